@@ -1,0 +1,45 @@
+/** Wall time, in epoch milliseconds. */
+export interface Clock {
+  now(): number;
+  /** Calls `wake` once after about `delay` milliseconds, unless the returned function is called first. */
+  sleep(delay: number, wake: () => void): () => void;
+}
+
+/** Platform timers overflow above this, and fire at once. */
+const LONGEST_SLEEP = 2 ** 31 - 1;
+
+/** Rings once when the clock reaches a time. Postponing it is only an assignment, so each event may do so. */
+export class Alarm {
+  readonly #clock: Clock;
+  readonly #ring: () => void;
+  #time = Infinity;
+  #wakesAt = Infinity;
+  #cancel: (() => void) | undefined;
+
+  constructor(clock: Clock, ring: () => void) {
+    this.#clock = clock;
+    this.#ring = ring;
+  }
+
+  /** When it will ring, or `Infinity`. */
+  get time(): number {
+    return this.#time;
+  }
+
+  /** Replaces the time. `Infinity` turns the alarm off. */
+  set(time: number): void {
+    this.#time = time;
+    if (time >= this.#wakesAt && time !== Infinity) return;
+    this.#cancel?.();
+    this.#cancel = undefined;
+    this.#wakesAt = time;
+    if (time === Infinity) return;
+    const delay = Math.min(Math.max(time - this.#clock.now(), 0), LONGEST_SLEEP);
+    this.#cancel = this.#clock.sleep(delay, () => {
+      this.#wakesAt = Infinity;
+      const isDue = this.#clock.now() >= this.#time;
+      this.set(isDue ? Infinity : this.#time);
+      if (isDue) this.#ring();
+    });
+  }
+}

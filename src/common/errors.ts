@@ -1,0 +1,66 @@
+/** What went wrong, in a form that programs can rely on. docs/errors.md explains each code. */
+export type ErrorCode =
+  | 'INVALID_OPTION'
+  | 'INVALID_KEY'
+  | 'INVALID_TIMESTAMP'
+  | 'INVALID_NUMBER'
+  | 'INVALID_RESULT'
+  | 'INVALID_JSON'
+  | 'TIMESTAMP_AHEAD'
+  | 'NO_TIME'
+  | 'NO_JOB'
+  | 'MISSING_ID'
+  | 'DUPLICATE_ID'
+  | 'UNKNOWN_ID'
+  | 'STATE_MISMATCH'
+  | 'SOURCE_GAP'
+  | 'SOURCE_ENDED'
+  | 'FILE_CHANGED'
+  | 'UNSTORABLE'
+  | 'STORE_FAILED'
+  | 'STORE_LOCKED'
+  | 'STORE_DAMAGED'
+  | 'STORE_NEWER'
+  | 'STALE_WRITER'
+  | 'INBOX_SET_ASIDE'
+  | 'DELIVERY_FAILED'
+  | 'NOT_READY'
+  | 'JOB_CLOSED'
+  | 'JOB_REPLACED'
+  | 'LIMIT_REACHED'
+  | 'TIMEOUT';
+
+/** An error raised by Tidemark. What your own callbacks throw reaches you unchanged. */
+export class TidemarkError extends Error {
+  override readonly name = 'TidemarkError';
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** The code of an error of ours or of Node's. */
+export function codeOf(error: unknown): unknown {
+  return (error as { code?: unknown } | undefined)?.code;
+}
+
+/** Renders any value for a message, in a line or two however large or circular it is. */
+export function show(value: unknown, depth = 0): string {
+  if (typeof value === 'string')
+    return JSON.stringify(value.length > 100 ? `${value.slice(0, 100)}…` : value);
+  if (typeof value === 'bigint') return `${value}n`;
+  if (typeof value === 'function') return 'a function';
+  if (typeof value !== 'object' || !value || value instanceof Date || value instanceof Error)
+    return String(value);
+  if (depth > 1) return '…';
+  const isList = Array.isArray(value);
+  const entries = Object.entries(isList ? value.slice(0, 9) : value);
+  const parts = entries
+    .slice(0, 8)
+    .map(([name, item]) => (isList ? '' : `${name}: `) + show(item, depth + 1));
+  const body = parts.join(', ') + (entries.length > 8 ? ', …' : '');
+  const type = (Object.getPrototypeOf(value) as object | null)?.constructor?.name ?? 'Object';
+  return isList ? `[${body}]` : `${type === 'Object' ? '' : `${type} `}{${body}}`;
+}

@@ -1,0 +1,43 @@
+import { show, TidemarkError } from './errors.js';
+
+/** What events are grouped by. Keys are compared by value, and `1` is not `'1'`. */
+export type Key = string | number | bigint | boolean | null | readonly Key[];
+
+/** A value with the key that it belongs to. */
+export interface Keyed<K, V> {
+  key: K;
+  value: V;
+}
+
+/** A key in a form that `Map` compares by value. */
+export type KeyId = Exclude<Key, readonly Key[]>;
+
+const MAX_KEY_DEPTH = 32;
+
+export function isKey(value: unknown, depth = 0): value is Key {
+  if (typeof value === 'string') return true;
+  if (typeof value === 'number') return !Number.isNaN(value);
+  if (Array.isArray(value))
+    return depth < MAX_KEY_DEPTH && value.findIndex((part) => !isKey(part, depth + 1)) < 0;
+  return value === null || typeof value === 'boolean' || typeof value === 'bigint';
+}
+
+export function invalidKey(where: string, key: unknown, event: unknown): TidemarkError {
+  return new TidemarkError(
+    'INVALID_KEY',
+    `${where}: got the key ${show(key)} for the event ${show(event)}. A key is a string, a number other than NaN, ` +
+      'a bigint, a boolean, null or an array of those. Filter such events out, or give a fallback with `??`.',
+  );
+}
+
+export function keyId(key: Key): KeyId {
+  // Arrays are spelt out behind a NUL. So are the rare strings that start with one, and the two cannot collide.
+  if (typeof key === 'string') return key.charCodeAt(0) === 0 ? `\0${spell(key)}` : key;
+  return typeof key === 'object' && key !== null ? `\0${spell(key)}` : key;
+}
+
+function spell(key: Key): string {
+  if (typeof key === 'string') return `${key.length}"${key}`;
+  if (typeof key === 'object' && key !== null) return `[${key.map(spell).join()}]`;
+  return typeof key === 'bigint' ? `${key}n` : String(key);
+}

@@ -1,0 +1,43 @@
+import { show, TidemarkError } from './errors.js';
+
+/** Throws unless `ok`. The message reads "where: name must be expected; got value." */
+export function check(
+  ok: boolean,
+  where: string,
+  name: string,
+  expected: string,
+  value: unknown,
+): asserts ok {
+  if (!ok)
+    throw new TidemarkError('INVALID_OPTION', `${where}: ${name} must be ${expected}; got ${show(value)}.`);
+}
+
+/** Refuses a misspelt option, which would otherwise give wrong numbers silently. */
+export function checkOptions(where: string, options: unknown, known: readonly string[]): void {
+  check(typeof options === 'object' && options !== null, where, 'options', 'an object', options);
+  for (const name of Object.keys(options)) checkChoice(where, 'each option', name, known);
+}
+
+export function checkFunction(where: string, name: string, value: unknown): void {
+  check(typeof value === 'function', where, name, 'a function', value);
+}
+
+/** Checks that each of these options is a function, if it is given. */
+export function checkCallbacks(where: string, callbacks: Record<string, unknown>): void {
+  for (const [name, value] of Object.entries(callbacks))
+    if (value !== undefined) checkFunction(where, name, value);
+}
+
+/** Checks that an option is one of `choices`, if it is given. */
+export function checkChoice(where: string, name: string, value: unknown, choices: readonly unknown[]): void {
+  const expected = `one of ${choices.map((choice) => show(choice)).join(', ')}`;
+  check(value === undefined || choices.includes(value), where, name, expected, value);
+}
+
+export function checkCount(where: string, name: string, value: number): void {
+  check(Number.isSafeInteger(value) && value > 0, where, name, 'a whole number, 1 or more', value);
+}
+
+export function checkName(where: string, name: string, value: unknown): void {
+  check(typeof value === 'string' && value !== '', where, name, 'a string that is not empty', value);
+}

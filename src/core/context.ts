@@ -1,0 +1,173 @@
+import { Alarm } from '../common/clock.js';
+import type { Key } from '../common/keys.js';
+import type { Cell, Tables } from '../state/tables.js';
+import type { Sink } from './channel.js';
+import type { Context } from './engine.js';
+import type { Lineage } from './job-link.js';
+import type { Run } from './run.js';
+import { type TimeDomain, Timers } from './timers.js';
+
+/** What every stateful operator stores about its input. */
+export interface Progress {
+  watermark: number;
+  idle: boolean;
+  late: number;
+  invalid: number;
+}
+
+export function progressOf(state: Tables): Cell<Progress> {
+  return state.cell('progress', { watermark: -Infinity, idle: false, late: 0, invalid: 0 });
+}
+
+/** The part of a host that its contexts call. */
+interface Owner<R> {
+  readonly label: string;
+  readonly lineage: Lineage;
+  readonly out: Sink<R>;
+  readonly run: Run;
+  finish(flush: boolean): void;
+  fail(error: unknown): void;
+}
+
+type TimerQueue = Pick<Timers<Key>, 'next' | 'fireNext'>;
+
+/** The time, timers and counters of one engine, from its opening to its closing. */
+export class EngineContext<R> implements Context<R> {
+  readonly label: string;
+  readonly lineage: Lineage;
+  readonly out: Sink<R>;
+  readonly state: Tables;
+  readonly progress: Cell<Progress>;
+  watermark: number;
+  closed = false;
+  readonly #owner: Owner<R>;
+  readonly #timers: Record<TimeDomain, TimerQueue[]> = { event: [], wall: [] };
+  readonly #cleanups = new Set<() => void>();
+  readonly #warned = new Set<string>();
+  readonly #wallAlarm: Alarm;
+  /** No event-time timer is earlier than this, so that most watermarks need not look. */
+  #earliest = Infinity;
+
+  constructor(owner: Owner<R>, state: Tables) {
+    this.#owner = owner;
+    this.label = owner.label;
+    this.lineage = owner.lineage;
+    this.out = owner.out;
+    this.state = state;
+    this.progress = progressOf(state);
+    this.watermark = this.progress.value.watermark;
+    this.#wallAlarm = this.alarm(() => this.#wallAlarm.set(this.#fire('wall', this.now())));
+  }
+
+  /** Takes the new watermark, then fires the timers at or below it. */
+  advance(watermark: number): void {
+    this.watermark = this.progress.value.watermark = watermark;
+    this.progress.touch();
+    if (watermark >= this.#earliest) this.#earliest = this.#fire('event', watermark);
+  }
+
+  /** The time of the earliest event-time timer. */
+  due(): number {
+    return this.#first('event')?.next() ?? Infinity;
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const cleanup of this.#cleanups) cleanup();
+  }
+
+  end(flush: boolean): void {
+    this.#owner.finish(flush);
+  }
+
+  now(): number {
+    return this.#owner.run.now();
+  }
+
+  timers<K extends Key>(name: string, domain: TimeDomain, onFire: (key: K, time: number) => void): Timers<K> {
+    const timers = new Timers(this.state.table<K, number>(name), onFire, (time) => {
+      if (domain === 'event') this.#earliest = Math.min(this.#earliest, time);
+      else if (time < this.#wallAlarm.time && !this.closed) this.#wallAlarm.set(time);
+    });
+    this.#timers[domain].push(timers);
+    return timers;
+  }
+
+  alarm(ring: () => void): Alarm {
+    const alarm = new Alarm(this.#owner.run.clock, () => this.turn(ring));
+    this.#cleanups.add(() => alarm.set(Infinity));
+    return alarm;
+  }
+
+  turn(task: () => void): void {
+    this.#owner.run.take(() => this.guard(task));
+  }
+
+  afterTurn(task: () => void): void {
+    this.#owner.run.takeFirst(() => this.guard(task));
+  }
+
+  /** Runs engine code within the current turn, unless the engine is closed. */
+  guard(task: () => void): void {
+    try {
+      if (!this.closed) task();
+    } catch (error) {
+      this.#owner.fail(error);
+    }
+    // The task may have set an alarm after something downstream had closed the engine.
+    if (this.closed) this.close();
+  }
+
+  watch(atRest: () => void): () => void {
+    const { watchers } = this.#owner.run;
+    const stop = (): void => {
+      watchers.delete(atRest);
+      this.#cleanups.delete(stop);
+    };
+    watchers.add(atRest);
+    this.#cleanups.add(stop);
+    return stop;
+  }
+
+  late<E>(event: E, onLate: ((event: E) => void) | undefined): void {
+    this.count('late');
+    if (onLate) return onLate(event);
+    this.warn(
+      'late',
+      `dropped an event behind the watermark ${this.watermark}. Raise maxDelay, or pass onLate.`,
+    );
+  }
+
+  count(what: 'late' | 'invalid'): void {
+    this.progress.value[what]++;
+    this.progress.touch();
+  }
+
+  warn(topic: string, message: string): void {
+    if (!this.#warned.has(topic)) console.warn(`Tidemark: ${this.label}: ${message}`);
+    this.#warned.add(topic);
+  }
+
+  /** Fires the timers up to `limit`, with any that those set, and returns the time of the next. */
+  #fire(domain: TimeDomain, limit: number): number {
+    while (!this.closed) {
+      const timers = this.#first(domain);
+      const time = timers?.next() ?? Infinity;
+      if (!timers || time > limit) return time;
+      timers.fireNext();
+    }
+    return Infinity;
+  }
+
+  #first(domain: TimeDomain): TimerQueue | undefined {
+    let first: TimerQueue | undefined;
+    let earliest = Infinity;
+    for (const timers of this.#timers[domain]) {
+      const time = timers.next();
+      if (time === undefined || (first && time >= earliest)) continue;
+      first = timers;
+      earliest = time;
+    }
+    return first;
+  }
+}

@@ -1,0 +1,159 @@
+import { show, TidemarkError } from '../common/errors.js';
+import { invalidKey, isKey } from '../common/keys.js';
+import type { Tables } from '../state/tables.js';
+import { type Sink, UNTIMED } from './channel.js';
+import { EngineContext } from './context.js';
+import type { Definition, Engine } from './engine.js';
+import type { Lineage } from './job-link.js';
+import type { Run } from './run.js';
+
+export const LOST_CURES =
+  'Values lose their time and their job through delay, promises, startWith, a catchError fallback, merge and ' +
+  'hand-made operators. Use mapAsync, union or keepTime, or move that step before the source.';
+
+const CLOSED: Engine<unknown> = { element() {} };
+
+/**
+ * Puts an engine on the channel: checks its input, feeds it time, and reports what it throws.
+ * A job opens and closes the engine as state comes and goes, while the host stays connected.
+ */
+export class Host<T, R> implements Sink<T> {
+  readonly definition: Definition<T, R>;
+  readonly label: string;
+  readonly lineage: Lineage;
+  readonly out: Sink<R>;
+  readonly run: Run;
+  /** The engine that was opened last, which can still be read once it is closed. */
+  engine: Engine<T> | undefined;
+  context: EngineContext<R> | undefined;
+  #running: Engine<T> = CLOSED;
+  #finished = false;
+  readonly #keyed: boolean;
+
+  constructor(definition: Definition<T, R>, lineage: Lineage, out: Sink<R>, run: Run) {
+    const { name, options } = definition;
+    this.definition = definition;
+    this.label = options.id === undefined ? name : `${name} ${show(options.id)}`;
+    this.lineage = lineage;
+    this.out = out;
+    this.run = run;
+    this.#keyed = definition.keyed ?? false;
+  }
+
+  open(state: Tables): void {
+    const context = (this.context = new EngineContext(this, state));
+    context.guard(() => {
+      const engine = (this.engine = this.#running = this.definition.open(context));
+      context.afterTurn(() => {
+        // A union stores nothing, so each of its inputs says again where it stands.
+        const { watermark, idle } = context.progress.value;
+        const signals = engine.signals ?? this.out;
+        if (watermark > -Infinity) signals.watermark(watermark);
+        if (idle) signals.idle(true);
+        engine.start?.();
+      });
+    });
+  }
+
+  close(): void {
+    this.context?.close();
+    this.#running.close?.();
+    this.#running = CLOSED;
+  }
+
+  element(value: T, timestamp: number): void {
+    try {
+      if (!(timestamp > UNTIMED)) this.#checkTime(value, timestamp);
+      if (this.#keyed && typeof (value as { key?: unknown } | undefined)?.key !== 'string')
+        this.#checkKey(value);
+      this.#running.element(value, timestamp);
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  watermark(time: number): void {
+    const { context } = this;
+    if (!context || context.closed || time <= context.watermark) return;
+    try {
+      this.#advance(context, time);
+      if (!context.closed) (this.#running.signals ?? this.out).watermark(time);
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  idle(isIdle: boolean): void {
+    const { context } = this;
+    context?.guard(() => {
+      if (context.progress.value.idle === isIdle) return;
+      context.progress.value.idle = isIdle;
+      context.progress.touch();
+      (this.#running.signals ?? this.out).idle(isIdle);
+    });
+  }
+
+  end(flush: boolean): void {
+    const { context } = this;
+    context?.guard(() => {
+      if (flush && context.watermark < Infinity) this.#advance(context, Infinity);
+    });
+    const { signals } = this.#running;
+    if (signals) context?.guard(() => signals.end(flush));
+    else this.finish(flush);
+  }
+
+  error(error: unknown, midEvent?: boolean): void {
+    if (midEvent) this.fail(error);
+    else this.abort(error);
+  }
+
+  due(): number {
+    return Math.min(this.context?.due() ?? Infinity, this.definition.givesTime ? Infinity : this.out.due());
+  }
+
+  /** Ends the output. */
+  finish(flush: boolean): void {
+    this.context?.guard(() => this.#running.publish?.(true));
+    if (this.#retire()) this.out.end(flush);
+  }
+
+  /** Ends the output with an error that leaves the state whole. */
+  abort(error: unknown): void {
+    if (this.#retire()) this.out.error(error);
+  }
+
+  /** Ends the output with an error that may have left the state half changed. */
+  fail(error: unknown): void {
+    if (!this.#finished) this.lineage.job?.fail(error);
+    this.abort(error);
+  }
+
+  #retire(): boolean {
+    const wasLive = !this.#finished;
+    this.#finished = true;
+    this.close();
+    return wasLive;
+  }
+
+  #advance(context: EngineContext<R>, time: number): void {
+    context.advance(time);
+    this.#running.advance?.(time);
+  }
+
+  #checkKey(value: T): void {
+    const key = (value as { key?: unknown } | undefined)?.key;
+    if (!isKey(key)) throw invalidKey(`${this.label} (which comes after keyBy)`, key, value);
+  }
+
+  #checkTime(value: T, timestamp: number): void {
+    const { definition, lineage } = this;
+    if (timestamp === UNTIMED || !lineage.job) {
+      if (!definition.needsTime) return;
+      const cure = `Put withWatermark or withProcessingTime before it. ${LOST_CURES}`;
+      throw new TidemarkError('NO_TIME', `${this.label}: the event ${show(value)} has no timestamp. ${cure}`);
+    }
+    const problem = `the event ${show(value)} did not come straight from a source of the job.`;
+    throw new TidemarkError('NO_JOB', `${this.label}: ${problem} ${LOST_CURES}`);
+  }
+}

@@ -1,0 +1,11 @@
+export { aggregate, type AggregateOptions, reduce } from './aggregate.js';
+export type { Aggregator } from './aggregator.js';
+export { collect, combine, count, max, maxBy, mean, min, minBy, reducing, sum } from './aggregators.js';
+export type { StateOptions } from './engine.js';
+export { keyBy } from './key-by.js';
+export { keepTime } from './stream.js';
+export { toView, type ViewOptions } from './to-view.js';
+export { union } from './union.js';
+export type { WatermarkGenerator } from './watermark-engine.js';
+export { withProcessingTime } from './with-processing-time.js';
+export { type WatermarkOptions, withWatermark } from './with-watermark.js';

@@ -1,0 +1,30 @@
+import type { Connect } from './channel.js';
+import type { Host } from './host.js';
+import type { Run } from './run.js';
+
+/** A job's source, as operators see it. */
+export interface Origin {
+  readonly id: string;
+  readonly replayable: boolean;
+  /** Since when it has had nothing to give. `Infinity` while it reads a backlog. */
+  quietSince(): number;
+}
+
+/** All that operators know of a job. */
+export interface JobLink {
+  readonly run: Run;
+  /** Makes one connection serve every subscriber. A view also shows its last value to newcomers and other tabs. */
+  share<T>(connect: Connect<T>, viewId?: string): Connect<T>;
+  /** Opens the host on its stored state, once that is restored. Returns the way to leave. */
+  join(host: Host<never, unknown>): () => void;
+  /** Stops the job, whose state may be half changed. */
+  fail(error: unknown): void;
+}
+
+/** What a stream knows of itself before anyone subscribes. */
+export interface Lineage {
+  readonly job?: JobLink | undefined;
+  readonly origins: readonly Origin[];
+  /** Whether its events have timestamps. */
+  readonly timed: boolean;
+}

@@ -1,0 +1,43 @@
+import type { Alarm } from '../common/clock.js';
+import type { Context } from './engine.js';
+
+/**
+ * Moves a watermark along with the clock without ticking: it sleeps until something downstream falls due,
+ * so a quiet pipeline with nothing open has no timer and writes no checkpoint.
+ */
+export class Pacer {
+  readonly #context: Context<never>;
+  readonly #raise: (watermark: number) => void;
+  readonly #alarm: Alarm;
+  #lag = 0;
+  #reached = -Infinity;
+  #stopWatching: (() => void) | undefined;
+
+  constructor(context: Context<never>, raise: (watermark: number) => void) {
+    this.#context = context;
+    this.#raise = raise;
+    this.#alarm = context.alarm(() => this.catchUp());
+  }
+
+  /** From now on the watermark is the clock minus `lag`. */
+  start(lag: number): void {
+    this.#lag = lag;
+    this.#reached = -Infinity;
+    this.#stopWatching ??= this.#context.watch(() => {
+      const due = this.#context.out.due();
+      // If we are past it already, another input is holding it back.
+      this.#alarm.set(due > this.#reached ? due + this.#lag : Infinity);
+    });
+  }
+
+  catchUp(): void {
+    if (this.#stopWatching) this.#raise((this.#reached = this.#context.now() - this.#lag));
+  }
+
+  stop(): void {
+    if (!this.#stopWatching) return;
+    this.#stopWatching();
+    this.#stopWatching = undefined;
+    this.#alarm.set(Infinity);
+  }
+}

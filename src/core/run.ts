@@ -1,0 +1,88 @@
+import type { Clock } from '../common/clock.js';
+import { Queue } from '../common/queue.js';
+
+type Task = () => void;
+
+/**
+ * Handles one thing at a time. An event, a timer or the end of an input is a turn, which runs through every
+ * operator before the next begins. A job has one run; outside a job, each subscription has its own.
+ */
+export class Run {
+  readonly clock: Clock;
+  /** Called whenever the run comes to rest. */
+  readonly watchers = new Set<Task>();
+  /** The wall time at which the event being handled arrived, where that is not now. */
+  arrival: number | undefined;
+  readonly #chores = new Queue<Task>();
+  readonly #urgent = new Queue<Task>();
+  readonly #turns = new Queue<Task>();
+  #waiting = 0;
+  #holds = 0;
+  #busy = false;
+
+  constructor(clock: Clock) {
+    this.clock = clock;
+  }
+
+  now(): number {
+    return this.arrival ?? this.clock.now();
+  }
+
+  /** Begins a turn if that is possible at once, in which case `leave` must follow. Spares each event a closure. */
+  enter(): boolean {
+    if (this.#busy || this.#holds + this.#waiting > 0) return false;
+    return (this.#busy = true);
+  }
+
+  leave(): void {
+    this.#busy = false;
+    if (this.#waiting > 0 || this.watchers.size > 0) this.#drain();
+  }
+
+  /** Takes a turn now, or after those that wait. */
+  take(task: Task): void {
+    this.#add(this.#turns, task);
+  }
+
+  /** Takes a turn now, or ahead of those that wait. */
+  takeFirst(task: Task): void {
+    this.#add(this.#urgent, task);
+  }
+
+  /** Connects or disconnects something, now or as soon as the current turn is over, even during a hold. */
+  between(chore: Task): void {
+    this.#add(this.#chores, chore);
+  }
+
+  /** Lets no further turn begin until the returned function has been called, once. */
+  hold(): () => void {
+    this.#holds++;
+    return () => {
+      this.#holds--;
+      this.#drain();
+    };
+  }
+
+  #add(queue: Queue<Task>, task: Task): void {
+    queue.push(task);
+    this.#waiting++;
+    this.#drain();
+  }
+
+  #drain(): void {
+    if (this.#busy) return;
+    for (;;) {
+      const chore = this.#chores.shift();
+      const task = chore ?? (this.#holds > 0 ? undefined : (this.#urgent.shift() ?? this.#turns.shift()));
+      if (!task) break;
+      this.#waiting--;
+      this.#busy = !chore;
+      try {
+        task();
+      } finally {
+        this.#busy = false;
+      }
+    }
+    if (this.#holds === 0) for (const watch of this.watchers) watch();
+  }
+}

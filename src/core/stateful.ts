@@ -1,0 +1,50 @@
+import type { OperatorFunction } from 'rxjs';
+import { TidemarkError } from '../common/errors.js';
+import { checkChoice, checkName, checkOptions } from '../common/options.js';
+import { Tables } from '../state/tables.js';
+import type { Connect } from './channel.js';
+import type { Definition, StateOptions } from './engine.js';
+import { Host, LOST_CURES } from './host.js';
+import type { Lineage } from './job-link.js';
+import { Stream, toStream } from './stream.js';
+
+/** Checks `id` and `onGap`, and that there is no other option but those in `known`. Call it before reading any. */
+export function checkStateOptions(where: string, options: StateOptions, known: readonly string[] = []): void {
+  checkOptions(where, options, [...known, 'id', 'onGap']);
+  if (options.id !== undefined) checkName(where, 'id', options.id);
+  checkChoice(where, 'onGap', options.onGap, ['error', 'skip']);
+}
+
+/**
+ * Makes an operator of an engine. Outside a job each subscription gets an engine with fresh state.
+ * In a job all subscribers share one, on the state that is stored under the operator's id.
+ * Pass a function where the definition depends on the input, as on whether that has timestamps.
+ */
+export function stateful<T, R>(
+  define: Definition<T, R> | ((input: Lineage) => Definition<T, R>),
+): OperatorFunction<T, R> {
+  return (source) => {
+    const input = toStream('pipe', source);
+    const { lineage } = input;
+    const { job } = lineage;
+    const definition = typeof define === 'function' ? define(lineage) : define;
+    const { id } = definition.options;
+
+    const connect: Connect<R> = (out, run, scope) => {
+      const host = new Host(definition, lineage, out, run);
+      if (!job && id !== undefined) {
+        const problem = `an id needs a job, but no job.source or job.replayable is upstream. ${LOST_CURES}`;
+        return run.take(() => host.abort(new TidemarkError('NO_JOB', `${host.label}: ${problem}`)));
+      }
+      scope.add(() => host.close());
+      if (job) scope.add(job.join(host));
+      else host.open(new Tables());
+      input.connect(host, run, scope);
+    };
+
+    return new Stream(
+      definition.givesTime ? { ...lineage, timed: true } : lineage,
+      job ? job.share(connect, definition.isView ? id : undefined) : connect,
+    );
+  };
+}

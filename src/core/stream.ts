@@ -1,0 +1,136 @@
+// The RxJS adapter: the only file that knows how Observables subscribe and lift.
+import {
+  asyncScheduler,
+  Observable,
+  type Observer,
+  type Operator,
+  type OperatorFunction,
+  type Subscriber,
+  Subscription,
+} from 'rxjs';
+import type { Clock } from '../common/clock.js';
+import { check, checkFunction } from '../common/options.js';
+import { Bridge, type Crossing } from './bridge.js';
+import { type Connect, type Scope, type Sink, UNTIMED } from './channel.js';
+import type { Lineage } from './job-link.js';
+import { Run } from './run.js';
+
+/** Wall time as RxJS sees it, so that marble tests and fake timers drive it. */
+export const clock: Clock = {
+  now: () => asyncScheduler.now(),
+  sleep(delay, wake) {
+    const action = asyncScheduler.schedule(wake, delay);
+    return () => action.unsubscribe();
+  },
+};
+
+/** An Observable of plain values, which Tidemark's operators connect to by the private channel instead. */
+export class Stream<T> extends Observable<T> {
+  readonly lineage: Lineage;
+  readonly connect: Connect<T>;
+
+  constructor(lineage: Lineage, connect: Connect<T>) {
+    super((subscriber) => attach(this, toSink(subscriber), lineage.job?.run ?? new Run(clock), subscriber));
+    this.lineage = lineage;
+    this.connect = connect;
+  }
+
+  /** RxJS 7 calls this for each of its own operators, which lets time travel around them. */
+  override lift<R>(operator?: Operator<T, R>): Observable<R> {
+    const bridge = new Bridge<T, R>();
+    return bridged(this, bridge, (crossing, output) => {
+      output.add(operator?.call(output, inputOf(this, bridge, crossing)));
+    });
+  }
+}
+
+/**
+ * Carries timestamps, watermarks and the job across a synchronous operator that is built on `new Observable`.
+ * RxJS's own operators need no such help.
+ *
+ * @example
+ * ```ts
+ * event$.pipe(withWatermark({ timestamp: (e) => e.ts }), keepTime(myOperator), keyBy((e) => e.user));
+ * ```
+ */
+export function keepTime<T, R>(operator: OperatorFunction<T, R>): OperatorFunction<T, R> {
+  checkFunction('keepTime', 'operator', operator);
+  return (source) => {
+    const stream = toStream('keepTime', source);
+    const bridge = new Bridge<T, R>();
+    const result = operator(inputOf(stream, bridge));
+    return bridged(stream, bridge, (_, output) => result.subscribe(output));
+  };
+}
+
+/** A stream as it is, or any other Observable as a stream without time. */
+export function toStream<T>(where: string, source: Observable<T>): Stream<T> {
+  if (source instanceof Stream) return source as Stream<T>;
+  check(typeof source?.subscribe === 'function', where, 'each input', 'an Observable', source);
+  return new Stream({ origins: [], timed: false }, (sink, run, scope) => {
+    const wait = (value: T): void => run.take(() => sink.element(value, UNTIMED));
+    listen(scope, (subscriber) => source.subscribe(subscriber), {
+      next(value: T) {
+        if (!run.enter()) return wait(value);
+        sink.element(value, UNTIMED);
+        run.leave();
+      },
+      error: (error: unknown) => run.take(() => sink.error(error)),
+      complete: () => run.take(() => sink.end(true)),
+    });
+  });
+}
+
+/** Connects a sink between turns, and disconnects it between turns once `owner` has closed. */
+export function attach<T>(stream: Stream<T>, sink: Sink<T>, run: Run, owner: Scope): void {
+  const scope = new Subscription();
+  owner.add(() => run.between(() => scope.unsubscribe()));
+  run.between(() => {
+    if (!owner.closed) stream.connect(sink, run, scope);
+  });
+}
+
+/** Subscribes in such a way that closing `scope` also stops a source that is still emitting synchronously. */
+export function listen<T>(
+  scope: Scope,
+  subscribe: (subscriber: Subscriber<T>) => void,
+  observer: Observer<T>,
+): void {
+  new Observable<T>((subscriber) => {
+    scope.add(() => subscriber.unsubscribe());
+    if (!subscriber.closed) subscribe(subscriber);
+  }).subscribe(observer);
+}
+
+function toSink<T>(subscriber: Subscriber<T>): Sink<T> {
+  return {
+    element: (value) => subscriber.next(value),
+    watermark() {},
+    idle() {},
+    end: () => subscriber.complete(),
+    error: (error) => subscriber.error(error),
+    due: () => Infinity,
+  };
+}
+
+/** What an RxJS operator reads from. */
+function inputOf<T, R>(stream: Stream<T>, bridge: Bridge<T, R>, crossing?: Crossing<R>): Observable<T> {
+  return new Observable((input) => {
+    const owner = crossing ?? bridge.likelyOwner();
+    const run = owner?.run ?? stream.lineage.job?.run ?? new Run(clock);
+    attach(stream, bridge.entrance(owner, run, input), run, input);
+  });
+}
+
+/** What an RxJS operator writes to. */
+function bridged<T, R>(
+  { lineage }: Stream<T>,
+  bridge: Bridge<T, R>,
+  subscribe: (crossing: Crossing<R>, output: Subscriber<R>) => void,
+): Stream<R> {
+  return new Stream(lineage, (sink, run, scope) => {
+    bridge.cross(sink, run, scope, (crossing) => {
+      listen(scope, (output) => subscribe(crossing, output), bridge.exit(crossing, !lineage.job));
+    });
+  });
+}

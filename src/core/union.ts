@@ -1,0 +1,142 @@
+import type { Observable } from 'rxjs';
+import { TidemarkError } from '../common/errors.js';
+import { check } from '../common/options.js';
+import { Relay, type Sink } from './channel.js';
+import { LOST_CURES } from './host.js';
+import { Stream, toStream } from './stream.js';
+
+/**
+ * Merges streams and keeps their time. The watermark is the minimum over the inputs that are neither idle nor
+ * finished. The inputs come from one job, or all from none.
+ *
+ * @example
+ * ```ts
+ * union(click$, scroll$).pipe(keyBy((e) => e.user), windowBy(session('30m'), count()));
+ * ```
+ */
+export function union<T extends readonly unknown[]>(
+  ...inputs: { [Index in keyof T]: Observable<T[Index]> }
+): Observable<T[number]> {
+  check(inputs.length > 0, 'union', 'inputs', 'one Observable or more', inputs);
+  return merged('union', inputs, (value) => value);
+}
+
+/** The union of two inputs, which may be the same stream. Each side's function tags its events, and must not throw. */
+export function unionOfSides<L, R, T>(
+  where: string,
+  left: Observable<L>,
+  right: Observable<R>,
+  fromLeft: (event: L) => T,
+  fromRight: (event: R) => T,
+): Observable<T> {
+  return merged<L | R, T>(where, [left, right], (event, side) =>
+    side ? fromRight(event as R) : fromLeft(event as L),
+  );
+}
+
+function merged<T, R>(
+  where: string,
+  sources: readonly Observable<T>[],
+  convert: (value: T, position: number) => R,
+): Stream<R> {
+  // A stream that is given twice is read once, so that it need not be repeatable.
+  const inputs = [...new Set(sources)].map((source) => ({
+    stream: toStream(where, source),
+    positions: sources.flatMap((other, position) => (other === source ? [position] : [])),
+  }));
+  const lineages = inputs.map(({ stream }) => stream.lineage);
+  const jobs = new Set(lineages.map(({ job }) => job));
+  if (jobs.size > 1) {
+    const problem = 'the inputs must all come from sources of one job, or none of them from a job.';
+    throw new TidemarkError('NO_JOB', `${where}: ${problem} ${LOST_CURES}`);
+  }
+  const lineage = {
+    job: lineages[0]?.job,
+    origins: [...new Set(lineages.flatMap(({ origins }) => origins))],
+    timed: lineages.every(({ timed }) => timed),
+  };
+
+  return new Stream(lineage, (out, run, scope) => {
+    const valve = new Valve(out);
+    const connections = inputs.map(({ stream, positions }) => ({
+      stream,
+      input: new Input<T, R>(valve, (value, timestamp) => {
+        for (const position of positions) out.element(convert(value, position), timestamp);
+      }),
+    }));
+    for (const { stream, input } of connections) if (!scope.closed) stream.connect(input, run, scope);
+  });
+}
+
+interface InputState {
+  time: number;
+  isIdle: boolean;
+  ended: boolean;
+}
+
+/** Combines the signals of several inputs. */
+class Valve<R> {
+  readonly out: Sink<R>;
+  readonly inputs: InputState[] = [];
+  #watermark = -Infinity;
+  #isIdle = false;
+
+  constructor(out: Sink<R>) {
+    this.out = out;
+  }
+
+  update(): void {
+    let slowestActive = Infinity;
+    let furthestResting: number | undefined;
+    for (const { time, isIdle, ended } of this.inputs) {
+      if (time === Infinity) continue;
+      if (isIdle || ended) furthestResting = Math.max(furthestResting ?? time, time);
+      else slowestActive = Math.min(slowestActive, time);
+    }
+    // When all that remain are idle, time goes as far as any of them got, and a flushed input has no say.
+    const resting = slowestActive === Infinity ? furthestResting : undefined;
+    const watermark = resting ?? slowestActive;
+    if (this.#isIdle && resting === undefined) this.out.idle((this.#isIdle = false));
+    if (watermark > this.#watermark) this.out.watermark((this.#watermark = watermark));
+    if (!this.#isIdle && resting !== undefined) this.out.idle((this.#isIdle = true));
+  }
+}
+
+class Input<T, R> extends Relay<T, R> implements InputState {
+  time = -Infinity;
+  isIdle = false;
+  ended = false;
+  readonly #send: (value: T, timestamp: number) => void;
+  readonly #valve: Valve<R>;
+
+  constructor(valve: Valve<R>, send: (value: T, timestamp: number) => void) {
+    super(valve.out);
+    this.#send = send;
+    this.#valve = valve;
+    valve.inputs.push(this);
+  }
+
+  element(value: T, timestamp: number): void {
+    this.#send(value, timestamp);
+  }
+
+  override watermark(time: number): void {
+    if (time <= this.time) return;
+    this.time = time;
+    this.#valve.update();
+  }
+
+  override idle(isIdle: boolean): void {
+    this.isIdle = isIdle;
+    this.#valve.update();
+  }
+
+  override end(flush: boolean): void {
+    const { inputs } = this.#valve;
+    this.ended = true;
+    if (flush) this.time = Infinity;
+    if (inputs.every(({ ended }) => ended)) this.out.end(inputs.every(({ time }) => time === Infinity));
+    // An end without a flush fires nothing by itself, though the others no longer wait for this input.
+    else if (flush) this.#valve.update();
+  }
+}

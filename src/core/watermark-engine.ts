@@ -1,0 +1,199 @@
+import type { Alarm } from '../common/clock.js';
+import type { Duration } from '../common/duration.js';
+import { show, TidemarkError } from '../common/errors.js';
+import type { Cell } from '../state/tables.js';
+import type { Signals, Sink } from './channel.js';
+import type { Context, Engine } from './engine.js';
+import { Pacer } from './pacer.js';
+import { looksLikeSeconds, toTimestamp } from './timestamps.js';
+
+/**
+ * Custom watermarks. Each function returns a watermark, or `undefined` for none; one that does not rise is ignored.
+ * `newest` is the largest timestamp so far, or `-Infinity`, and survives a restart.
+ */
+export interface WatermarkGenerator<T> {
+  /** Asked after each event has gone downstream. */
+  onEvent?: (event: T, context: { timestamp: number; newest: number; now: number }) => number | undefined;
+  /** Asked periodically. */
+  onTick?: (context: { newest: number; now: number }) => number | undefined;
+  /** The period of `onTick`. Default: 200 ms. */
+  every?: Duration;
+}
+
+interface Settings<T> {
+  timestamp: (event: T) => unknown;
+  onInvalid: ((event: T, error: TidemarkError) => void) | undefined;
+  generator: WatermarkGenerator<T> | undefined;
+  maxDelay: number;
+  advanceAfter: number;
+  idleAfter: number;
+  maxAhead: number;
+  tickEvery: number;
+}
+
+/** The signals of an operator that makes its own time: of those that reach it, only the end of time counts. */
+export function ownSignals(context: Context<never>, raise: (watermark: number) => void): Signals {
+  return {
+    watermark: (time) => (time === Infinity ? raise(time) : undefined),
+    idle() {},
+    end: (flush) => context.end(flush),
+  };
+}
+
+export class WatermarkEngine<T> implements Engine<T> {
+  readonly signals: Signals;
+  readonly #context: Context<T>;
+  readonly #out: Sink<T>;
+  readonly #settings: Settings<T>;
+  /** `heardAt` is the wall time of the last event, kept only where silence matters. */
+  readonly #time: Cell<{ newest: number; watermark: number; heardAt: number; idle: boolean }>;
+  readonly #silence: Alarm;
+  readonly #pacer: Pacer;
+  /** The shortest silence that has an effect. */
+  readonly #patience: number;
+  readonly #isLive: boolean;
+  #isFirst = true;
+
+  constructor(context: Context<T>, settings: Settings<T>) {
+    this.#context = context;
+    this.#out = context.out;
+    this.#settings = settings;
+    this.#time = context.state.cell('time', {
+      newest: -Infinity,
+      watermark: -Infinity,
+      heardAt: NaN,
+      idle: false,
+    });
+    this.#silence = context.alarm(() => this.#checkSilence());
+    this.#pacer = new Pacer(context, (watermark) => this.#raise(watermark));
+    this.#patience = Math.min(settings.advanceAfter, settings.idleAfter);
+    this.#isLive = context.lineage.origins.every(({ replayable }) => !replayable);
+    this.signals = ownSignals(context, (watermark) => this.#raise(watermark));
+  }
+
+  start(): void {
+    const time = this.#time.value;
+    if (time.watermark > -Infinity) this.#out.watermark(time.watermark);
+    if (time.idle) this.#out.idle(true);
+    // What a replayable source produced while the job was closed is still to be read, so that was no silence.
+    if (!this.#isLive || Number.isNaN(time.heardAt)) time.heardAt = this.#context.now();
+    // A turn that waits behind the inbox, whose events show how long the silence really was.
+    if (this.#patience < Infinity) this.#context.turn(() => this.#checkSilence());
+
+    const { generator, tickEvery } = this.#settings;
+    if (!generator?.onTick) return;
+    const tick = this.#context.alarm(() => {
+      const now = this.#context.now();
+      tick.set(now + tickEvery);
+      if (!time.idle) this.#generated(generator.onTick?.({ newest: time.newest, now }));
+    });
+    tick.set(this.#context.now() + tickEvery);
+  }
+
+  element(event: T): void {
+    const settings = this.#settings;
+    const time = this.#time.value;
+    let given: unknown;
+    try {
+      given = settings.timestamp(event);
+    } catch (error) {
+      if (!settings.onInvalid) throw error;
+      given = error;
+    }
+    const timestamp = toTimestamp(given);
+    const isPlausible = timestamp <= time.newest + settings.maxAhead && !this.#isFirst;
+    if (!isPlausible && !this.#admit(event, given, timestamp)) return;
+    if (this.#patience < Infinity || time.idle) this.#hear();
+
+    this.#out.element(event, timestamp);
+    const { generator } = settings;
+    if (timestamp > time.newest) {
+      time.newest = timestamp;
+      this.#time.touch();
+      if (!generator) this.#raise(timestamp - settings.maxDelay - 1);
+    }
+    if (generator?.onEvent) {
+      this.#generated(generator.onEvent(event, { timestamp, newest: time.newest, now: this.#context.now() }));
+    }
+  }
+
+  /** Judges a timestamp that is not plainly fine. */
+  #admit(event: T, given: unknown, timestamp: number): boolean {
+    const context = this.#context;
+    const { onInvalid, maxAhead } = this.#settings;
+    const isUsable = !Number.isNaN(timestamp);
+    if (isUsable && timestamp <= Math.max(context.now(), this.#time.value.newest) + maxAhead) {
+      if (this.#isFirst && looksLikeSeconds(timestamp)) {
+        context.warn('seconds', `the timestamp ${timestamp} looks like seconds. If so, multiply it by 1000.`);
+      }
+      this.#isFirst = false;
+      return true;
+    }
+    const problem = isUsable
+      ? `is over ${maxAhead} ms ahead of the clock, so the event is set aside. Correct its clock, or raise maxAhead.`
+      : 'is unusable. Give epoch milliseconds, a Date or an ISO 8601 string with an offset, or pass onInvalid.';
+    const message = `the timestamp ${show(given)} of ${show(event)} ${problem}`;
+    const error = new TidemarkError(
+      isUsable ? 'TIMESTAMP_AHEAD' : 'INVALID_TIMESTAMP',
+      `${context.label}: ${message}`,
+    );
+    if (!isUsable && !onInvalid) throw error;
+    context.count('invalid');
+    if (isUsable) context.warn('ahead', message);
+    onInvalid?.(event, error);
+    return false;
+  }
+
+  /** Ends a silence. */
+  #hear(): void {
+    const time = this.#time.value;
+    const now = this.#context.now();
+    if (time.idle) this.#out.idle((time.idle = false));
+    // Time has run on even if nothing downstream was due, and even if the alarm has had no chance to ring.
+    if (this.#isLive && now - time.heardAt >= this.#settings.advanceAfter) this.#runOn(time.heardAt);
+    this.#pacer.catchUp();
+    this.#pacer.stop();
+    time.heardAt = now;
+    this.#time.touch();
+    this.#silence.set(now + this.#patience);
+  }
+
+  #checkSilence(): void {
+    const { advanceAfter, idleAfter } = this.#settings;
+    const time = this.#time.value;
+    const now = this.#context.now();
+    const origins = this.#context.lineage.origins.map((origin) => origin.quietSince());
+    const since = Math.min(now, Math.max(time.heardAt, ...origins));
+    if (now - since >= advanceAfter) {
+      this.#runOn(since);
+      this.#pacer.catchUp();
+    }
+    if (now - since >= idleAfter && !time.idle) {
+      this.#time.touch();
+      this.#out.idle((time.idle = true));
+    }
+    this.#silence.set(
+      Math.min(...[since + advanceAfter, since + idleAfter].filter((deadline) => deadline > now)),
+    );
+  }
+
+  #runOn(since: number): void {
+    const { newest } = this.#time.value;
+    if (newest > -Infinity) this.#pacer.start(since - newest + this.#settings.maxDelay + 1);
+  }
+
+  #generated(watermark: number | undefined): void {
+    if (watermark === undefined) return;
+    if (typeof watermark === 'number' && !Number.isNaN(watermark)) return this.#raise(Math.floor(watermark));
+    const problem = `the generator gave the watermark ${show(watermark)}. Return epoch milliseconds or undefined.`;
+    throw new TidemarkError('INVALID_TIMESTAMP', `${this.#context.label}: ${problem}`);
+  }
+
+  #raise(watermark: number): void {
+    const time = this.#time.value;
+    if (watermark <= time.watermark) return;
+    time.watermark = watermark;
+    this.#time.touch();
+    this.#out.watermark(watermark);
+  }
+}

@@ -1,0 +1,140 @@
+import { type Key, type KeyId, keyId } from '../common/keys.js';
+
+/** An entry of a table. Keep hold of one to change it without a second look-up. */
+export interface Row<K, V> {
+  readonly key: K;
+  readonly value: V;
+}
+
+/** A row with what the checkpoint log knows about it. */
+export interface TrackedRow<K = Key, V = unknown> {
+  readonly key: K;
+  value: V;
+  changed: boolean;
+  /** Its size in the store; 0 if it has never been written. */
+  bytes: number;
+  /** In a table of lists, how many of its items are in the store. */
+  savedItems: number;
+}
+
+/** Told when a table first differs from the last checkpoint. */
+export interface Tracker {
+  changed(table: Table): void;
+  dropped(table: Table): void;
+}
+
+export type TableName = string | number;
+
+/** Keyed state in insertion order, which a restore keeps. It knows what changed since the last checkpoint. */
+export class Table<K extends Key = Key, V = unknown> {
+  readonly owner: string;
+  readonly name: TableName;
+  /** Its values are arrays that, for as long as a row keeps the same one, only grow. Only new items are written. */
+  holdsLists = false;
+  /** The size of its rows in the store. */
+  bytes = 0;
+  /** Whether the store knows of it. */
+  stored = false;
+  readonly changedRows = new Set<TrackedRow<K, V>>();
+  readonly deletedKeys: K[] = [];
+  readonly #rows = new Map<KeyId, TrackedRow<K, V>>();
+  readonly #tracker: Tracker | undefined;
+
+  constructor(owner: string, name: TableName, tracker?: Tracker) {
+    this.owner = owner;
+    this.name = name;
+    this.#tracker = tracker;
+  }
+
+  get size(): number {
+    return this.#rows.size;
+  }
+
+  row(key: K): Row<K, V> | undefined {
+    return this.#rows.get(keyId(key));
+  }
+
+  rows(): IterableIterator<Row<K, V>> {
+    return this.#rows.values();
+  }
+
+  get(key: K): V | undefined {
+    return this.row(key)?.value;
+  }
+
+  set(key: K, value: V): Row<K, V> {
+    const row = this.row(key);
+    if (!row) return this.insert(key, value);
+    this.update(row, value);
+    return row;
+  }
+
+  /** Adds a row for a key that is known to have none. */
+  insert(key: K, value: V): Row<K, V> {
+    const row = { key, value, changed: true, bytes: 0, savedItems: 0 };
+    this.#rows.set(keyId(key), row);
+    this.#track(row);
+    return row;
+  }
+
+  /** Gives one of this table's rows a new value. */
+  update(row: Row<K, V>, value: V): void {
+    const tracked = row as TrackedRow<K, V>;
+    if (this.holdsLists && tracked.value !== value) tracked.savedItems = 0;
+    tracked.value = value;
+    this.touch(row);
+  }
+
+  /** Records that a row's value was changed in place. */
+  touch(row: Row<K, V>): void {
+    const tracked = row as TrackedRow<K, V>;
+    if (tracked.changed) return;
+    tracked.changed = true;
+    this.#track(tracked);
+  }
+
+  delete(key: K): void {
+    const row = this.#remove(key);
+    if (!row || !this.#tracker) return;
+    // A stale reference to the row can no longer bring it back into a checkpoint.
+    row.changed = true;
+    this.changedRows.delete(row);
+    if (row.bytes === 0) return;
+    this.deletedKeys.push(key);
+    this.#tracker.changed(this);
+  }
+
+  /** Replaces every value, as a migration does. */
+  map(change: (value: V, key: K) => V): void {
+    for (const row of this.#rows.values()) {
+      row.savedItems = 0;
+      this.update(row, change(row.value, row.key));
+    }
+  }
+
+  /** Sets a row to what the store holds, which is no change. */
+  load(key: K, value: V, bytes: number): TrackedRow<K, V> {
+    const id = keyId(key);
+    const row = { key, value, changed: false, bytes, savedItems: Array.isArray(value) ? value.length : 0 };
+    this.bytes += bytes - (this.#rows.get(id)?.bytes ?? 0);
+    this.#rows.set(id, row);
+    return row;
+  }
+
+  /** Removes a row that the store no longer holds, which is no change. */
+  unload(key: K): void {
+    this.#remove(key);
+  }
+
+  #remove(key: K): TrackedRow<K, V> | undefined {
+    const id = keyId(key);
+    const row = this.#rows.get(id);
+    this.#rows.delete(id);
+    this.bytes -= row?.bytes ?? 0;
+    return row;
+  }
+
+  #track(row: TrackedRow<K, V>): void {
+    if (this.#tracker && this.changedRows.add(row).size === 1) this.#tracker.changed(this);
+  }
+}

@@ -1,0 +1,2 @@
+export { type TestInput, testInput } from './input.js';
+export { record, type Recording } from './record.js';
