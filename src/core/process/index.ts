@@ -1,0 +1,10 @@
+export type { StateDeclaration, TtlOptions } from './declaration.js';
+export { dedupe, type DedupeOptions } from './dedupe.js';
+export { type ListState, listState } from './list-state.js';
+export { mapAsync, type MapAsyncOptions } from './map-async.js';
+export { type MapState, mapState } from './map-state.js';
+export type { ProcessContext } from './process-engine.js';
+export type { ProcessTimer, ProcessTimers } from './process-timers.js';
+export { coProcess, keyedProcess, processEvents } from './process.js';
+export { sortByTime, type SortOptions } from './sort-by-time.js';
+export { type ValueState, valueState } from './value-state.js';

@@ -1,0 +1,107 @@
+import { show, TidemarkError } from '../../common/errors.js';
+import type { Key } from '../../common/keys.js';
+import { checkChoice } from '../../common/options.js';
+import type { Cell } from '../../state/tables.js';
+import type { TimeDomain, Timers } from '../timers.js';
+import type { HandlerScope } from './scope.js';
+
+/** The timers of the current key: at most one for each time and domain. */
+export interface ProcessTimers {
+  /** Has `onTimer` called once the watermark (`'event'`, the default) or the clock (`'wall'`) reaches `time`. */
+  set(time: number, domain?: TimeDomain): void;
+  delete(time: number, domain?: TimeDomain): void;
+}
+
+export interface ProcessTimer {
+  readonly time: number;
+  readonly domain: TimeDomain;
+}
+
+type OnFire = (key: Key, timer: ProcessTimer, timestamp: number) => void;
+
+/** How many timers may fire while time gets no further: this many, and some more for each that was pending. */
+const MAX_FIRINGS = 100_000;
+const MAX_FIRINGS_PER_TIMER = 100;
+
+export class UserTimers implements ProcessTimers {
+  readonly #scope: HandlerScope;
+  readonly #onFire: OnFire | undefined;
+  readonly #queues: Record<TimeDomain, Timers<readonly [Key, number]>>;
+  /** The newest timestamp that has set a wall-time timer. What those emit is stamped no earlier. */
+  readonly #stamp: Cell<{ newest: number }>;
+  #firing: TimeDomain | undefined;
+  #reached = { event: -Infinity, wall: -Infinity };
+  #firingsLeft = { event: 0, wall: 0 };
+
+  constructor(scope: HandlerScope, onFire: OnFire | undefined) {
+    const { context } = scope;
+    const open = (domain: TimeDomain): Timers<readonly [Key, number]> =>
+      context.timers(`timers:${domain}`, domain, ([key], time) => this.#fire(key, { time, domain }));
+    this.#scope = scope;
+    this.#onFire = onFire;
+    this.#queues = { event: open('event'), wall: open('wall') };
+    this.#stamp = context.state.cell('stamp', { newest: -Infinity });
+  }
+
+  set(time: number, domain: TimeDomain = 'event'): void {
+    const { key, timestamp, context } = this.#scope;
+    const due = this.#checked(time, domain);
+    if (!this.#onFire)
+      throw new TidemarkError(
+        'INVALID_OPTION',
+        `${context.label}: a timer was set, so onTimer must be given.`,
+      );
+    if (domain === 'event' && due < Infinity && !context.lineage.timed) {
+      const cure = "Put withWatermark before it, or use the clock: timers.set(ctx.now + delay, 'wall').";
+      throw new TidemarkError('NO_TIME', `${context.label}: an event-time timer needs event time. ${cure}`);
+    }
+    if (domain === 'wall' && timestamp > this.#stamp.value.newest) {
+      this.#stamp.value.newest = timestamp;
+      this.#stamp.touch();
+    }
+    if (this.#firing !== domain) this.#reached[domain] = -Infinity;
+    this.#queues[domain].set([key, due], due);
+  }
+
+  delete(time: number, domain: TimeDomain = 'event'): void {
+    const due = this.#checked(time, domain);
+    this.#queues[domain].delete([this.#scope.key, due]);
+  }
+
+  #checked(time: number, domain: TimeDomain): number {
+    const { label } = this.#scope.context;
+    if (domain !== 'event' && domain !== 'wall') checkChoice(label, 'domain', domain, ['event', 'wall']);
+    // `ctx.watermark + 1` is -Infinity at first, which is no timestamp for what the timer emits.
+    if (typeof time === 'number' && !Number.isNaN(time))
+      return Math.max(Math.floor(time), Number.MIN_SAFE_INTEGER);
+    const problem = `got a timer at ${show(time)}. Give epoch milliseconds, such as ctx.timestamp + 5000.`;
+    throw new TidemarkError('INVALID_TIMESTAMP', `${label}: ${problem}`);
+  }
+
+  #fire(key: Key, timer: ProcessTimer): void {
+    const { watermark } = this.#scope.context;
+    this.#refuseEndlessChain(key, timer);
+    const timestamp =
+      timer.domain === 'event' ? timer.time : Math.max(watermark + 1, this.#stamp.value.newest);
+    this.#firing = timer.domain;
+    this.#onFire?.(key, timer, timestamp);
+    this.#firing = undefined;
+  }
+
+  /** Timers that set timers end by outrunning the watermark or the clock, which none can do in a flush. */
+  #refuseEndlessChain(key: Key, { time, domain }: ProcessTimer): void {
+    const { label, watermark } = this.#scope.context;
+    const isFlush = domain === 'event' && watermark === Infinity;
+    const progress = isFlush ? Infinity : time;
+    if (progress > this.#reached[domain]) {
+      this.#reached[domain] = progress;
+      this.#firingsLeft[domain] = MAX_FIRINGS + MAX_FIRINGS_PER_TIMER * (this.#queues[domain].size + 1);
+    }
+    if (this.#firingsLeft[domain]-- > 0) return;
+    const cure = isFlush
+      ? 'The input has ended, so every timer is due: set the next only while ctx.watermark < Infinity.'
+      : 'Set the next one later than the one that is firing.';
+    const problem = `timers keep setting timers that are already due, the last for the key ${show(key)} at ${time}.`;
+    throw new TidemarkError('LIMIT_REACHED', `${label}: ${problem} ${cure}`);
+  }
+}

@@ -1,0 +1,49 @@
+import type { MonoTypeOperatorFunction } from 'rxjs';
+import { checkCallbacks } from '../../common/options.js';
+import type { StateOptions } from '../engine.js';
+import { checkStateOptions, stateful } from '../stateful.js';
+
+export interface SortOptions<T> extends StateOptions {
+  /** Takes the events at or behind the watermark, which are otherwise dropped with a warning. */
+  onLate?: ((event: T) => void) | undefined;
+}
+
+/**
+ * Holds each event until the watermark reaches its timestamp, and so emits them in order of time, with ties in
+ * order of arrival. An event at or behind the watermark is late.
+ *
+ * @example
+ * ```ts
+ * of(3, 1, 2).pipe(withWatermark({ timestamp: (t) => t, maxDelay: 2 }), sortByTime()); // 1, 2, 3
+ * ```
+ */
+export function sortByTime<T>(options: SortOptions<NoInfer<T>> = {}): MonoTypeOperatorFunction<T> {
+  const name = 'sortByTime';
+  checkStateOptions(name, options, ['onLate']);
+  const { onLate } = options;
+  checkCallbacks(name, { onLate });
+
+  return stateful<T, T>({
+    name,
+    options,
+    needsTime: true,
+    migrate: (state, upgrade) =>
+      state.table<number, T[]>('events').map((events) => events.map((event) => upgrade(event, 'event'))),
+    open(context) {
+      const waiting = context.state.table<number, T[]>('events', true);
+      const releases = context.timers('releases', 'event', (timestamp: number) => {
+        const events = waiting.get(timestamp) ?? [];
+        waiting.delete(timestamp);
+        for (const event of events) context.out.element(event, timestamp);
+      });
+      return {
+        element(event, timestamp) {
+          if (timestamp <= context.watermark) return context.late(event, onLate);
+          const row = waiting.row(timestamp) ?? waiting.insert(timestamp, []);
+          if (row.value.push(event) === 1) releases.set(timestamp, timestamp);
+          waiting.touch(row);
+        },
+      };
+    },
+  });
+}
