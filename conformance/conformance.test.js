@@ -1,0 +1,36 @@
+import { describe, expect, it } from 'vitest';
+import { mayDiffer } from './cep.js';
+import { describeDifference } from './compare.js';
+import { play, playWithRestarts } from './play.js';
+import { DEFAULT_SUITE, readSuite } from './suite.js';
+
+// SUITE=folder runs other recordings in the same three ways.
+const scenarios = readSuite(process.env.SUITE ?? DEFAULT_SUITE);
+const named = (list) => list.map((scenario) => [scenario.name, scenario]);
+
+function expectRecording(scenario, rows) {
+  const difference = describeDifference(scenario, rows);
+  if (difference) expect.fail(`${JSON.stringify(scenario.pipeline)}\n${difference}`);
+}
+
+describe('without a job', () => {
+  it.for(named(scenarios))('%s', ([name, scenario], { skip }) => {
+    const rows = play(scenario);
+    skip(mayDiffer(name) && describeDifference(scenario, rows) !== undefined);
+    expectRecording(scenario, rows);
+  });
+});
+
+describe('on the general window path', () => {
+  it.each(named(scenarios.filter(({ pipeline }) => pipeline.assigner)))('%s', (_, scenario) =>
+    expectRecording(scenario, play(scenario, { generalPath: true })),
+  );
+});
+
+describe('with a restart after every step', () => {
+  it.each(named(scenarios))('%s', async (_, scenario) => {
+    const { rows } = await playWithRestarts(scenario);
+    // Stricter than the recording, which leaves some of the order open.
+    expect(rows).toEqual(play(scenario));
+  });
+});
