@@ -1,0 +1,124 @@
+import type { OperatorFunction } from 'rxjs';
+import { type Duration, toMillisOrNever } from '../common/duration.js';
+import type { Key, Keyed } from '../common/keys.js';
+import { check, checkCallbacks } from '../common/options.js';
+import type { StateOptions, Upgrade } from '../core/engine.js';
+import { stateful } from '../core/stateful.js';
+import type { Table } from '../state/table.js';
+import type { Tables } from '../state/tables.js';
+import type { Assigner, TimeWindow } from './assigner.js';
+import type { Evictor, Timestamped } from './evictor.js';
+import { openGeneral } from './general-engine.js';
+import type { PaneRecord } from './panes.js';
+import { type Fold, type KeyedEvent, type OpenEngine, type Plan, slicers } from './plan.js';
+import { eventTimeTrigger, type Trigger } from './trigger.js';
+
+export interface WindowOptions<K, T, W = TimeWindow> extends StateOptions {
+  /** When to emit. It replaces the default, which fires as the watermark closes the window. */
+  trigger?: Trigger<T, W> | undefined;
+  /** Removes events at each firing. With one, a window keeps its events rather than one accumulator. */
+  evictor?: Evictor<T, W> | undefined;
+  /** How long a window is kept after it closes. By default an event in that time fires it again. Default: 0. */
+  allowedLateness?: Duration | undefined;
+  /** Takes each event whose windows have all expired. Without it they are dropped, with one warning. */
+  onLate?: ((event: Keyed<K, T>) => void) | undefined;
+}
+
+export const WINDOW_OPTIONS = ['trigger', 'evictor', 'allowedLateness', 'onLate'];
+
+/** What sets one window operator apart from the others. */
+interface Contents<W> extends Pick<Plan<W>, 'fold' | 'emit'> {
+  /** Of the accumulator. There is none if the fold keeps elements. */
+  readonly shape: string | undefined;
+}
+
+/** Checks the parts of a window operator, and chooses its engine. */
+export function windowOperator<K extends Key, T, W, R>(
+  name: string,
+  assigner: Assigner<T, W>,
+  options: WindowOptions<K, T, W>,
+  { fold, emit, shape }: Contents<W>,
+): OperatorFunction<Keyed<K, T>, R> {
+  const { trigger: chosen = assigner?.trigger, evictor = assigner?.evictor, onLate } = options;
+  const trigger = chosen === undefined ? eventTimeTrigger() : chosen;
+  const lateness = toMillisOrNever(name, 'allowedLateness', options.allowedLateness ?? 0, 0);
+  checkParts(name, assigner, trigger, evictor);
+  checkCallbacks(name, { onLate });
+  const plan = { assigner, trigger, evictor, fold, lateness, onLate, emit } as Plan<W>;
+  assigner.merging?.check(name, plan);
+  const sliced = slicers.get(assigner)?.(name, chosen || evictor ? undefined : fold) as
+    OpenEngine<W> | undefined;
+  const layout = [assigner.name ?? 'custom', !sliced && (trigger.name ?? 'custom'), evictor && 'evictor'];
+
+  return stateful<KeyedEvent, R>({
+    name,
+    options,
+    kind: [name, ...layout].filter(Boolean).join(' '),
+    shape,
+    keyed: true,
+    needsTime: [assigner, trigger, evictor].some((part) => part?.needsTime),
+    migrate: (state, upgrade) => migrate(state, upgrade, shape === undefined),
+    open: (context) => (sliced ?? openGeneral)(context, plan),
+  });
+}
+
+/** Keeps a window's elements themselves, with whatever else `toElement` notes. */
+export function keepElements<E extends Timestamped<unknown>>(
+  toElement: (event: KeyedEvent, timestamp: number) => E,
+  result: (elements: E[]) => unknown,
+): Fold<E[]> {
+  const append = (elements: E[], element: E): E[] => {
+    elements.push(element);
+    return elements;
+  };
+  return {
+    create: () => [],
+    add: (elements, event, timestamp) => append(elements, toElement(event, timestamp)),
+    merge: (a, b) => b.reduce(append, a),
+    result,
+    isList: true,
+  };
+}
+
+function checkParts(where: string, assigner: unknown, trigger: unknown, evictor: unknown): void {
+  const has = (part: unknown, method: string): boolean =>
+    typeof (part as Record<string, unknown> | undefined)?.[method] === 'function';
+  const isAssigner = ['assign', 'identify', 'closesAt'].every((method) => has(assigner, method));
+  const isEvictor = evictor === undefined || has(evictor, 'before') || has(evictor, 'after');
+  check(
+    isAssigner,
+    where,
+    'assigner',
+    "such as tumbling('1m'), or an object with assign, identify and closesAt",
+    assigner,
+  );
+  check(
+    has(trigger, 'onElement'),
+    where,
+    'trigger',
+    'such as countTrigger(5), or an object with onElement',
+    trigger,
+  );
+  check(isEvictor, where, 'evictor', 'such as countEvictor(5), or an object with before or after', evictor);
+}
+
+function migrate(state: Tables, upgrade: Upgrade, holdsElements: boolean): void {
+  const upgradeContents = (contents: unknown, key: Key | undefined): unknown =>
+    holdsElements
+      ? (contents as Timestamped<unknown>[]).map((element) => ({
+          ...element,
+          value: upgrade(element.value, 'event', key),
+        }))
+      : upgrade(contents, 'accumulator', key);
+  for (const table of state.all()) {
+    if (typeof table.name === 'number') table.map(upgradeContents);
+    if (table.name !== 'panes') continue;
+    const records = table as Table<Key, PaneRecord<unknown>>;
+    state.table('contents').map((contents, id) => upgradeContents(contents, records.get(id)?.key));
+    records.map((record) =>
+      record.state === undefined
+        ? record
+        : { ...record, state: upgrade(record.state, 'trigger', record.key) },
+    );
+  }
+}

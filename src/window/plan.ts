@@ -1,0 +1,72 @@
+// What a window operator hands to its engine. The assigner brings the faster or larger engines, so that a bundle
+// holds only those that it uses.
+import { show, TidemarkError } from '../common/errors.js';
+import type { Key, Keyed } from '../common/keys.js';
+import type { Context, Engine } from '../core/engine.js';
+import type { Assigner, TimeWindow, WindowResult } from './assigner.js';
+import type { Evictor } from './evictor.js';
+import type { Locator, Panes } from './panes.js';
+import type { Trigger } from './trigger.js';
+
+export type KeyedEvent = Keyed<Key, unknown>;
+
+/** An aggregator that sees whole events. `C` is what a window holds: an accumulator, or its elements. */
+export interface Fold<C = unknown> {
+  create(): C;
+  add(contents: C, event: KeyedEvent, timestamp: number): C;
+  merge: ((a: C, b: C) => C) | undefined;
+  result(contents: C): unknown;
+  readonly commutative?: boolean | undefined;
+  /** The contents are an array that only grows. */
+  readonly isList?: boolean | undefined;
+}
+
+export interface Plan<W> {
+  readonly assigner: Assigner<unknown, W>;
+  readonly trigger: Trigger<unknown, W>;
+  /** With one, the fold's contents are the elements. */
+  readonly evictor: Evictor<unknown, W> | undefined;
+  readonly fold: Fold;
+  readonly lateness: number;
+  readonly onLate: ((event: KeyedEvent) => void) | undefined;
+  emit(this: void, context: Context<unknown>, result: WindowResult<Key, unknown, W>, timestamp: number): void;
+}
+
+export type OpenEngine<W> = (context: Context<unknown>, plan: Plan<W>) => Engine<KeyedEvent>;
+
+/** How an assigner's windows merge. Its members are not part of the API: make one with `mergeNeighbors`. */
+export interface Merging<W> {
+  /** Throws unless the operator's other parts can merge. */
+  check(where: string, plan: Plan<W>): void;
+  locate(panes: Panes<W>, plan: Plan<W>): Locator<W>;
+}
+
+/**
+ * For a built-in assigner, chooses its sliced engine, or none. `fold` is absent if a trigger or an evictor rules
+ * slices out. A copy of the assigner that a user has altered has no entry.
+ */
+export const slicers = new WeakMap<
+  object,
+  (where: string, fold: Fold | undefined) => OpenEngine<TimeWindow> | undefined
+>();
+
+const MAX_WINDOWS_PER_EVENT = 10_000;
+
+/** The general engine updates each of an event's windows in turn. */
+export function checkWindowCount(where: string, count: number): void {
+  if (count <= MAX_WINDOWS_PER_EVENT) return;
+  throw new TidemarkError(
+    'LIMIT_REACHED',
+    `${where}: an event would be in ${count} windows; the limit is ${MAX_WINDOWS_PER_EVENT}. ` +
+      'Use trailing, a longer slide, or a commutative aggregator with no trigger or evictor.',
+  );
+}
+
+/** The results of global windows are stamped `Infinity`, which is in no span of time. */
+export function checkFinite(where: string, value: unknown, timestamp: number): void {
+  if (timestamp < Infinity) return;
+  throw new TidemarkError(
+    'INVALID_TIMESTAMP',
+    `${where}: ${show(value)} comes from a window with no end, and so has no time. Add withWatermark after that window.`,
+  );
+}

@@ -1,0 +1,57 @@
+import { type Key, type KeyId, keyId } from '../common/keys.js';
+import type { Context } from '../core/engine.js';
+import type { Row, Table } from '../state/table.js';
+import type { Fold, KeyedEvent } from './plan.js';
+
+/** A table of each key's contents for every span of time that has events, named by the span's start. */
+export class Slices {
+  readonly tables = new Map<number, Table>();
+  /** How many slices each key is in. Only a job's status asks. */
+  readonly #keys: Map<KeyId, number> | undefined;
+  readonly #context: Context<unknown>;
+  readonly #fold: Fold;
+
+  constructor(context: Context<unknown>, fold: Fold) {
+    this.#context = context;
+    this.#fold = fold;
+    this.#keys = context.lineage.job && new Map();
+    for (const { name } of context.state.all())
+      if (typeof name === 'number') this.#countRows(this.create(name), 1);
+  }
+
+  create(start: number): Table {
+    const table = this.#context.state.table(start, this.#fold.isList);
+    this.tables.set(start, table);
+    return table;
+  }
+
+  add(table: Table, event: KeyedEvent, timestamp: number): Row<Key, unknown> {
+    let row = table.row(event.key);
+    if (!row) {
+      row = table.insert(event.key, this.#fold.create());
+      this.#count(event.key, 1);
+    }
+    table.update(row, this.#fold.add(row.value, event, timestamp));
+    return row;
+  }
+
+  drop(start: number): void {
+    this.#countRows(this.create(start), -1);
+    this.tables.delete(start);
+    this.#context.state.drop(start);
+  }
+
+  readonly countKeys = (): number => this.#keys?.size ?? 0;
+
+  #countRows(table: Table, change: number): void {
+    if (this.#keys) for (const { key } of table.rows()) this.#count(key, change);
+  }
+
+  #count(key: Key, change: number): void {
+    if (!this.#keys) return;
+    const id = keyId(key);
+    const count = (this.#keys.get(id) ?? 0) + change;
+    if (count > 0) this.#keys.set(id, count);
+    else this.#keys.delete(id);
+  }
+}
