@@ -1,6 +1,6 @@
 import type { Key, Keyed } from '../common/keys.js';
 import type { Evictor } from './evictor.js';
-import type { Merging } from './plan.js';
+import type { MergeMachinery } from './plan.js';
 import type { Trigger } from './trigger.js';
 
 /** The span `[start, end)`, in epoch milliseconds. */
@@ -45,4 +45,21 @@ export interface Assigner<T = unknown, W = TimeWindow> {
   readonly needsTime?: boolean | undefined;
   /** Says what the windows mean, as `'tumbling(60000)'`. A job refuses state that was stored under another name. */
   readonly name?: string | undefined;
+}
+
+/** Says which windows of one key become one. Windows that merge are objects. */
+export interface MergeRule<W> {
+  /** Orders windows, as for `Array.prototype.sort`. Two that compare equal always become one. */
+  compare(this: void, a: W, b: W): number;
+  /**
+   * The window that replaces two neighbours, or `undefined` to leave them apart. It must sort with one of them or
+   * between them. Change neither; return `earlier` itself if it already covers `later`.
+   */
+  merge(this: void, earlier: W, later: W): W | undefined;
+}
+
+/** What `mergeNeighbors` makes of a rule. */
+export interface Merging<W> extends MergeRule<W> {
+  /** Not part of the API. It travels with the rule, so that a bundle without merging windows leaves it out. */
+  readonly machinery: MergeMachinery;
 }

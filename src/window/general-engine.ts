@@ -1,6 +1,8 @@
-import { show } from '../common/errors.js';
+import { show, TidemarkError } from '../common/errors.js';
 import { isKey, type KeyId, keyId } from '../common/keys.js';
+import { UNTIMED } from '../core/channel.js';
 import type { Context, Engine } from '../core/engine.js';
+import { LOST_CURES } from '../core/host.js';
 import type { WindowResult } from './assigner.js';
 import type { Timestamped } from './evictor.js';
 import { type Locator, type Pane, Panes } from './panes.js';
@@ -25,7 +27,7 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
     },
     remove,
   );
-  const locator = assigner.merging?.locate(panes, plan) ?? locateByIdentity(panes, plan);
+  const locator = assigner.merging?.machinery.locate(panes, plan) ?? locateByIdentity(panes, plan);
   for (const pane of panes.all.values()) locator.add(pane);
 
   function obey(verdict: Verdict, pane: Pane<W>, timing: Timing): void {
@@ -49,7 +51,7 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
     evict(pane, 'after');
     if (evictor && (contents.value as unknown[]).length === 0) panes.purge(pane);
     locator.onFire?.(pane);
-    emit(context, { key, window, value, timing }, context.lineage.timed ? pane.closesAt : -Infinity);
+    emit(context, { key, window, value, timing }, context.lineage.timed ? pane.closesAt : UNTIMED);
   }
 
   function evict(pane: Pane<W>, when: 'before' | 'after'): void {
@@ -75,6 +77,8 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
       // As in Flink, an event that belongs to no window counts as late only if it is behind the watermark.
       let isLate = windows.length > 0 || (watermark > -Infinity && timestamp + lateness <= watermark);
       for (const window of windows as readonly W[]) {
+        if (!(timestamp > UNTIMED || assigner.closesAt(window) > UNTIMED))
+          throw noTime(context.label, event.value);
         const pane = locator.place(event.key, window, timestamp);
         if (!pane) continue;
         isLate = false;
@@ -89,6 +93,12 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
     },
     countKeys: locator.countKeys,
   };
+}
+
+/** For an assigner that made a window from a missing timestamp, without having said that it `needsTime`. */
+function noTime(where: string, value: unknown): TidemarkError {
+  const cure = `Put withWatermark or withProcessingTime before it. ${LOST_CURES}`;
+  return new TidemarkError('NO_TIME', `${where}: the event ${show(value)} has no timestamp. ${cure}`);
 }
 
 function timingAt(time: number, pane: Pane<unknown>): Timing {

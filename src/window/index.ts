@@ -1,6 +1,12 @@
 export type { Assigner, TimeWindow, WindowResult } from './assigner.js';
+export { coGroupWindow, joinWindow, type JoinWindowOptions } from './co-group.js';
 export { countEvictor, deltaEvictor, type Evictor, timeEvictor, type Timestamped } from './evictor.js';
+export { countWindow, globalWindow } from './global.js';
+export { mergeNeighbors } from './merging.js';
 export type { WindowOptions } from './operator.js';
+export { session } from './session.js';
+export { sliding } from './sliding.js';
 export { eventTimeTrigger, type Trigger, type TriggerContext, type Verdict } from './trigger.js';
+export { continuousTrigger, countTrigger, deltaTrigger, earlyTrigger, purging } from './triggers.js';
 export { tumbling } from './tumbling.js';
 export { windowAll, windowBy } from './window-by.js';

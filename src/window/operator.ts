@@ -44,8 +44,10 @@ export function windowOperator<K extends Key, T, W, R>(
   const lateness = toMillisOrNever(name, 'allowedLateness', options.allowedLateness ?? 0, 0);
   checkParts(name, assigner, trigger, evictor);
   checkCallbacks(name, { onLate });
+  const { merging } = assigner;
+  check(!merging || !!merging.machinery, name, 'assigner.merging', 'made by mergeNeighbors', merging);
   const plan = { assigner, trigger, evictor, fold, lateness, onLate, emit } as Plan<W>;
-  assigner.merging?.check(name, plan);
+  merging?.machinery.check(name, plan);
   const sliced = slicers.get(assigner)?.(name, chosen || evictor ? undefined : fold) as
     OpenEngine<W> | undefined;
   const layout = [assigner.name ?? 'custom', !sliced && (trigger.name ?? 'custom'), evictor && 'evictor'];

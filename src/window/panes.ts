@@ -15,8 +15,10 @@ export interface PaneRecord<W> {
   awaitsClose?: boolean;
   /** Where windows merge: how many events it has taken. */
   events?: number;
-  /** Where windows merge: the windows under which it, or what merged into it, last fired. */
-  shown?: W[];
+  /** Where windows merge: whether it has fired with its present window. */
+  hasFired?: boolean;
+  /** Where windows merge: the windows of the earlier results that its next result replaces. */
+  absorbed?: W[] | undefined;
 }
 
 /** One key's window. Its serial number stays the same as the window grows, and with it its rows and timers. */

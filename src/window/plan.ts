@@ -34,11 +34,10 @@ export interface Plan<W> {
 
 export type OpenEngine<W> = (context: Context<unknown>, plan: Plan<W>) => Engine<KeyedEvent>;
 
-/** How an assigner's windows merge. Its members are not part of the API: make one with `mergeNeighbors`. */
-export interface Merging<W> {
+export interface MergeMachinery {
   /** Throws unless the operator's other parts can merge. */
-  check(where: string, plan: Plan<W>): void;
-  locate(panes: Panes<W>, plan: Plan<W>): Locator<W>;
+  check<W>(where: string, plan: Plan<W>): void;
+  locate<W>(panes: Panes<W>, plan: Plan<W>): Locator<W>;
 }
 
 /**

@@ -1,0 +1,152 @@
+import { TidemarkError } from '../common/errors.js';
+import { type Key, type KeyId, keyId } from '../common/keys.js';
+import { checkFunction, checkOptions } from '../common/options.js';
+import { mergedWindows } from '../core/merged-windows.js';
+import type { MergeRule, Merging } from './assigner.js';
+import type { Locator, Pane, Panes } from './panes.js';
+import type { Plan } from './plan.js';
+import { type Entry, SortedMap } from './sorted-map.js';
+import { TriggerCall } from './trigger-call.js';
+
+/** Up to this many events, copying a window's contents costs too little to matter. */
+const CHEAP_TO_COPY = 1000;
+
+/**
+ * Makes an assigner's `merging`. Each key's windows are kept in the order of `compare`, and a new one is offered to
+ * its neighbours on each side until `merge` declines.
+ *
+ * @example
+ * ```ts
+ * mergeNeighbors<{ low: number; high: number }>({
+ *   compare: (a, b) => a.low - b.low,
+ *   merge: (a, b) => (b.low <= a.high + 1 ? { low: a.low, high: Math.max(a.high, b.high) } : undefined),
+ * });
+ * ```
+ */
+export function mergeNeighbors<W>(rule: MergeRule<W>): Merging<W> {
+  checkOptions('mergeNeighbors', rule, ['compare', 'merge']);
+  checkFunction('mergeNeighbors', 'compare', rule.compare);
+  checkFunction('mergeNeighbors', 'merge', rule.merge);
+  return { ...rule, machinery: { check, locate: (panes, plan) => new Merger(panes, plan) } };
+}
+
+function check<W>(where: string, { fold, trigger }: Plan<W>): void {
+  const refuse = (part: string, method: string): never => {
+    const problem = `these windows merge, as sessions do, but the ${part} cannot. Use one that has ${method}.`;
+    throw new TidemarkError('INVALID_OPTION', `${where}: ${problem}`);
+  };
+  if (!fold.merge) refuse('aggregator', 'merge(a, b)');
+  if (!trigger.onMerge) refuse('trigger', 'onMerge(states, ctx)');
+}
+
+type Line<W> = SortedMap<W, Pane<W>>;
+
+class Merger<W> implements Locator<W> {
+  readonly #lines = new Map<KeyId, Line<W>>();
+  readonly #panes: Panes<W>;
+  readonly #plan: Plan<W>;
+  readonly #rule: MergeRule<W>;
+
+  constructor(panes: Panes<W>, plan: Plan<W>) {
+    this.#panes = panes;
+    this.#plan = plan;
+    this.#rule = plan.assigner.merging as MergeRule<W>;
+  }
+
+  readonly countKeys = (): number => this.#lines.size;
+
+  place(key: Key, own: W, timestamp: number): Pane<W> | undefined {
+    const line = this.#lines.get(keyId(key));
+    const joined: Entry<W, Pane<W>>[] = [];
+    let window = own;
+    for (let entry = line?.before(own, true); entry; entry = line?.before(entry.key)) {
+      const merged = this.#merge(entry.key, window);
+      if (merged === undefined) break;
+      window = merged;
+      joined.push(entry);
+    }
+    if (joined.length > 1) joined.reverse();
+    for (let entry = line?.after(own); entry; entry = line?.after(entry.key)) {
+      const merged = this.#merge(window, entry.key);
+      if (merged === undefined) break;
+      window = merged;
+      joined.push(entry);
+    }
+    if (this.#panes.isExpired(window)) return undefined;
+
+    const first = joined[0];
+    const pane = first?.value ?? this.add(this.#panes.create(key, window));
+    if (first && (joined.length > 1 || window !== first.key)) this.#grow(first, joined, window, timestamp);
+    pane.record.events = (pane.record.events ?? 0) + 1;
+    return pane;
+  }
+
+  add(pane: Pane<W>): Pane<W> {
+    const id = keyId(pane.record.key);
+    let line = this.#lines.get(id);
+    if (!line) this.#lines.set(id, (line = new SortedMap(this.#rule.compare)));
+    line.insert(pane.record.window, pane);
+    return pane;
+  }
+
+  remove({ record }: Pane<W>): void {
+    const id = keyId(record.key);
+    const line = this.#lines.get(id);
+    line?.delete(record.window);
+    if (line?.isEmpty) this.#lines.delete(id);
+  }
+
+  onFire({ record }: Pane<W>): void {
+    const { window, absorbed } = record;
+    if (absorbed) mergedWindows.set(window as object, absorbed as object[]);
+    record.absorbed = undefined;
+    record.hasFired = true;
+  }
+
+  /** Windows in the same place are one, whatever `merge` says, since the line has room for only one. */
+  #merge(earlier: W, later: W): W | undefined {
+    const { compare, merge } = this.#rule;
+    return merge(earlier, later) ?? (compare(earlier, later) === 0 ? earlier : undefined);
+  }
+
+  /** The first pane takes the merged window, and all that the others hold. */
+  #grow(first: Entry<W, Pane<W>>, joined: Entry<W, Pane<W>>[], window: W, timestamp: number): void {
+    const pane = first.value;
+    const { record } = pane;
+    const states: unknown[] = [];
+    for (const { value: other } of joined) {
+      if (other.record.state !== undefined) states.push(other.record.state);
+      if (other.record.hasFired) (record.absorbed ??= []).push(other.record.window);
+      if (other !== pane) this.#absorb(pane, other);
+    }
+    record.state = undefined;
+    record.hasFired = false;
+    first.key = window;
+    this.#panes.setWindow(pane, window);
+    this.#plan.trigger.onMerge?.(states, new TriggerCall(this.#panes, pane, timestamp));
+  }
+
+  #absorb(pane: Pane<W>, other: Pane<W>): void {
+    const { merge, commutative, isList } = this.#plan.fold;
+    const { record, contents } = pane;
+    const { events: ours = 0, absorbed: ourWindows = [] } = record;
+    const { events: theirs = 0, absorbed: theirWindows = [] } = other.record;
+    if (contents && other.contents) {
+      // Copying a large window into a small one, again and again, would take quadratic time.
+      const swap = (commutative || isList) && theirs > Math.max(ours, CHEAP_TO_COPY);
+      const [into, from] = swap ? [other.contents, contents] : [contents, other.contents];
+      this.#panes.fill(pane, merge?.(into.value, from.value));
+    } else if (other.contents) this.#panes.fill(pane, other.contents.value);
+    record.events = ours + theirs;
+    if (theirWindows.length > 0) record.absorbed = pool(ourWindows, theirWindows);
+    this.remove(other);
+    this.#panes.delete(other);
+  }
+}
+
+/** The longer array, with the items of the shorter added. */
+function pool<T>(a: T[], b: T[]): T[] {
+  if (a.length < b.length) return pool(b, a);
+  for (const item of b) a.push(item);
+  return a;
+}
