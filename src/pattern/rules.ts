@@ -1,0 +1,160 @@
+// What one event does to one partial match. Nothing here changes any state.
+import type { Condition, Stage } from './plan.js';
+import { type Step, Trail } from './trail.js';
+
+/**
+ * Where a partial match stands. It is `'fresh'` from taking an event until its key's next one, which splits it into
+ * a branch for each way on that can wait. One that is `'complete'` is a match that has yet to be emitted.
+ */
+export type Status = 'fresh' | Wait | 'complete';
+
+/** For a stage, or for the `'deadline'` that makes a match of a closing `notFollowedBy`. */
+type Wait = WaitForStage | 'deadline';
+
+interface WaitForStage {
+  readonly stage: number;
+  /** It fails on an event that the greedy stage before that one wants. */
+  readonly yields?: true;
+}
+
+/** A stage takes the event. That makes a match, a fresh branch, or both. */
+export interface Take {
+  readonly stage: number;
+  readonly isMatch: boolean;
+  readonly goesOn: boolean;
+}
+
+export interface Reaction {
+  readonly takes: readonly Take[];
+  /** The ways in which the partial match lets the event pass. */
+  readonly waits: readonly Wait[];
+  /** The event satisfies a closing `notNext`, so that the partial match is a match as it stands. */
+  readonly completes: boolean;
+  /** A condition looked at the events so far. Otherwise, all that wait for the same thing react alike. */
+  readonly lookedBack: boolean;
+}
+
+/** How far a partial match has come. */
+type Position = Pick<Step, 'stage' | 'count'>;
+
+/** The stages at which an event starts a partial match. */
+export function start(stages: readonly Stage[], event: unknown): readonly Take[] {
+  const offer = new Offer(stages, undefined, event);
+  offer.toStagesAfter(-1);
+  return offer.takes;
+}
+
+export function react(stages: readonly Stage[], step: Step, status: Status, event: unknown): Reaction {
+  const offer = new Offer(stages, step, event);
+  if (status === 'fresh') offer.toEveryWayOn(step);
+  else if (status === 'deadline') offer.waits.push(status);
+  else if (status !== 'complete' && !(status.yields && offer.isKeptBy(status.stage - 1)))
+    offer.toStage(status);
+  if (stageAt(stages, step.stage).notFollowedBy.some(offer.meets)) offer.forbid();
+  return offer;
+}
+
+/** Whether a branch whose time is up is a match, because what it forbids has not come. */
+export function matchesAtDeadline(stages: readonly Stage[], step: Step, status: Status): boolean {
+  return status === 'deadline' || (status === 'fresh' && endingAt(stages, step) === 'deadline');
+}
+
+/** Offers an event to the stages that a partial match may go on with, and collects their answers. */
+class Offer implements Reaction {
+  takes: Take[] = [];
+  waits: Wait[] = [];
+  completes = false;
+  readonly meets: (condition: Condition | undefined) => boolean;
+  readonly #stages: readonly Stage[];
+  readonly #from: Position | undefined;
+  readonly #trail: Trail;
+
+  constructor(stages: readonly Stage[], from: Step | undefined, event: unknown) {
+    this.#stages = stages;
+    this.#from = from;
+    this.#trail = new Trail(stages, from);
+    this.meets = (condition) => condition?.(event, this.#trail) ?? false;
+  }
+
+  get lookedBack(): boolean {
+    return this.#trail.wasRead;
+  }
+
+  toEveryWayOn(from: Position): void {
+    const stage = stageAt(this.#stages, from.stage);
+    if (mayRepeat(stage, from)) this.toStage({ stage: from.stage });
+    if (!mayLeave(stage, from) || this.isKeptBy(from.stage)) return;
+    if (stage.notNext.some(this.meets)) return this.forbid();
+    this.toStagesAfter(from.stage);
+    const ending = endingAt(this.#stages, from);
+    if (ending === 'deadline') this.waits.push(ending);
+    this.completes = ending === 'nextEvent';
+  }
+
+  /** To the next stage, and on past each that is optional. */
+  toStagesAfter(index: number): void {
+    for (let stage = index + 1; stage < this.#stages.length; stage++) {
+      const before = this.#stages[stage - 1];
+      this.toStage(
+        before && isGreedy(before) && !this.meets(before.until) ? { stage, yields: true } : { stage },
+      );
+      if (!stageAt(this.#stages, stage).optional || this.isKeptBy(stage)) return;
+    }
+  }
+
+  toStage(wait: WaitForStage): void {
+    const stage = stageAt(this.#stages, wait.stage);
+    const taken = this.#from?.stage === wait.stage ? this.#from.count : 0;
+    const isOver = this.meets(stage.until);
+    if (isOver && taken > 0) return;
+    const fits = this.meets(stage.where);
+    if (fits && !isOver) this.#take({ stage: wait.stage, count: taken + 1 });
+    const link = taken > 0 ? (stage.innerLink ?? 'followedBy') : stage.link;
+    if (link === 'followedByAny' || (link === 'followedBy' && !fits)) this.waits.push(wait);
+  }
+
+  /** Whether a stage is greedy, and keeps the event from the stage after it. */
+  isKeptBy(index: number): boolean {
+    const stage = stageAt(this.#stages, index);
+    return isGreedy(stage) && this.meets(stage.where) && !this.meets(stage.until);
+  }
+
+  /** Nothing outlives an event that a negation meets. As in Flink, it may still be the last event of a match. */
+  forbid(): void {
+    this.takes = this.takes.filter(({ isMatch }) => isMatch).map((take) => ({ ...take, goesOn: false }));
+    this.waits = [];
+    this.completes = false;
+  }
+
+  #take(position: Position): void {
+    const { stage } = position;
+    const isMatch = endingAt(this.#stages, position) === 'now';
+    const hasRoom = stage < this.#stages.length - 1 || mayRepeat(stageAt(this.#stages, stage), position);
+    this.takes.push({ stage, isMatch, goesOn: hasRoom || !isMatch });
+  }
+}
+
+/** When a partial match becomes a match without taking another event, if it ever does. */
+function endingAt(stages: readonly Stage[], at: Position): 'now' | 'nextEvent' | 'deadline' | 'never' {
+  const stage = stageAt(stages, at.stage);
+  if (!mayLeave(stage, at) || stages.findLastIndex(({ optional }) => !optional) > at.stage) return 'never';
+  if (stage === stages.at(-1) && stage.notFollowedBy.length > 0) return 'deadline';
+  return stage.notNext.length > 0 ? 'nextEvent' : 'now';
+}
+
+function stageAt(stages: readonly Stage[], index: number): Stage {
+  return stages[index] as Stage;
+}
+
+function mayRepeat({ times }: Stage, { count }: Position): boolean {
+  return count < (times?.to ?? 1);
+}
+
+function mayLeave({ times }: Stage, { count }: Position): boolean {
+  return count >= (times?.from ?? 1);
+}
+
+/** A fixed number of events leaves nothing to be greedy about. */
+function isGreedy({ greedy, times }: Stage): boolean {
+  return greedy === true && times?.from !== times?.to;
+}

@@ -1,0 +1,97 @@
+// Partial matches that began alike share that beginning: each is the tip of a chain of steps.
+import { checkChoice } from '../common/options.js';
+import type { MatchedSoFar } from './pattern.js';
+import type { Stage } from './plan.js';
+
+/** An event that is being matched, or that a step holds. */
+export interface Arrival {
+  /** Rises in order of arrival. */
+  readonly id: number;
+  readonly timestamp: number;
+  readonly value: unknown;
+  holders: number;
+}
+
+/** Events are matched in order of time, and then of arrival. */
+export function byTime(a: Arrival, b: Arrival): number {
+  return a.timestamp - b.timestamp || a.id - b.id;
+}
+
+/** One event, taken by one stage, after the steps before it. */
+export class Step {
+  readonly id: number;
+  readonly event: Arrival;
+  /** The index of the stage. */
+  readonly stage: number;
+  readonly previous: Step | undefined;
+  /** The step by which this stage was entered, so that a look back can jump over a loop. */
+  readonly entry: Step;
+  /** How many events this stage has taken. */
+  readonly count: number;
+  /** How many events all stages have taken. */
+  readonly length: number;
+  /** The branches that end here, and the steps that go on from here. */
+  holders = 0;
+
+  constructor(id: number, event: Arrival, stage: number, previous: Step | undefined) {
+    const repeated = previous?.stage === stage ? previous : undefined;
+    this.id = id;
+    this.event = event;
+    this.stage = stage;
+    this.previous = previous;
+    this.entry = repeated?.entry ?? this;
+    this.count = (repeated?.count ?? 0) + 1;
+    this.length = (previous?.length ?? 0) + 1;
+  }
+}
+
+/** Reads a chain of steps by the names of its stages. */
+export class Trail implements MatchedSoFar<Record<string, unknown[]>> {
+  /** If a condition has not looked, its answer holds for other partial matches too. */
+  wasRead = false;
+  readonly #stages: readonly Stage[];
+  readonly #tip: Step | undefined;
+
+  constructor(stages: readonly Stage[], tip: Step | undefined) {
+    this.#stages = stages;
+    this.#tip = tip;
+  }
+
+  first(stage: string): unknown {
+    return this.lastStep(stage)?.entry.event.value;
+  }
+
+  last(stage: string): unknown {
+    return this.lastStep(stage)?.event.value;
+  }
+
+  count(stage: string): number {
+    return this.lastStep(stage)?.count ?? 0;
+  }
+
+  all(stage: string): unknown[] {
+    const last = this.lastStep(stage);
+    const values = [];
+    for (let step = last; step && step.stage === last?.stage; step = step.previous)
+      values.push(step.event.value);
+    return values.reverse();
+  }
+
+  /** The events of each stage that has any. */
+  toMatch(): Record<string, unknown[]> {
+    const entries = this.#stages.map(({ name }) => [name, this.all(name)] as const);
+    return Object.fromEntries(entries.filter(([, values]) => values.length > 0));
+  }
+
+  lastStep(stage: string): Step | undefined {
+    this.wasRead = true;
+    const index = this.#stages.findIndex(({ name }) => name === stage);
+    if (index < 0) {
+      const names = this.#stages.map(({ name }) => name);
+      checkChoice('matchPattern', 'the stage that a condition asks for', stage ?? null, names);
+    }
+    let step = this.#tip;
+    while (step && step.stage > index) step = step.entry.previous;
+    return step?.stage === index ? step : undefined;
+  }
+}
