@@ -21,7 +21,7 @@ export class Alarm {
     this.#ring = ring;
   }
 
-  /** When it will ring, or `Infinity`. */
+  /** When it will ring, or `Infinity` if it is off. */
   get time(): number {
     return this.#time;
   }
@@ -30,12 +30,22 @@ export class Alarm {
   set(time: number): void {
     this.#time = time;
     if (time >= this.#wakesAt && time !== Infinity) return;
+    this.#wakesAt = time;
+    this.#sleep(time === Infinity ? time : time - this.#clock.now());
+  }
+
+  /** Rings after a delay instead, even if the clock is set back or fixed meanwhile. */
+  setDelay(delay: number): void {
+    this.#time = delay === Infinity ? delay : -Infinity;
+    this.#wakesAt = Infinity;
+    this.#sleep(delay);
+  }
+
+  #sleep(delay: number): void {
     this.#cancel?.();
     this.#cancel = undefined;
-    this.#wakesAt = time;
-    if (time === Infinity) return;
-    const delay = Math.min(Math.max(time - this.#clock.now(), 0), LONGEST_SLEEP);
-    this.#cancel = this.#clock.sleep(delay, () => {
+    if (delay === Infinity) return;
+    this.#cancel = this.#clock.sleep(Math.min(Math.max(delay, 0), LONGEST_SLEEP), () => {
       this.#wakesAt = Infinity;
       const isDue = this.#clock.now() >= this.#time;
       this.set(isDue ? Infinity : this.#time);

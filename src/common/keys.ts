@@ -22,14 +22,15 @@ export function isKey(value: unknown, depth = 0): value is Key {
   return value === null || typeof value === 'boolean' || typeof value === 'bigint';
 }
 
-export function invalidKey(where: string, key: unknown, event: unknown): TidemarkError {
+export function invalidKey(where: string, key: unknown, ...event: [unknown?]): TidemarkError {
   return new TidemarkError(
     'INVALID_KEY',
-    `${where}: got the key ${show(key)} for the event ${show(event)}. A key is a string, a number other than NaN, ` +
+    `${where}: got the key ${show(key)}${event.length > 0 ? ` for the event ${show(event[0])}` : ''}. A key is a string, a number other than NaN, ` +
       'a bigint, a boolean, null or an array of those. Filter such events out, or give a fallback with `??`.',
   );
 }
 
+/** Aggregators store and hash this, so its spelling is part of the stored format. */
 export function keyId(key: Key): KeyId {
   // Arrays are spelt out behind a NUL. So are the rare strings that start with one, and the two cannot collide.
   if (typeof key === 'string') return key.charCodeAt(0) === 0 ? `\0${spell(key)}` : key;

@@ -67,8 +67,9 @@ function rolling<K extends Key, T, A, R>(
     open(context) {
       const { state, out } = context;
       const values = state.table<K, A>('values', isList);
-      const expiry =
-        ttl < Infinity ? new Expiry<K>(context, 'expiry', ttl, (key) => values.delete(key)) : undefined;
+      // A flush ends time without making anything old, so the final values can still be read.
+      const expire = (key: K): void => (context.watermark < Infinity ? values.delete(key) : undefined);
+      const expiry = ttl < Infinity ? new Expiry(context, 'expiry', ttl, expire) : undefined;
       if (!expiry) state.drop('expiry');
 
       return {

@@ -22,6 +22,12 @@ export interface Traits {
   readonly shape: string;
   /** Its accumulator is an array that `add` and `merge` only append to, and can live in a table of lists. */
   readonly isList?: boolean;
+  /** Its accumulator is a list of `KeyId`s without repeats, and its result is the length. */
+  readonly isSet?: boolean;
+  /** Its accumulator is costly to merge, and its result is the same however the values are grouped and ordered. */
+  readonly isSketch?: boolean;
+  /** The aggregators that it combines, by name, in the order of its result's fields. */
+  readonly parts?: readonly (readonly [string, Aggregator<never, unknown, unknown>])[];
 }
 
 const traits = new WeakMap<object, Traits>();

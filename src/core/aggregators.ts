@@ -187,7 +187,10 @@ export function combine<T, R extends object>(aggregators: {
     return a;
   };
   return builtIn<T, unknown[], R>(
-    { shape: `combine(${bySlot.map(({ name, part }) => `${name}: ${traitsOf(part).shape}`).join(', ')})` },
+    {
+      shape: `combine(${bySlot.map(({ name, part }) => `${name}: ${traitsOf(part).shape}`).join(', ')})`,
+      parts: named,
+    },
     {
       create: () => bySlot.map(({ part }) => part.create()),
       add(all, value) {

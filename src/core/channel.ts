@@ -31,6 +31,22 @@ export interface Scope {
   add(teardown: () => void): void;
 }
 
+/** A scope that its creator closes. */
+export class Lifetime implements Scope {
+  closed = false;
+  readonly #teardowns: (() => void)[] = [];
+
+  add(teardown: () => void): void {
+    if (this.closed) teardown();
+    else this.#teardowns.push(teardown);
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const teardown of this.#teardowns.splice(0)) teardown();
+  }
+}
+
 /** Starts sending to `sink`, in turns of `run`, until `scope` closes. */
 export type Connect<T> = (sink: Sink<T>, run: Run, scope: Scope) => void;
 

@@ -25,6 +25,8 @@ interface Owner<R> {
   readonly lineage: Lineage;
   readonly out: Sink<R>;
   readonly run: Run;
+  raise(watermark: number): void;
+  setIdle(isIdle: boolean): void;
   finish(flush: boolean): void;
   fail(error: unknown): void;
 }
@@ -74,6 +76,18 @@ export class EngineContext<R> implements Context<R> {
   close(): void {
     this.closed = true;
     for (const cleanup of this.#cleanups) cleanup();
+  }
+
+  get isIdle(): boolean {
+    return this.progress.value.idle;
+  }
+
+  raise(watermark: number): void {
+    this.#owner.raise(watermark);
+  }
+
+  setIdle(isIdle: boolean): void {
+    this.#owner.setIdle(isIdle);
   }
 
   end(flush: boolean): void {

@@ -29,7 +29,7 @@ export interface Definition<T, R> {
   readonly keyed?: boolean;
   /** An event without a timestamp is an error. */
   readonly needsTime?: boolean;
-  /** It gives events their timestamps. In a job, its id then defaults to one made from its source's. */
+  /** It makes its own time, by `raise` and `setIdle`. In a job it needs no id, and is stored under its source's. */
   readonly givesTime?: boolean;
   /** Each output replaces the last, so that a job shows it to late subscribers and to other tabs. */
   readonly isView?: boolean;
@@ -54,8 +54,10 @@ export interface Engine<T> {
   countKeys?(): number;
   /** Emits what it only holds back to save work. `isLast` when the stream is about to end, else for a checkpoint. */
   publish?(isLast: boolean): void;
-  /** Called as a checkpoint is cut. The function that it returns is called, in a turn, once that is durable. */
-  cut?(): () => void;
+  /** Whether it has so much work waiting that the job should stop pulling from replayable sources. */
+  isBusy?(): boolean;
+  /** Whether it has results still to come without further input, which `job.drain()` waits for. */
+  isWorking?(): boolean;
   /** Lets go of anything but its alarms and timers, which are stopped for it. */
   close?(): void;
 }
@@ -69,6 +71,10 @@ export interface Context<R> {
   readonly out: Sink<R>;
   /** The input watermark. It starts at `-Infinity`, never falls, and is `Infinity` after a flush. */
   readonly watermark: number;
+  readonly isIdle: boolean;
+  /** For an engine that gives time: raises the watermark, here and downstream. */
+  raise(watermark: number): void;
+  setIdle(isIdle: boolean): void;
   /** Closes the engine and ends its output. Only an engine with `signals` needs to. */
   end(flush: boolean): void;
   /** Wall time. For an event that had to wait or is replayed from the inbox, the time of its arrival. */

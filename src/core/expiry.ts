@@ -18,10 +18,7 @@ export class Expiry<K extends Key> {
     this.#context = context;
     this.#ttl = ttl;
     this.#lead = timed ? 1 : 0;
-    this.#timers = context.timers(name, timed ? 'event' : 'wall', (key: K) => {
-      // A flush ends time without making anything old, so the final values can still be read.
-      if (context.watermark < Infinity) onExpire(key);
-    });
+    this.#timers = context.timers(name, timed ? 'event' : 'wall', onExpire);
   }
 
   /** The time that counts for an event with this timestamp. Without one, the present. */

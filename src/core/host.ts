@@ -29,6 +29,7 @@ export class Host<T, R> implements Sink<T> {
   #running: Engine<T> = CLOSED;
   #finished = false;
   readonly #keyed: boolean;
+  readonly #givesTime: boolean;
 
   constructor(definition: Definition<T, R>, lineage: Lineage, out: Sink<R>, run: Run) {
     const { name, options } = definition;
@@ -38,6 +39,7 @@ export class Host<T, R> implements Sink<T> {
     this.out = out;
     this.run = run;
     this.#keyed = definition.keyed ?? false;
+    this.#givesTime = definition.givesTime ?? false;
   }
 
   open(state: Tables): void {
@@ -73,6 +75,14 @@ export class Host<T, R> implements Sink<T> {
   }
 
   watermark(time: number): void {
+    if (!this.#givesTime || time === Infinity) this.raise(time);
+  }
+
+  idle(isIdle: boolean): void {
+    if (!this.#givesTime) this.setIdle(isIdle);
+  }
+
+  raise(time: number): void {
     const { context } = this;
     if (!context || context.closed || time <= context.watermark) return;
     try {
@@ -83,7 +93,7 @@ export class Host<T, R> implements Sink<T> {
     }
   }
 
-  idle(isIdle: boolean): void {
+  setIdle(isIdle: boolean): void {
     const { context } = this;
     context?.guard(() => {
       if (context.progress.value.idle === isIdle) return;
@@ -109,7 +119,7 @@ export class Host<T, R> implements Sink<T> {
   }
 
   due(): number {
-    return Math.min(this.context?.due() ?? Infinity, this.definition.givesTime ? Infinity : this.out.due());
+    return Math.min(this.context?.due() ?? Infinity, this.#givesTime ? Infinity : this.out.due());
   }
 
   /** Ends the output. */

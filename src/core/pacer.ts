@@ -7,15 +7,13 @@ import type { Context } from './engine.js';
  */
 export class Pacer {
   readonly #context: Context<never>;
-  readonly #raise: (watermark: number) => void;
   readonly #alarm: Alarm;
   #lag = 0;
   #reached = -Infinity;
   #stopWatching: (() => void) | undefined;
 
-  constructor(context: Context<never>, raise: (watermark: number) => void) {
+  constructor(context: Context<never>) {
     this.#context = context;
-    this.#raise = raise;
     this.#alarm = context.alarm(() => this.catchUp());
   }
 
@@ -31,7 +29,7 @@ export class Pacer {
   }
 
   catchUp(): void {
-    if (this.#stopWatching) this.#raise((this.#reached = this.#context.now() - this.#lag));
+    if (this.#stopWatching) this.#context.raise((this.#reached = this.#context.now() - this.#lag));
   }
 
   stop(): void {

@@ -63,6 +63,19 @@ export class Run {
     };
   }
 
+  /** Resolves once the run is at rest and the condition holds. */
+  until(condition: () => boolean): Promise<void> {
+    return new Promise((resolve) => {
+      const watch = (): void => {
+        if (!condition()) return;
+        this.watchers.delete(watch);
+        resolve();
+      };
+      this.watchers.add(watch);
+      this.#drain();
+    });
+  }
+
   #add(queue: Queue<Task>, task: Task): void {
     queue.push(task);
     this.#waiting++;

@@ -65,7 +65,9 @@ function openView<Row extends Keyed<Key, unknown>>(
   arrange: (rows: Iterable<{ value: Row }>) => Row[],
 ): Engine<Row> {
   const rows = context.state.table<Key, Row>('rows');
-  const expiry = keep < Infinity ? new Expiry(context, 'expiry', keep, remove) : undefined;
+  // A flush ends time without making anything old, so the final rows stay.
+  const expire = (id: Key): void => (context.watermark < Infinity ? remove(id) : undefined);
+  const expiry = keep < Infinity ? new Expiry(context, 'expiry', keep, expire) : undefined;
   if (!expiry) context.state.drop('expiry');
   const interval = every ?? DEFAULT_EVERY;
   const alarm = context.alarm(emit);
@@ -87,7 +89,7 @@ function openView<Row extends Keyed<Key, unknown>>(
     const waited = context.now() - emittedAt;
     // Never within the turn: one watermark may close many windows, and they show together.
     if (waited >= interval || waited < 0) context.afterTurn(emit);
-    else alarm.set(emittedAt + interval);
+    else alarm.setDelay(interval - waited);
   }
 
   function remove(id: Key): void {

@@ -2,7 +2,7 @@ import type { Alarm } from '../common/clock.js';
 import type { Duration } from '../common/duration.js';
 import { show, TidemarkError } from '../common/errors.js';
 import type { Cell } from '../state/tables.js';
-import type { Signals, Sink } from './channel.js';
+import type { Sink } from './channel.js';
 import type { Context, Engine } from './engine.js';
 import { Pacer } from './pacer.js';
 import { looksLikeSeconds, toTimestamp } from './timestamps.js';
@@ -31,22 +31,12 @@ interface Settings<T> {
   tickEvery: number;
 }
 
-/** The signals of an operator that makes its own time: of those that reach it, only the end of time counts. */
-export function ownSignals(context: Context<never>, raise: (watermark: number) => void): Signals {
-  return {
-    watermark: (time) => (time === Infinity ? raise(time) : undefined),
-    idle() {},
-    end: (flush) => context.end(flush),
-  };
-}
-
 export class WatermarkEngine<T> implements Engine<T> {
-  readonly signals: Signals;
   readonly #context: Context<T>;
   readonly #out: Sink<T>;
   readonly #settings: Settings<T>;
   /** `heardAt` is the wall time of the last event, kept only where silence matters. */
-  readonly #time: Cell<{ newest: number; watermark: number; heardAt: number; idle: boolean }>;
+  readonly #time: Cell<{ newest: number; heardAt: number }>;
   readonly #silence: Alarm;
   readonly #pacer: Pacer;
   /** The shortest silence that has an effect. */
@@ -58,34 +48,27 @@ export class WatermarkEngine<T> implements Engine<T> {
     this.#context = context;
     this.#out = context.out;
     this.#settings = settings;
-    this.#time = context.state.cell('time', {
-      newest: -Infinity,
-      watermark: -Infinity,
-      heardAt: NaN,
-      idle: false,
-    });
+    this.#time = context.state.cell('time', { newest: -Infinity, heardAt: NaN });
     this.#silence = context.alarm(() => this.#checkSilence());
-    this.#pacer = new Pacer(context, (watermark) => this.#raise(watermark));
+    this.#pacer = new Pacer(context);
     this.#patience = Math.min(settings.advanceAfter, settings.idleAfter);
     this.#isLive = context.lineage.origins.every(({ replayable }) => !replayable);
-    this.signals = ownSignals(context, (watermark) => this.#raise(watermark));
   }
 
   start(): void {
     const time = this.#time.value;
-    if (time.watermark > -Infinity) this.#out.watermark(time.watermark);
-    if (time.idle) this.#out.idle(true);
     // What a replayable source produced while the job was closed is still to be read, so that was no silence.
     if (!this.#isLive || Number.isNaN(time.heardAt)) time.heardAt = this.#context.now();
     // A turn that waits behind the inbox, whose events show how long the silence really was.
     if (this.#patience < Infinity) this.#context.turn(() => this.#checkSilence());
+    else this.#context.setIdle(false);
 
     const { generator, tickEvery } = this.#settings;
     if (!generator?.onTick) return;
     const tick = this.#context.alarm(() => {
       const now = this.#context.now();
       tick.set(now + tickEvery);
-      if (!time.idle) this.#generated(generator.onTick?.({ newest: time.newest, now }));
+      if (!this.#context.isIdle) this.#generated(generator.onTick?.({ newest: time.newest, now }));
     });
     tick.set(this.#context.now() + tickEvery);
   }
@@ -103,14 +86,14 @@ export class WatermarkEngine<T> implements Engine<T> {
     const timestamp = toTimestamp(given);
     const isPlausible = timestamp <= time.newest + settings.maxAhead && !this.#isFirst;
     if (!isPlausible && !this.#admit(event, given, timestamp)) return;
-    if (this.#patience < Infinity || time.idle) this.#hear();
+    if (this.#patience < Infinity) this.#hear();
 
     this.#out.element(event, timestamp);
     const { generator } = settings;
     if (timestamp > time.newest) {
       time.newest = timestamp;
       this.#time.touch();
-      if (!generator) this.#raise(timestamp - settings.maxDelay - 1);
+      if (!generator) this.#context.raise(timestamp - settings.maxDelay - 1);
     }
     if (generator?.onEvent) {
       this.#generated(generator.onEvent(event, { timestamp, newest: time.newest, now: this.#context.now() }));
@@ -148,7 +131,7 @@ export class WatermarkEngine<T> implements Engine<T> {
   #hear(): void {
     const time = this.#time.value;
     const now = this.#context.now();
-    if (time.idle) this.#out.idle((time.idle = false));
+    this.#context.setIdle(false);
     // Time has run on even if nothing downstream was due, and even if the alarm has had no chance to ring.
     if (this.#isLive && now - time.heardAt >= this.#settings.advanceAfter) this.#runOn(time.heardAt);
     this.#pacer.catchUp();
@@ -168,10 +151,7 @@ export class WatermarkEngine<T> implements Engine<T> {
       this.#runOn(since);
       this.#pacer.catchUp();
     }
-    if (now - since >= idleAfter && !time.idle) {
-      this.#time.touch();
-      this.#out.idle((time.idle = true));
-    }
+    if (now - since >= idleAfter) this.#context.setIdle(true);
     this.#silence.set(
       Math.min(...[since + advanceAfter, since + idleAfter].filter((deadline) => deadline > now)),
     );
@@ -184,16 +164,9 @@ export class WatermarkEngine<T> implements Engine<T> {
 
   #generated(watermark: number | undefined): void {
     if (watermark === undefined) return;
-    if (typeof watermark === 'number' && !Number.isNaN(watermark)) return this.#raise(Math.floor(watermark));
+    if (typeof watermark === 'number' && !Number.isNaN(watermark))
+      return this.#context.raise(Math.floor(watermark));
     const problem = `the generator gave the watermark ${show(watermark)}. Return epoch milliseconds or undefined.`;
     throw new TidemarkError('INVALID_TIMESTAMP', `${this.#context.label}: ${problem}`);
-  }
-
-  #raise(watermark: number): void {
-    const time = this.#time.value;
-    if (watermark <= time.watermark) return;
-    time.watermark = watermark;
-    this.#time.touch();
-    this.#out.watermark(watermark);
   }
 }

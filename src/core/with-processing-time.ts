@@ -2,7 +2,6 @@ import type { MonoTypeOperatorFunction } from 'rxjs';
 import type { StateOptions } from './engine.js';
 import { Pacer } from './pacer.js';
 import { checkStateOptions, stateful } from './stateful.js';
-import { ownSignals } from './watermark-engine.js';
 
 /**
  * Stamps each event with the clock, so that every kind of window works on wall time. No event is ever late:
@@ -21,23 +20,12 @@ export function withProcessingTime<T>(options: Pick<StateOptions, 'id'> = {}): M
     options,
     givesTime: true,
     open(context) {
-      const time = context.state.cell('time', { watermark: -Infinity });
-      const raise = (watermark: number): void => {
-        if (watermark <= time.value.watermark) return;
-        time.value.watermark = watermark;
-        time.touch();
-        context.out.watermark(watermark);
-      };
-      const pacer = new Pacer(context, raise);
+      const pacer = new Pacer(context);
       return {
-        signals: ownSignals(context, raise),
-        start() {
-          context.out.watermark(time.value.watermark);
-          pacer.start(1);
-        },
+        start: () => pacer.start(1),
         element(event) {
           pacer.catchUp();
-          context.out.element(event, time.value.watermark + 1);
+          context.out.element(event, context.watermark + 1);
         },
       };
     },

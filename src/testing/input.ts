@@ -1,7 +1,6 @@
 import { type Observable, Subject } from 'rxjs';
 import { check, checkOptions } from '../common/options.js';
 import { stateful } from '../core/stateful.js';
-import { ownSignals } from '../core/watermark-engine.js';
 
 /** An input whose events, watermarks and idleness a test sets by hand. */
 export interface TestInput<T> {
@@ -62,26 +61,12 @@ function play<T>(step$: Observable<Step<T>>): Observable<T> {
     name: 'testInput',
     options: {},
     givesTime: true,
-    open(context) {
-      const { out } = context;
-      const cell = context.state.cell('time', { watermark: -Infinity, idle: false });
-      const time = cell.value;
-      const raise = (watermark: number): void => {
-        if (watermark > time.watermark) out.watermark((time.watermark = watermark));
-      };
-      return {
-        signals: ownSignals(context, raise),
-        start() {
-          if (time.watermark > -Infinity) out.watermark(time.watermark);
-          if (time.idle) out.idle(true);
-        },
-        element(step) {
-          cell.touch();
-          if (time.idle !== 'idle' in step) out.idle((time.idle = !time.idle));
-          if ('timestamp' in step) out.element(step.value, step.timestamp);
-          if ('watermark' in step) raise(step.watermark);
-        },
-      };
-    },
+    open: (context) => ({
+      element(step) {
+        context.setIdle('idle' in step);
+        if ('timestamp' in step) context.out.element(step.value, step.timestamp);
+        if ('watermark' in step) context.raise(step.watermark);
+      },
+    }),
   })(step$);
 }

@@ -1,0 +1,1 @@
+export { indexedDbStore } from './state/stores/indexeddb.js';

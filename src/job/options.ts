@@ -1,0 +1,101 @@
+import { defaultStore } from '#default-store';
+import { type Duration, toMillisOrNever } from '../common/duration.js';
+import type { Key } from '../common/keys.js';
+import {
+  check,
+  checkCallbacks,
+  checkChoice,
+  checkCount,
+  checkName,
+  checkOptions,
+} from '../common/options.js';
+import { type ClassCodec, Codec } from '../state/codec.js';
+import type { Store } from '../state/store.js';
+
+/** What `migrate` is told about a stored value. */
+export interface Migration {
+  /** The version that stored it. */
+  from: number;
+  /** The operator that holds it, or for an event in the inbox, its source. */
+  id: string;
+  /** `'accumulator'`, `'event'`, `'row'`, or the name of a process function's state. */
+  part: string;
+  key: Key | undefined;
+}
+
+export interface JobOptions<Classes = Record<string, unknown>> {
+  /** Default: IndexedDB in browsers, and files under `.tidemark/` in Node. */
+  store?: Store | undefined;
+  /** How long a change may wait for a checkpoint. Default: `'1s'`. */
+  checkpointEvery?: Duration | undefined;
+  /** Whether each tab has its own state, which is the default, or all tabs run one job. */
+  tabs?: 'separate' | 'shared' | undefined;
+  /** Raise it when your stored values change shape. Default: 1. */
+  version?: number | undefined;
+  /** Gives the present form of a value that an older version stored. */
+  migrate?(value: unknown, context: Migration): unknown;
+  /** How to store instances of your classes, under names that must stay the same. */
+  codec?: { [Name in keyof Classes]: ClassCodec<Classes[Name]> } | undefined;
+}
+
+export interface SourceOptions {
+  /** With `'flush'`, the source's end is the end of event time, and fires what is open. Default: `'keep'`. */
+  onEnd?: 'keep' | 'flush' | undefined;
+}
+
+export interface LiveSourceOptions extends SourceOptions {
+  /** Required with shared tabs: `'tab'` for events of this tab, `'job'` for a feed that only one tab should read. */
+  scope?: 'tab' | 'job' | undefined;
+}
+
+/** A job's options, checked and with their defaults. */
+export interface Settings {
+  readonly name: string;
+  readonly store: Store;
+  readonly checkpointEvery: number;
+  readonly isShared: boolean;
+  readonly version: number;
+  readonly migrate: ((value: unknown, context: Migration) => unknown) | undefined;
+  readonly codec: Codec;
+}
+
+export function toSettings(name: string, options: JobOptions): Settings {
+  const where = 'createJob';
+  checkName(where, 'name', name);
+  checkOptions(where, options, ['store', 'checkpointEvery', 'tabs', 'version', 'migrate', 'codec']);
+  const { store = defaultStore(), tabs, version = 1, codec = {} } = options;
+  const migrate = options.migrate as Settings['migrate'];
+  const isStore =
+    [store?.open, store?.inbox].every((method) => typeof method === 'function') && !!store.location;
+  check(isStore, where, 'store', 'a store such as memoryStore(), with location, open and inbox', store);
+  checkChoice(where, 'tabs', tabs, ['separate', 'shared']);
+  checkCount(where, 'version', version);
+  checkCallbacks(where, { migrate });
+  for (const [tag, entry] of Object.entries(codec)) {
+    const isCodec = (['type', 'encode', 'decode'] as const).every(
+      (part) => typeof entry?.[part] === 'function',
+    );
+    check(isCodec, where, `codec.${tag}`, 'an object with type, encode and decode', entry);
+  }
+  const checkpointEvery = toMillisOrNever(where, 'checkpointEvery', options.checkpointEvery ?? '1s');
+  return {
+    name,
+    store,
+    checkpointEvery,
+    isShared: tabs === 'shared',
+    version,
+    migrate,
+    codec: new Codec(codec),
+  };
+}
+
+export function checkSourceOptions(
+  where: string,
+  id: string,
+  options: SourceOptions,
+  more: string[] = [],
+): void {
+  checkName(where, 'id', id);
+  checkOptions(where, options, ['onEnd', ...more]);
+  checkChoice(where, 'onEnd', options.onEnd, ['keep', 'flush']);
+}

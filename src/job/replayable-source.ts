@@ -1,0 +1,138 @@
+import type { Observable } from 'rxjs';
+import { show, TidemarkError } from '../common/errors.js';
+import { Slices } from '../common/slices.js';
+import { Lifetime, type Sink } from '../core/channel.js';
+import type { Run } from '../core/run.js';
+import { listen } from '../core/stream.js';
+import type { SourceOptions } from './options.js';
+import { Source } from './source.js';
+
+/** An event of a replayable source. Its offset is plain data from which the source can go on after it. */
+export interface Replayed<T, Offset> {
+  value: T;
+  offset: Offset;
+}
+
+/** Gives a source's events from just past `after`, which is `undefined` at first. */
+export type Replay<T, Offset> = (
+  after: NoInfer<Offset> | undefined,
+) => Observable<Replayed<T, Offset>> | Iterable<Replayed<T, Offset>> | AsyncIterable<Replayed<T, Offset>>;
+
+type Item<T> = Replayed<T, unknown>;
+
+/** Ends a slice where a test has frozen the clock. */
+const EVENTS_PER_SLICE = 20_000;
+
+/** A source that is read again from its stored offset whenever it resumes. */
+export class ReplayableSource<T> extends Source<T> {
+  /** Since when it has had nothing to give. `Infinity` while there is a backlog. */
+  quietSince = Infinity;
+  readonly #replay: Replay<T, unknown>;
+  readonly #isBusy: () => boolean;
+  /** Turns that wait belong to one reading, and are void after a pause. */
+  #reading: Lifetime | undefined;
+  #isStopped = false;
+
+  constructor(
+    id: string,
+    replay: Replay<T, unknown>,
+    options: SourceOptions,
+    out: Sink<T>,
+    run: Run,
+    isBusy: () => boolean,
+  ) {
+    super(id, options, out, run);
+    this.#replay = replay;
+    this.#isBusy = isBusy;
+  }
+
+  stopReading(): void {
+    this.#isStopped = true;
+    this.#reading?.close();
+  }
+
+  protected onResume(): void {
+    const reading = (this.#reading = new Lifetime());
+    this.quietSince = Infinity;
+    // After the operators' first turns, but outside any turn, so that a synchronous source need not be queued whole.
+    this.run.take(() => this.run.between(() => void this.#read(reading)));
+  }
+
+  protected onPause(): void {
+    this.#reading?.close();
+    this.#reading = undefined;
+  }
+
+  async #read(reading: Lifetime): Promise<void> {
+    const error = (cause: unknown): void => this.#later(reading, () => this.finish({ error: cause }));
+    const complete = (): void => this.#later(reading, () => this.end());
+    if (reading.closed || this.#isStopped) return;
+    try {
+      const items = this.#replay(this.position?.value.offset);
+      if (typeof items !== 'object' || !items) throw this.#invalid(items, 'an Observable or an iterable');
+      if ('subscribe' in items) {
+        this.quietSince = -Infinity;
+        const next = (item: Item<T>): void => void this.#offer(reading, item);
+        return listen(reading, (subscriber) => items.subscribe(subscriber), { next, error, complete });
+      }
+      if (Symbol.asyncIterator in items) await this.#pull(reading, items[Symbol.asyncIterator](), true);
+      else if (Symbol.iterator in items) await this.#pull(reading, items[Symbol.iterator](), false);
+      else throw this.#invalid(items, 'an Observable or an iterable');
+      if (!reading.closed) complete();
+    } catch (cause) {
+      error(cause);
+    }
+  }
+
+  /** Takes one item at a time, only when the job can handle it, and rests between slices. */
+  async #pull(
+    reading: Lifetime,
+    iterator: Iterator<Item<T>> | AsyncIterator<Item<T>>,
+    isAsync: boolean,
+  ): Promise<void> {
+    // Deferred, since a generator cannot be closed from within itself. Nobody is left to hear of a failure.
+    reading.add(
+      () =>
+        void Promise.resolve()
+          .then(() => iterator.return?.())
+          .catch(() => {}),
+    );
+    const slices = new Slices(EVENTS_PER_SLICE);
+    while (!reading.closed) {
+      if (isAsync) this.quietSince = this.run.clock.now();
+      const step = isAsync ? await iterator.next() : (iterator.next() as IteratorResult<Item<T>>);
+      this.quietSince = Infinity;
+      if (step.done || reading.closed) return;
+      if (!this.#offer(reading, step.value) || this.#isBusy())
+        await this.run.until(() => reading.closed || !this.#isBusy());
+      if (slices.isOver()) await slices.rest();
+    }
+  }
+
+  /** Returns whether the item was handled at once. */
+  #offer(reading: Lifetime, item: Item<T>): boolean {
+    if (!this.run.enter()) {
+      this.#later(reading, this.#handle.bind(this, item));
+      return false;
+    }
+    this.#handle(item);
+    this.run.leave();
+    return true;
+  }
+
+  #handle(item: Item<T>): void {
+    if (item?.offset !== undefined && 'value' in item) this.emit(item.value, item.offset);
+    else this.finish({ error: this.#invalid(item, '{ value, offset } for each event') });
+  }
+
+  #later(reading: Lifetime, task: () => void): void {
+    this.run.take(() => reading === this.#reading && task());
+  }
+
+  #invalid(given: unknown, expected: string): TidemarkError {
+    return new TidemarkError(
+      'INVALID_RESULT',
+      `${this.label}: a replayable source must give ${expected}; got ${show(given)}.`,
+    );
+  }
+}

@@ -1,0 +1,220 @@
+import type { State } from '../state/state.js';
+import { LiveSource } from './live-source.js';
+import type { Runtime } from './runtime.js';
+import { planReset, readSnapshot, replaceState } from './snapshots.js';
+import type { Request } from './tabs/seat.js';
+import { isStale, isStoreFailure, storeFailure, Tenure } from './tenure.js';
+
+/** A request's value, or `undefined` if the job lost its state meanwhile, and it must be made again. */
+type Outcome = { value: unknown } | undefined;
+
+const DONE = { value: undefined };
+
+/** Carries out what is asked of a job: here if it owns its state, and otherwise in the tab that does. */
+export class Requests {
+  readonly #job: Runtime;
+  #unawaited: Promise<unknown> | undefined;
+
+  constructor(job: Runtime) {
+    this.#job = job;
+  }
+
+  async perform(request: Request): Promise<unknown> {
+    const job = this.#job;
+    const startsAfresh = request.do === 'import' || (request.do === 'reset' && request.id === undefined);
+    if (startsAfresh && job.status.phase !== 'closed') {
+      job.start();
+      await job.serially(() => {});
+      if (job.status.phase === 'failed') await this.#wipe(request);
+    }
+    job.start();
+    for (;;) {
+      if (job.stopped) throw job.stopped.error;
+      const outcome = await (request.do === 'drain'
+        ? this.#drain()
+        : job.serially(() => this.#here(request)));
+      const answer = outcome ?? (await this.#elsewhere(request));
+      if (answer) return answer.value;
+    }
+  }
+
+  /** Its failure shows on the status. */
+  saveUnawaited(): void {
+    this.#unawaited ??= this.#job
+      .serially(async () => {
+        this.#unawaited = undefined;
+        if (this.#job.tenure) await this.#save(this.#job.tenure);
+      })
+      .catch(() => {});
+  }
+
+  /** The last checkpoint, at which every operator stops. Failing that, the live events go to the inbox. */
+  async saveForClose(): Promise<void> {
+    const job = this.#job;
+    const stop = (): void => {
+      job.members.publish(true);
+      job.members.pause();
+      job.tenure?.closeCouriers();
+    };
+    try {
+      while (!(await job.serially(() => job.tenure && this.#save(job.tenure, stop)))) {
+        const { phase } = job.status;
+        if (phase === 'following' || phase === 'suspended') await job.inbox.write();
+        if (phase !== 'restoring' && phase !== 'running') return;
+      }
+    } catch (error) {
+      if (isStoreFailure(error)) await job.inbox.write().catch(() => {});
+      throw error;
+    }
+  }
+
+  async #here(request: Request): Promise<Outcome> {
+    const { tenure, members, checkpointer, settings, run } = this.#job;
+    if (!tenure) return undefined;
+    switch (request.do) {
+      case 'collect':
+        return this.#collect(tenure);
+      case 'export': {
+        tenure.log.invalidate();
+        const cut = await checkpointer.cut(tenure);
+        checkpointer.schedule();
+        return cut && { value: `${cut.chunks.join('\n')}\n` };
+      }
+      case 'import': {
+        const snapshot = await readSnapshot(request.snapshot, settings);
+        return this.#change(tenure, (state) => () => replaceState(state, snapshot), true);
+      }
+      case 'reset': {
+        const { id } = request;
+        return this.#change(
+          tenure,
+          (state) => (id === undefined ? () => replaceState(state) : planReset(state, id)),
+          id === undefined,
+        );
+      }
+      default:
+        // Other tabs write their events to the inbox before they ask.
+        if (settings.isShared) await this.#collect(tenure);
+        run.take(() => members.publish(false));
+        return this.#save(tenure);
+    }
+  }
+
+  async #elsewhere(request: Request): Promise<Outcome> {
+    const job = this.#job;
+    const { phase } = job.status;
+    if (phase === 'suspended') await job.run.until(() => job.status.phase !== 'suspended');
+    if (phase !== 'following' || request.do === 'collect') return request.do === 'collect' ? DONE : undefined;
+    await job.inbox.write().catch((error: unknown) => {
+      throw storeFailure(job.settings, 'write to the inbox of', error);
+    });
+    return job.seat.ask?.(request);
+  }
+
+  async #save(tenure: Tenure, atCut?: () => void): Promise<Outcome> {
+    const job = this.#job;
+    try {
+      if (!tenure.stored && !(await this.#reconnect(tenure))) return this.#rejoin(atCut);
+      return (await job.checkpointer.checkpoint(tenure, atCut)) ? DONE : undefined;
+    } catch (error) {
+      if (tenure !== job.tenure && isStale(error)) return undefined;
+      if (isStale(error) && job.settings.store.spansTabs) return this.#rejoin(atCut);
+      if (tenure === job.tenure && isStoreFailure(error)) job.checkpointer.failed(error);
+      else if (tenure === job.tenure) job.fail(error);
+      throw error;
+    }
+  }
+
+  /** For a job that has run in memory. Resolves to whether the store is empty, so that it can go on as it is. */
+  async #reconnect(tenure: Tenure): Promise<boolean> {
+    const { chunks, records } = await tenure.connect((reason) => this.#job.onLost(tenure, reason));
+    return chunks.length + records.size === 0;
+  }
+
+  /** The store holds what this job does not. It starts over from that, and replays its own unsaved events. */
+  async #rejoin(atCut?: () => void): Promise<Outcome> {
+    const job = this.#job;
+    const left = job.tenure;
+    job.stepDown();
+    await left?.disconnect();
+    if (job.settings.isShared) job.seat.leave();
+    await job.enter();
+    // At once, so that two tabs which take the log from each other both make progress.
+    return job.tenure?.stored && this.#save(job.tenure, atCut);
+  }
+
+  async #collect(tenure: Tenure): Promise<Outcome> {
+    const job = this.#job;
+    const records = await tenure.readInbox().catch((error: unknown) => {
+      throw storeFailure(job.settings, 'read the inbox of', error);
+    });
+    if (tenure !== job.tenure) return undefined;
+    try {
+      // A former owner that was frozen may hand over feed events that reached it after we began to read the feed.
+      const events = tenure.backlog.absorb(records);
+      const repeats = new Set(
+        events.filter((event) => {
+          const source = job.members.sources.get(event.source);
+          return source instanceof LiveSource && source.isFeed && event.arrival >= source.readingSince;
+        }),
+      );
+      job.inbox.replay(events.filter((event) => !repeats.has(event)));
+      job.run.takeFirst(() => repeats.forEach((event) => tenure.backlog.receipts.add(event)));
+    } catch (error) {
+      job.fail(error);
+      throw error;
+    }
+    return DONE;
+  }
+
+  /** Stops the operators, changes the state, starts them on it, and saves. `plan` throws before anything stops. */
+  async #change(tenure: Tenure, plan: (state: State) => () => void, isWhole: boolean): Promise<Outcome> {
+    const job = this.#job;
+    if (job.settings.isShared) await this.#collect(tenure);
+    // A change to state that lives in memory alone would be undone once the store is back.
+    if (!tenure.stored) return this.#save(tenure).then(() => undefined);
+    await job.run.until(() => true);
+    if (tenure !== job.tenure) return undefined;
+    const change = plan(tenure.state);
+    job.run.take(() => {
+      job.members.pause();
+      tenure.closeCouriers();
+      change();
+      if (isWhole) {
+        job.inbox.discardWaiting();
+        tenure.backlog.forgetSetAside();
+        for (const topic of ['set aside', 'lost']) job.status.note(topic);
+      }
+      job.startMembers();
+    });
+    const outcome = await this.#save(tenure);
+    return tenure === job.tenure ? outcome : undefined;
+  }
+
+  /** Empties the store of a job that has failed, perhaps on that very data, and lets it start again. */
+  async #wipe(request: Request): Promise<void> {
+    const job = this.#job;
+    if (request.do === 'import') await readSnapshot(request.snapshot, job.settings);
+    await job.serially(async () => {
+      if (!(await job.seat.take())) return;
+      const tenure = new Tenure(job.settings, job.seat.name);
+      await tenure.wipe().finally(() => tenure.disconnect());
+    });
+    job.inbox.clear();
+    job.revive();
+  }
+
+  async #drain(): Promise<Outcome> {
+    const job = this.#job;
+    const tenure = await job.serially(() => job.tenure);
+    if (!tenure) return undefined;
+    const save = (): Promise<Outcome> => job.serially(() => this.#here({ do: 'checkpoint' }));
+    const until = (isDone: () => boolean): Promise<void> =>
+      job.run.until(() => tenure !== job.tenure || isDone());
+    await until(() => !job.members.isWorking());
+    await save();
+    await until(() => [...tenure.couriers.values()].every(({ isIdle }) => isIdle));
+    // Once more, so that what has been delivered is not sent again after a restart.
+    return tenure === job.tenure ? save() : undefined;
+  }
+}

@@ -1,0 +1,1 @@
+export { localForageStore } from './state/stores/localforage.js';

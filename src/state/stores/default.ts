@@ -1,0 +1,9 @@
+import type { Store } from '../store.js';
+import { indexedDbStore } from './indexeddb.js';
+
+let store: Store | undefined;
+
+/** In browsers and workers. All jobs share its connection. */
+export function defaultStore(): Store {
+  return (store ??= indexedDbStore());
+}

@@ -1,0 +1,83 @@
+import { type Observable, Subject } from 'rxjs';
+import { show } from '../common/errors.js';
+import { check, checkFunction } from '../common/options.js';
+import { createJob, type Job } from '../job/job.js';
+import { type JobOptions, toSettings } from '../job/options.js';
+import { memoryStore } from '../state/stores/memory.js';
+import { record } from './record.js';
+
+/** The first point at which a pipeline that is restarted after every event departs from one that is not. */
+export interface RecoveryDifference<T, R> {
+  /** The position of the event, or the number of events for the end of the input. */
+  index: number;
+  event: T | undefined;
+  /** What each run emitted for it. For a view, the rows that it then showed. */
+  expected: R[];
+  actual: R[];
+  message: string;
+}
+
+/**
+ * Runs a pipeline on the events twice, once with a checkpoint and a restart after each, and compares the outputs.
+ * Resolves to the first difference, or to `undefined` if there is none. It catches memory that is not checkpointed,
+ * as in a stray `scan`. The input ends with a flush. Rejects if the pipeline fails.
+ *
+ * @example
+ * ```ts
+ * const difference = await checkRecovery([1, 2], (event$) => event$.pipe(scan((a, b) => a + b)));
+ * // difference.index is 1: it expected [3], and got [2]
+ * ```
+ */
+export async function checkRecovery<T, R, Classes>(
+  events: Iterable<T>,
+  pipeline: (event$: Observable<T>, job: Job) => Observable<R>,
+  options: Pick<JobOptions<Classes>, 'codec'> = {},
+): Promise<RecoveryDifference<T, R> | undefined> {
+  check(Symbol.iterator in Object(events), 'checkRecovery', 'events', 'an array or another iterable', events);
+  checkFunction('checkRecovery', 'pipeline', pipeline);
+  const { codec } = toSettings('checkRecovery', { ...options, store: memoryStore() } as JobOptions);
+  const describe = (outputs: R[]): string => codec.encode(outputs, () => 'An output');
+  const steps = [...events];
+
+  const start = (store = memoryStore()) => {
+    const job = createJob('checkRecovery', { ...options, store, checkpointEvery: Infinity });
+    const event$ = new Subject<T>();
+    const output = record(pipeline(job.source('events', event$, { onEnd: 'flush' }), job));
+    const settle = async (): Promise<R[]> => {
+      await job.drain();
+      if (output.error !== undefined) throw output.error;
+      return output.values.splice(0);
+    };
+    let shown: R[] | undefined;
+    const step = async (index: number): Promise<R[]> => {
+      // Only a view emits before any input. How often it does after that depends on the clock, so its last counts.
+      const onStart = await settle();
+      if (onStart.length > 0 && onStart.every((rows) => Array.isArray(rows))) shown = onStart.slice(-1);
+      if (index < steps.length) event$.next(steps[index] as T);
+      else event$.complete();
+      const outputs = await settle();
+      return shown ? (shown = [...shown, ...outputs].slice(-1)) : [...onStart, ...outputs];
+    };
+    return { job, step };
+  };
+
+  const steady = start();
+  const store = memoryStore();
+  try {
+    for (let index = 0; index <= steps.length; index++) {
+      const expected = await steady.step(index);
+      const restarted = start(store);
+      const actual = await restarted.step(index).finally(() => restarted.job.close());
+      if (describe(actual) === describe(expected)) continue;
+      const event = steps[index];
+      const when = index < steps.length ? `event ${index}, ${show(event)},` : 'the end of the input';
+      const message =
+        `After a restart, ${when} gave ${describe(actual)} instead of ${describe(expected)}. ` +
+        'Look for an RxJS operator with memory, such as scan, or a variable outside the state.';
+      return { index, event, expected, actual, message };
+    }
+    return undefined;
+  } finally {
+    await steady.job.close();
+  }
+}
