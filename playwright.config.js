@@ -1,0 +1,14 @@
+import { defineConfig } from '@playwright/test';
+import { launchOptions } from './e2e/browser.js';
+
+// Each suite starts its own servers, on free ports.
+export default defineConfig({
+  testDir: '.',
+  testMatch: ['e2e/**/*.spec.{ts,js}', 'examples/**/*.spec.{ts,js}'],
+  forbidOnly: !!process.env.CI,
+  workers: 1,
+  timeout: 120_000,
+  expect: { timeout: 15_000 },
+  reporter: 'list',
+  use: { launchOptions },
+});
