@@ -1,19 +1,13 @@
-import { show, TidemarkError } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import type { Context, Engine } from '../core/engine.js';
 import type { Timers } from '../core/timers.js';
 import type { Attempt, Branch, KeyMatches } from './key-matches.js';
 import { Ledger } from './ledger.js';
+import { checkLimits } from './limits.js';
 import type { Plan } from './plan.js';
 import { matchesAtDeadline, react, type Reaction, start, type Take } from './rules.js';
 import { skippedBy } from './skip.js';
 import { byTime, type Step, Trail } from './trail.js';
-
-/** The most partial matches of one key. */
-const MAX_BRANCHES = 100_000;
-/** The most steps and branches of all keys together, beyond an allowance for each event that is held. */
-const MAX_SIZE = 1_000_000;
-const ALLOWANCE = 10;
 
 type Output = Keyed<Key, Record<string, unknown[]>> & { timedOut?: boolean };
 
@@ -88,7 +82,7 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
 
     this.#conclude(matches, found, spent, event.timestamp);
     ledger.releaseEvent(event);
-    this.#checkLimits(matches);
+    checkLimits(this.#context.label, matches, ledger);
     this.#rest(matches);
   }
 
@@ -167,20 +161,5 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     if (oldest) return;
     this.#deadlines.delete(key);
     this.#ledger.forget(key);
-  }
-
-  #checkLimits({ key, size }: KeyMatches): void {
-    const ledger = this.#ledger;
-    if (size <= MAX_BRANCHES && ledger.size <= MAX_SIZE + ALLOWANCE * ledger.eventCount) return;
-    const problem =
-      size > MAX_BRANCHES
-        ? `the key ${show(key)} has more than ${MAX_BRANCHES} partial matches`
-        : `at the key ${show(key)}, the partial matches and their steps number more than ${MAX_SIZE} ` +
-          `plus ${ALLOWANCE} for each event held`;
-    throw new TidemarkError(
-      'LIMIT_REACHED',
-      `${this.#context.label}: ${problem}. Set a shorter within(), make the conditions stricter, bound each loop ` +
-        'with times(), until() or greedy(), and do without followedByAny() and allowCombinations().',
-    );
   }
 }
