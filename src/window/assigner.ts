@@ -40,7 +40,7 @@ export interface Assigner<T = unknown, W = TimeWindow> {
   /** The trigger to use if the operator is given none. Default: `eventTimeTrigger()`. */
   readonly trigger?: Trigger<T, W> | undefined;
   /** The evictor to use if the operator is given none. */
-  readonly evictor?: Evictor<T, W> | undefined;
+  readonly evictor?: Evictor<unknown, W> | undefined;
   /** Makes an event without a timestamp a `NO_TIME` error. */
   readonly needsTime?: boolean | undefined;
   /** Says what the windows mean, as `'tumbling(60000)'`. A job refuses state that was stored under another name. */

@@ -1,9 +1,9 @@
 import type { Observable, OperatorFunction } from 'rxjs';
 import { show, TidemarkError } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
-import { check, checkChoice, checkFunction } from '../common/options.js';
+import { checkCallbacks, checkChoice, checkFunction } from '../common/options.js';
+import { withRightSide } from '../core/process/sides.js';
 import { checkStateOptions } from '../core/stateful.js';
-import { unionOfSides } from '../core/union.js';
 import type { Assigner, TimeWindow, WindowResult } from './assigner.js';
 import type { Timestamped } from './evictor.js';
 import { keepElements, WINDOW_OPTIONS, windowOperator, type WindowOptions } from './operator.js';
@@ -19,7 +19,12 @@ interface Place<K, W> {
   window: W;
 }
 
-export interface JoinWindowOptions<K, T, W = TimeWindow, J extends Kind = Kind> extends WindowOptions<
+export interface CoGroupOptions<K, T, W = TimeWindow> extends Omit<WindowOptions<K, T, W>, 'onLate'> {
+  /** Takes each event, of either side, whose windows have all expired. Without it they are dropped, with one warning. */
+  onLate?: ((event: Keyed<K, T>, side: Side) => void) | undefined;
+}
+
+export interface JoinWindowOptions<K, T, W = TimeWindow, J extends Kind = Kind> extends CoGroupOptions<
   K,
   T,
   W
@@ -42,7 +47,7 @@ export function coGroupWindow<K extends Key, L, R, W, O>(
   right$: Observable<Keyed<K, R>>,
   assigner: Assigner<NoInfer<L | R>, W>,
   group: (left: L[], right: R[], place: Place<K, W>) => Iterable<O>,
-  options: WindowOptions<NoInfer<K>, NoInfer<L | R>, NoInfer<W>> = {},
+  options: CoGroupOptions<NoInfer<K>, NoInfer<L | R>, NoInfer<W>> = {},
 ): OperatorFunction<Keyed<K, L>, WindowResult<K, O, W>> {
   checkStateOptions('coGroupWindow', options, WINDOW_OPTIONS);
   checkFunction('coGroupWindow', 'group', group);
@@ -90,17 +95,17 @@ function coGroup<K extends Key, L, R, W, O>(
   right$: Observable<Keyed<K, R>>,
   assigner: Assigner<L | R, W>,
   group: (left: L[], right: R[], place: Place<K, W>) => Iterable<O>,
-  options: WindowOptions<K, L | R, W>,
+  options: CoGroupOptions<K, L | R, W>,
 ): OperatorFunction<Keyed<K, L>, WindowResult<K, O, W>> {
-  check(typeof right$?.subscribe === 'function', name, 'right$', 'an Observable', right$);
   const { onLate } = options;
-  const untagged =
-    typeof onLate === 'function' ? ({ key, value }: Keyed<K, L | R>) => onLate({ key, value }) : onLate;
+  checkCallbacks(name, { onLate });
+  const withSide = (event: Keyed<K, L | R>): void =>
+    onLate?.({ key: event.key, value: event.value }, (event as Sided<typeof event>).side);
 
   const windows = windowOperator<K, L | R, W, WindowResult<K, O, W>>(
     name,
     assigner,
-    { ...options, onLate: untagged },
+    { ...options, onLate: onLate && withSide },
     {
       shape: undefined,
       fold: keepElements(
@@ -122,10 +127,7 @@ function coGroup<K extends Key, L, R, W, O>(
       },
     },
   );
-  const tag =
-    (side: Side) =>
-    (event: Keyed<K, L | R>): Sided<Keyed<K, L | R>> => ({ ...event, side });
-  return (left$) => windows(unionOfSides(name, left$, right$, tag('left'), tag('right')));
+  return withRightSide<K, L, R, WindowResult<K, O, W>>(name, right$, windows);
 }
 
 function bySide(where: string, elements: Sided<Timestamped<unknown>>[]): Record<Side, unknown[]> {

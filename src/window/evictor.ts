@@ -40,7 +40,7 @@ export interface EvictorOptions {
  * windowBy(tumbling('1m'), mean((e) => e.ms), { evictor: countEvictor(100) });
  * ```
  */
-export function countEvictor<T>(count: number, options: EvictorOptions = {}): Evictor<T, unknown> {
+export function countEvictor<T = never>(count: number, options: EvictorOptions = {}): Evictor<T, unknown> {
   checkCount('countEvictor', 'count', count);
   return evictor('countEvictor', options, (elements) =>
     elements.length > count ? elements.slice(-count) : elements,
@@ -55,7 +55,7 @@ export function countEvictor<T>(count: number, options: EvictorOptions = {}): Ev
  * windowBy(globalWindow(), count(), { trigger: countTrigger(1), evictor: timeEvictor('10s') });
  * ```
  */
-export function timeEvictor<T>(span: Duration, options: EvictorOptions = {}): Evictor<T, unknown> {
+export function timeEvictor<T = never>(span: Duration, options: EvictorOptions = {}): Evictor<T, unknown> {
   const millis = toMillis('timeEvictor', 'span', span, 1);
   const recent = evictor<T>('timeEvictor', options, (elements) => {
     const newest = elements.reduce((time, { timestamp }) => Math.max(time, timestamp), -Infinity);

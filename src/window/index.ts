@@ -1,5 +1,5 @@
 export type { Assigner, TimeWindow, WindowResult } from './assigner.js';
-export { coGroupWindow, joinWindow, type JoinWindowOptions } from './co-group.js';
+export { type CoGroupOptions, coGroupWindow, joinWindow, type JoinWindowOptions } from './co-group.js';
 export { countEvictor, deltaEvictor, type Evictor, timeEvictor, type Timestamped } from './evictor.js';
 export { countWindow, globalWindow } from './global.js';
 export { mergeNeighbors } from './merging.js';

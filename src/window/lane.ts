@@ -1,8 +1,6 @@
 import type { Key } from '../common/keys.js';
 import type { Row } from '../state/table.js';
-import type { Fold } from './plan.js';
-
-export type MergingFold = Fold & { merge(a: unknown, b: unknown): unknown };
+import type { MergingFold } from './plan.js';
 
 /** One key's row in one slice. */
 interface Part {
@@ -10,6 +8,8 @@ interface Part {
   readonly row: Row<Key, unknown>;
   /** On the front stack: this part merged with all that lie below it. */
   total: unknown;
+  /** The stacks are linked, since with many keys an array costs two more cache misses for each result. */
+  below: Part | undefined;
 }
 
 /**
@@ -25,8 +25,8 @@ export class Lane {
   isStale = false;
   readonly #fold: MergingFold;
   /** The parts before the pivot, with the oldest on top. */
-  #front: Part[] = [];
-  #back: Part[] = [];
+  #front: Part | undefined;
+  #back: Part | undefined;
   #backTotal: unknown;
   /** The start of the oldest part on the back stack. */
   #backStart = Infinity;
@@ -40,42 +40,51 @@ export class Lane {
   push(start: number, row: Row<Key, unknown>): void {
     if (start < this.newest) this.isStale = true;
     else this.newest = start;
-    this.#stack({ start, row, total: undefined });
+    this.#stack({ start, row, total: undefined, below: undefined });
   }
 
   /** The result of the parts from `start` on. Neither argument may fall from one call to the next. */
   result(start: number, pivot: number): unknown {
     if (this.isStale || this.#backStart < pivot) this.#restack(start, pivot);
     const fold = this.#fold;
-    const front = this.#front;
-    let oldest = front.at(-1);
-    for (; oldest && oldest.start < start; oldest = front.at(-1)) front.pop();
-    if (!oldest) return fold.result(this.#backTotal);
-    return fold.result(fold.merge(fold.merge(fold.create(), oldest.total), this.#backTotal));
+    while (this.#front && this.#front.start < start) this.#front = this.#front.below;
+    if (!this.#front) return fold.result(this.#backTotal);
+    return fold.result(fold.merge(fold.merge(fold.create(), this.#front.total), this.#backTotal));
   }
 
   #stack(part: Part): void {
-    if (this.#back.push(part) === 1) this.#backStart = part.start;
+    if (!this.#back) this.#backStart = part.start;
+    part.below = this.#back;
+    this.#back = part;
     this.#backTotal = this.#fold.merge(this.#backTotal, part.row.value);
   }
 
   #restack(start: number, pivot: number): void {
     const fold = this.#fold;
-    // Unless it is stale, the window has left the front stack behind.
-    const parts = this.isStale
-      ? this.#front.concat(this.#back).sort((a, b) => a.start - b.start)
-      : this.#back;
+    const newestFirst: Part[] = [];
+    for (let part = this.#back; part; part = part.below) newestFirst.push(part);
+    // Unless it is stale, the window has left the whole front stack behind.
+    if (this.isStale) {
+      for (let part = this.#front; part; part = part.below) newestFirst.push(part);
+      newestFirst.sort((a, b) => b.start - a.start);
+    }
     this.isStale = false;
-    this.#back = [];
+    this.#front = this.#back = undefined;
     this.#backTotal = fold.create();
     this.#backStart = Infinity;
-    for (const part of parts) if (part.start >= pivot) this.#stack(part);
-    this.#front = parts.filter((part) => part.start >= start && part.start < pivot).reverse();
-    let below: Part | undefined;
-    for (const part of this.#front) {
-      const alone = fold.merge(fold.create(), part.row.value);
-      part.total = below ? fold.merge(alone, below.total) : alone;
-      below = part;
+    const pastPivot: Part[] = [];
+    for (const part of newestFirst) {
+      if (part.start >= pivot) pastPivot.push(part);
+      else if (part.start >= start) this.#stackInFront(part);
     }
+    for (const part of pastPivot.reverse()) this.#stack(part);
+  }
+
+  #stackInFront(part: Part): void {
+    const fold = this.#fold;
+    const alone = fold.merge(fold.create(), part.row.value);
+    part.total = this.#front ? fold.merge(alone, this.#front.total) : alone;
+    part.below = this.#front;
+    this.#front = part;
   }
 }

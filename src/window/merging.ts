@@ -4,7 +4,7 @@ import { checkFunction, checkOptions } from '../common/options.js';
 import { mergedWindows } from '../core/merged-windows.js';
 import type { MergeRule, Merging } from './assigner.js';
 import type { Locator, Pane, Panes } from './panes.js';
-import type { Plan } from './plan.js';
+import type { Fold, Plan } from './plan.js';
 import { type Entry, SortedMap } from './sorted-map.js';
 import { TriggerCall } from './trigger-call.js';
 
@@ -39,6 +39,43 @@ function check<W>(where: string, { fold, trigger }: Plan<W>): void {
   if (!trigger.onMerge) refuse('trigger', 'onMerge(states, ctx)');
 }
 
+/** What a new window becomes among a key's others, and those that it takes in, in order. Changes nothing. */
+export function findJoined<W, V>(
+  line: SortedMap<W, V> | undefined,
+  own: W,
+  { compare, merge }: MergeRule<W>,
+): { window: W; joined: Entry<W, V>[] } {
+  const joined: Entry<W, V>[] = [];
+  let window = own;
+  for (let entry = line?.before(own, true); entry; entry = line?.before(entry.key)) {
+    // Windows in the same place are one, whatever `merge` says, since the line has room for only one.
+    const merged = merge(entry.key, window) ?? (compare(entry.key, window) === 0 ? entry.key : undefined);
+    if (merged === undefined) break;
+    window = merged;
+    joined.push(entry);
+  }
+  if (joined.length > 1) joined.reverse();
+  for (let entry = line?.after(own); entry; entry = line?.after(entry.key)) {
+    const merged = merge(window, entry.key);
+    if (merged === undefined) break;
+    window = merged;
+    joined.push(entry);
+  }
+  return { window, joined };
+}
+
+/** The earlier window comes first, except where copying a large one into a small one could take quadratic time. */
+export function mergeContents(
+  { merge, commutative, isList }: Fold,
+  earlier: unknown,
+  earlierEvents: number,
+  later: unknown,
+  laterEvents: number,
+): unknown {
+  const swap = (commutative || isList) && laterEvents > Math.max(earlierEvents, CHEAP_TO_COPY);
+  return swap ? merge?.(later, earlier) : merge?.(earlier, later);
+}
+
 type Line<W> = SortedMap<W, Pane<W>>;
 
 class Merger<W> implements Locator<W> {
@@ -56,22 +93,7 @@ class Merger<W> implements Locator<W> {
   readonly countKeys = (): number => this.#lines.size;
 
   place(key: Key, own: W, timestamp: number): Pane<W> | undefined {
-    const line = this.#lines.get(keyId(key));
-    const joined: Entry<W, Pane<W>>[] = [];
-    let window = own;
-    for (let entry = line?.before(own, true); entry; entry = line?.before(entry.key)) {
-      const merged = this.#merge(entry.key, window);
-      if (merged === undefined) break;
-      window = merged;
-      joined.push(entry);
-    }
-    if (joined.length > 1) joined.reverse();
-    for (let entry = line?.after(own); entry; entry = line?.after(entry.key)) {
-      const merged = this.#merge(window, entry.key);
-      if (merged === undefined) break;
-      window = merged;
-      joined.push(entry);
-    }
+    const { window, joined } = findJoined(this.#lines.get(keyId(key)), own, this.#rule);
     if (this.#panes.isExpired(window)) return undefined;
 
     const first = joined[0];
@@ -103,12 +125,6 @@ class Merger<W> implements Locator<W> {
     record.hasFired = true;
   }
 
-  /** Windows in the same place are one, whatever `merge` says, since the line has room for only one. */
-  #merge(earlier: W, later: W): W | undefined {
-    const { compare, merge } = this.#rule;
-    return merge(earlier, later) ?? (compare(earlier, later) === 0 ? earlier : undefined);
-  }
-
   /** The first pane takes the merged window, and all that the others hold. */
   #grow(first: Entry<W, Pane<W>>, joined: Entry<W, Pane<W>>[], window: W, timestamp: number): void {
     const pane = first.value;
@@ -127,16 +143,16 @@ class Merger<W> implements Locator<W> {
   }
 
   #absorb(pane: Pane<W>, other: Pane<W>): void {
-    const { merge, commutative, isList } = this.#plan.fold;
     const { record, contents } = pane;
     const { events: ours = 0, absorbed: ourWindows = [] } = record;
     const { events: theirs = 0, absorbed: theirWindows = [] } = other.record;
-    if (contents && other.contents) {
-      // Copying a large window into a small one, again and again, would take quadratic time.
-      const swap = (commutative || isList) && theirs > Math.max(ours, CHEAP_TO_COPY);
-      const [into, from] = swap ? [other.contents, contents] : [contents, other.contents];
-      this.#panes.fill(pane, merge?.(into.value, from.value));
-    } else if (other.contents) this.#panes.fill(pane, other.contents.value);
+    if (other.contents) {
+      const later = other.contents.value;
+      this.#panes.fill(
+        pane,
+        contents ? mergeContents(this.#plan.fold, contents.value, ours, later, theirs) : later,
+      );
+    }
     record.events = ours + theirs;
     if (theirWindows.length > 0) record.absorbed = pool(ourWindows, theirWindows);
     this.remove(other);

@@ -2,15 +2,13 @@ import type { OperatorFunction } from 'rxjs';
 import { type Duration, toMillisOrNever } from '../common/duration.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { check, checkCallbacks } from '../common/options.js';
-import type { StateOptions, Upgrade } from '../core/engine.js';
+import type { StateOptions } from '../core/engine.js';
 import { stateful } from '../core/stateful.js';
-import type { Table } from '../state/table.js';
-import type { Tables } from '../state/tables.js';
 import type { Assigner, TimeWindow } from './assigner.js';
 import type { Evictor, Timestamped } from './evictor.js';
 import { openGeneral } from './general-engine.js';
-import type { PaneRecord } from './panes.js';
-import { type Fold, type KeyedEvent, type OpenEngine, type Plan, slicers } from './plan.js';
+import { migrateWindows } from './migrate.js';
+import { type Fold, type KeyedEvent, type OpenEngine, type Plan, fastPaths } from './plan.js';
 import { eventTimeTrigger, type Trigger } from './trigger.js';
 
 export interface WindowOptions<K, T, W = TimeWindow> extends StateOptions {
@@ -48,9 +46,9 @@ export function windowOperator<K extends Key, T, W, R>(
   check(!merging || !!merging.machinery, name, 'assigner.merging', 'made by mergeNeighbors', merging);
   const plan = { assigner, trigger, evictor, fold, lateness, onLate, emit } as Plan<W>;
   merging?.machinery.check(name, plan);
-  const sliced = slicers.get(assigner)?.(name, chosen || evictor ? undefined : fold) as
-    OpenEngine<W> | undefined;
-  const layout = [assigner.name ?? 'custom', !sliced && (trigger.name ?? 'custom'), evictor && 'evictor'];
+  const simple = chosen || evictor ? undefined : (plan as Plan<unknown> as Plan<TimeWindow>);
+  const fast = fastPaths.get(assigner)?.(name, simple) as OpenEngine<W> | undefined;
+  const layout = [assigner.name ?? 'custom', !fast && (trigger.name ?? 'custom'), evictor && 'evictor'];
 
   return stateful<KeyedEvent, R>({
     name,
@@ -59,8 +57,8 @@ export function windowOperator<K extends Key, T, W, R>(
     shape,
     keyed: true,
     needsTime: [assigner, trigger, evictor].some((part) => part?.needsTime),
-    migrate: (state, upgrade) => migrate(state, upgrade, shape === undefined),
-    open: (context) => (sliced ?? openGeneral)(context, plan),
+    migrate: (state, upgrade) => migrateWindows(state, upgrade, shape === undefined),
+    open: (context) => (fast ?? openGeneral)(context, plan),
   });
 }
 
@@ -102,25 +100,4 @@ function checkParts(where: string, assigner: unknown, trigger: unknown, evictor:
     trigger,
   );
   check(isEvictor, where, 'evictor', 'such as countEvictor(5), or an object with before or after', evictor);
-}
-
-function migrate(state: Tables, upgrade: Upgrade, holdsElements: boolean): void {
-  const upgradeContents = (contents: unknown, key: Key | undefined): unknown =>
-    holdsElements
-      ? (contents as Timestamped<unknown>[]).map((element) => ({
-          ...element,
-          value: upgrade(element.value, 'event', key),
-        }))
-      : upgrade(contents, 'accumulator', key);
-  for (const table of state.all()) {
-    if (typeof table.name === 'number') table.map(upgradeContents);
-    if (table.name !== 'panes') continue;
-    const records = table as Table<Key, PaneRecord<unknown>>;
-    state.table('contents').map((contents, id) => upgradeContents(contents, records.get(id)?.key));
-    records.map((record) =>
-      record.state === undefined
-        ? record
-        : { ...record, state: upgrade(record.state, 'trigger', record.key) },
-    );
-  }
 }

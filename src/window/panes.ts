@@ -44,6 +44,8 @@ export interface Locator<W> {
   onFire?(pane: Pane<W>): void;
 }
 
+const MAX_REPEATS = 10_000;
+
 type TimerKey = readonly [id: number, time: number];
 
 /** The stored state of the general engine: each pane's record, contents and timers. */
@@ -56,6 +58,9 @@ export class Panes<W> {
   readonly #timers: Record<TimeDomain, Timers<TimerKey>>;
   readonly #ends: Timers<number>;
   #lastId = 0;
+  /** The time of the trigger's last timer, and how many have fired at that time since an event last came. */
+  #lastFired = NaN;
+  #repeats = 0;
 
   constructor(
     context: Context<unknown>,
@@ -76,6 +81,7 @@ export class Panes<W> {
       return context.timers<TimerKey>(domain, domain, ([id], time) => {
         const pane = this.#get(id);
         this.#timesOf(pane, domain).delete(time);
+        this.#refuseLoop(time);
         onTimer(pane, time, domain);
       });
     };
@@ -134,6 +140,7 @@ export class Panes<W> {
 
   add(pane: Pane<W>, event: KeyedEvent, timestamp: number): void {
     const { fold } = this.#plan;
+    this.#repeats = 0;
     this.fill(pane, fold.add(pane.contents ? pane.contents.value : fold.create(), event, timestamp));
   }
 
@@ -174,6 +181,15 @@ export class Panes<W> {
     this.all.set(id, pane);
     this.#lastId = id;
     return pane;
+  }
+
+  /** A timer that keeps setting itself again would freeze the page. */
+  #refuseLoop(time: number): void {
+    this.#repeats = time === this.#lastFired ? this.#repeats + 1 : 0;
+    this.#lastFired = time;
+    if (this.#repeats < MAX_REPEATS + this.#lastId) return;
+    const problem = `the trigger keeps setting the timer at ${time} that is firing. Set a later one.`;
+    throw new TidemarkError('LIMIT_REACHED', `${this.context.label}: ${problem}`);
   }
 
   /** Timers are deleted with their pane, so that of a timer is always there. */

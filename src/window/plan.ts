@@ -21,6 +21,8 @@ export interface Fold<C = unknown> {
   readonly isList?: boolean | undefined;
 }
 
+export type MergingFold = Fold & { merge(a: unknown, b: unknown): unknown };
+
 export interface Plan<W> {
   readonly assigner: Assigner<unknown, W>;
   readonly trigger: Trigger<unknown, W>;
@@ -41,12 +43,12 @@ export interface MergeMachinery {
 }
 
 /**
- * For a built-in assigner, chooses its sliced engine, or none. `fold` is absent if a trigger or an evictor rules
- * slices out. A copy of the assigner that a user has altered has no entry.
+ * For a built-in assigner, chooses an engine of its own, or none. `plan` is absent if a trigger or an evictor
+ * rules that out. A copy of the assigner that a user has altered has no entry.
  */
-export const slicers = new WeakMap<
+export const fastPaths = new WeakMap<
   object,
-  (where: string, fold: Fold | undefined) => OpenEngine<TimeWindow> | undefined
+  (where: string, plan: Plan<TimeWindow> | undefined) => OpenEngine<TimeWindow> | undefined
 >();
 
 const MAX_WINDOWS_PER_EVENT = 10_000;

@@ -1,6 +1,8 @@
 import { type Duration, toMillis } from '../common/duration.js';
 import type { Assigner, TimeWindow } from './assigner.js';
 import { mergeNeighbors } from './merging.js';
+import { fastPaths } from './plan.js';
+import { SessionEngine } from './session-engine.js';
 import { timeAssigner } from './tumbling.js';
 
 /**
@@ -16,12 +18,17 @@ export function session<T>(gap: Duration | ((event: T) => Duration)): Assigner<T
   const fixed = typeof gap === 'function' ? undefined : toMillis('session', 'gap', gap, 1);
   const gapOf = (event: T): number =>
     fixed ?? toMillis('session', "each event's gap", (gap as (event: T) => Duration)(event), 1);
-  return {
-    ...timeAssigner<T>(`session(${fixed ?? 'per event'})`, (event, start) => [
-      { start, end: start + gapOf(event) },
-    ]),
+  const name = `session(${fixed ?? 'per event'})`;
+  const assigner = {
+    ...timeAssigner<T>(name, (event, start) => [{ start, end: start + gapOf(event) }]),
     merging: mergeNeighbors<TimeWindow>({ compare: (a, b) => a.start - b.start, merge: cover }),
   };
+  fastPaths.set(assigner, (_, simple) =>
+    simple?.lateness === 0 && !simple.fold.isList
+      ? (context, plan) => new SessionEngine(context, plan, gapOf as (event: unknown) => number)
+      : undefined,
+  );
+  return assigner;
 }
 
 function cover(earlier: TimeWindow, later: TimeWindow): TimeWindow | undefined {

@@ -3,8 +3,8 @@ import type { Context, Engine } from '../core/engine.js';
 import type { Timers } from '../core/timers.js';
 import type { Row, Table } from '../state/table.js';
 import type { TimeWindow } from './assigner.js';
-import { Lane, type MergingFold } from './lane.js';
-import { checkFinite, type KeyedEvent, type Plan } from './plan.js';
+import { Lane } from './lane.js';
+import { checkFinite, type KeyedEvent, type MergingFold, type Plan } from './plan.js';
 import { Slices } from './slices.js';
 import { alignDown } from './tumbling.js';
 

@@ -1,6 +1,6 @@
 import { type Duration, toMillis } from '../common/duration.js';
 import type { Assigner, TimeWindow } from './assigner.js';
-import { checkWindowCount, slicers } from './plan.js';
+import { checkWindowCount, fastPaths } from './plan.js';
 import { SlidingEngine } from './sliding-engine.js';
 import { alignDown, type OffsetOptions, timeAssigner, toOffset } from './tumbling.js';
 
@@ -27,8 +27,8 @@ export function sliding(size: Duration, slide: Duration, options: OffsetOptions 
       return windows;
     },
   );
-  slicers.set(assigner, (where, fold) => {
-    if (fold?.commutative && fold.merge)
+  fastPaths.set(assigner, (where, simple) => {
+    if (simple?.fold.commutative && simple.fold.merge)
       return (context, plan) => new SlidingEngine(context, plan, { size: length, slide: step, offset });
     checkWindowCount(where, Math.ceil(length / step));
     return undefined;

@@ -1,7 +1,7 @@
 import { type Duration, toMillis } from '../common/duration.js';
 import { checkOptions } from '../common/options.js';
 import type { Assigner, TimeWindow } from './assigner.js';
-import { checkFinite, slicers } from './plan.js';
+import { checkFinite, fastPaths } from './plan.js';
 import { openTumbling } from './tumbling-engine.js';
 
 export interface OffsetOptions {
@@ -29,7 +29,10 @@ export function tumbling(size: Duration, options: OffsetOptions = {}): Assigner 
 /** An assigner of windows that cover all time without overlap. They run on the sliced engine where they can. */
 export function backToBack(name: string, windowAt: (timestamp: number) => TimeWindow): Assigner {
   const assigner = timeAssigner(name, (_, timestamp) => [windowAt(timestamp)]);
-  slicers.set(assigner, (_, fold) => fold && ((context, plan) => openTumbling(context, plan, windowAt)));
+  fastPaths.set(
+    assigner,
+    (_, simple) => simple && ((context, plan) => openTumbling(context, plan, windowAt)),
+  );
   return assigner;
 }
 
