@@ -1,0 +1,4 @@
+export { approxDistinct } from './approx-distinct.js';
+export { distinctCount } from './distinct-count.js';
+export { quantiles } from './quantiles.js';
+export { topN } from './top-n.js';

@@ -1,0 +1,34 @@
+import { check, checkOptions } from '../../common/options.js';
+
+/** The `error` option of a sketch. The bounds keep it from being useless, or huge. */
+export function errorOf(where: string, options: { error?: number | undefined }, fallback: number): number {
+  checkOptions(where, options, ['error']);
+  const { error = fallback } = options;
+  const ok = typeof error === 'number' && error >= 0.001 && error <= 0.1;
+  check(ok, where, 'error', 'a fraction from 0.001 to 0.1', error);
+  return error;
+}
+
+/** The index of the first number that is not below `wanted`. */
+export function search(sorted: readonly number[], wanted: number): number {
+  let low = 0;
+  let high = sorted.length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((sorted[middle] as number) < wanted) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** The numbers of two sorted lists, in order and without repeats. */
+export function unite(a: readonly number[], b: readonly number[]): number[] {
+  const all: number[] = [];
+  let next = 0;
+  for (const number of b) {
+    while (next < a.length && (a[next] as number) < number) all.push(a[next++] as number);
+    if (a[next] !== number) all.push(number);
+  }
+  while (next < a.length) all.push(a[next++] as number);
+  return all;
+}
