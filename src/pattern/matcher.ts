@@ -86,16 +86,19 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     this.#rest(matches);
   }
 
-  /** The branches that an event may change, oldest first. A crowd that only goes on waiting costs as much as one. */
+  /** The branches that an event changes, oldest first. A crowd that only goes on waiting costs as much as one. */
   #reactions(matches: KeyMatches, event: unknown): [Branch, Reaction][] {
     const { stages } = this.#plan;
     const reactions: [Branch, Reaction][] = [];
     for (const { branches, step, status } of matches.groups.values()) {
-      if (status !== 'fresh' && branches.size > 1) {
-        const { takes, waits, lookedBack } = react(stages, step, status, event);
-        if (takes.length === 0 && waits.length > 0 && !lookedBack) continue;
+      const isUnmoved = ({ takes, waits }: Reaction): boolean =>
+        status !== 'fresh' && takes.length === 0 && waits.length > 0;
+      const sample = branches.size > 1 && status !== 'fresh' && react(stages, step, status, event);
+      if (sample && isUnmoved(sample) && !sample.lookedBack) continue;
+      for (const branch of branches) {
+        const reaction = react(stages, branch.step, status, event);
+        if (!isUnmoved(reaction)) reactions.push([branch, reaction]);
       }
-      for (const branch of branches) reactions.push([branch, react(stages, branch.step, status, event)]);
     }
     return reactions.sort(([a], [b]) => a.id - b.id);
   }
