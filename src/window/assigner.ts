@@ -47,7 +47,7 @@ export interface Assigner<T = unknown, W = TimeWindow> {
   readonly name?: string | undefined;
 }
 
-/** Says which windows of one key become one. Windows that merge are objects. */
+/** Says which windows of one key become one. */
 export interface MergeRule<W> {
   /** Orders windows, as for `Array.prototype.sort`. Two that compare equal always become one. */
   compare(this: void, a: W, b: W): number;

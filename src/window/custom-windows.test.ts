@@ -136,6 +136,18 @@ describe('a custom trigger', () => {
     expect(onTimer.mock.calls.map(([{ time }]) => time)).toEqual([25]);
   });
 
+  it('fires once at the close, even if it then sets that timer again', () => {
+    const trigger = {
+      onElement: (_, { timers, closesAt }) => (timers.set(closesAt), 'continue'),
+      onTimer: (_, { timers, closesAt }) => (timers.set(closesAt), 'fire'),
+    };
+    const { input, take } = drive(tumbling(10), { trigger, allowedLateness: 5 });
+    input.push('x', 1);
+    input.watermark(100);
+
+    expect(take()).toEqual(['1 onTime']);
+  });
+
   const repeating = (next) => ({
     onElement: (_, { timers }) => (timers.set(1), 'continue'),
     onTimer: ({ time }, ctx) => (ctx.timers.set(next(time, ctx)), 'fire'),
@@ -211,7 +223,7 @@ it.each([
   ],
   ['INVALID_RESULT', 'the evictor gave', tumbling(10), { evictor: { before() {} } }],
   ['INVALID_NUMBER', 'delta gave NaN', tumbling(10), { trigger: deltaTrigger(1, (a, b) => a - b) }],
-])('a faulty part gives %s: %s', (code, text, assigner, options = undefined) => {
+])('a faulty part gives %s: %s', (code, text, assigner, options) => {
   const { input, output } = drive(assigner, options);
   for (const time of [1, 2]) input.push('x', time);
   input.end();

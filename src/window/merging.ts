@@ -23,7 +23,7 @@ const CHEAP_TO_COPY = 1000;
  * });
  * ```
  */
-export function mergeNeighbors<W>(rule: MergeRule<W>): Merging<W> {
+export function mergeNeighbors<W extends object>(rule: MergeRule<W>): Merging<W> {
   checkOptions('mergeNeighbors', rule, ['compare', 'merge']);
   checkFunction('mergeNeighbors', 'compare', rule.compare);
   checkFunction('mergeNeighbors', 'merge', rule.merge);

@@ -90,10 +90,8 @@ export class Panes<W> {
     this.#ends = context.timers<number>('ends', 'event', (id, time) => {
       const pane = this.#get(id);
       const expiresAt = this.expiryOf(pane);
-      if (pane.record.awaitsClose) {
-        pane.record.awaitsClose = false;
-        onTimer(pane, time, 'event');
-      }
+      if (pane.record.awaitsClose) onTimer(pane, time, 'event');
+      pane.record.awaitsClose = false;
       if (!this.all.has(id)) return;
       if (time < expiresAt) this.#ends.set(id, expiresAt);
       else onExpire(pane);

@@ -63,11 +63,11 @@ export function checkWindowCount(where: string, count: number): void {
   );
 }
 
-/** The results of global windows are stamped `Infinity`, which is in no span of time. */
+/** `Infinity` is in no span of time. */
 export function checkFinite(where: string, value: unknown, timestamp: number): void {
   if (timestamp < Infinity) return;
   throw new TidemarkError(
     'INVALID_TIMESTAMP',
-    `${where}: ${show(value)} comes from a window with no end, and so has no time. Add withWatermark after that window.`,
+    `${where}: ${show(value)} has no finite time, like the result of a global window or a match at the end of the input. Add withWatermark before this.`,
   );
 }

@@ -162,8 +162,7 @@ describe('the stream', () => {
 
 describe('cost', () => {
   it('is one update for an event and a few merges for a result, however long the sliding window', () => {
-    const greatest = max((n) => n);
-    const aggregator = { ...greatest, add: vi.fn(greatest.add), merge: vi.fn(greatest.merge) };
+    const aggregator = { ...max((n) => n), add: vi.fn(Math.max), merge: vi.fn(Math.max) };
     const { input, output } = drive(windowAll(sliding(500, 1), aggregator));
     for (let time = 0; time < 1000; time++) {
       input.push(-time, time);

@@ -150,7 +150,7 @@ it('shows which side of a join may be missing', () => {
     keyedOrder$.pipe(
       joinWindow(payment$, minute, (l, r) => ({ l, r }), {
         kind: 'full',
-        onLate: (event) => void event.value.user,
+        onLate: (event) => void expectTypeOf(event.value).toEqualTypeOf<Order | Payment>(),
       }),
     ),
   ).toEqualTypeOf<Pairs<Order | undefined, Payment | undefined>>();
