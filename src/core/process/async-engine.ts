@@ -88,6 +88,10 @@ export class AsyncEngine<T, R> implements Engine<T> {
     return this.#heldEvents >= Math.min(this.#settings.concurrency, MAX_HELD_EVENTS / 10) + READ_AHEAD;
   }
 
+  isWorking(): boolean {
+    return this.#heldEvents > 0;
+  }
+
   close(): void {
     this.#isStopping = true;
     for (const controller of this.#running) controller.abort();
@@ -148,7 +152,10 @@ export class AsyncEngine<T, R> implements Engine<T> {
   }
 
   #send(signal: Signal): void {
-    Object.assign(this.#sent.value, signal);
+    const sent = this.#sent.value;
+    // The host repeats its signals after a restore, which is no change to checkpoint.
+    if ('idle' in signal ? signal.idle === sent.idle : signal.watermark <= sent.watermark) return;
+    Object.assign(sent, signal);
     this.#sent.touch();
     if ('idle' in signal) this.#context.out.idle(signal.idle);
     else this.#context.out.watermark(signal.watermark);

@@ -14,11 +14,13 @@ export interface TtlOptions {
 
 /**
  * How a state is stored, in the table `<layout>:<name>`. A `value` or `list` has a row for each key.
- * A `map` has one for each `[key, entry's key]`, and `items` (a list with a TTL) for each `[key, position]`.
+ * A `map`, or `items` (a list with a TTL), has one for each entry, under a number that rises.
  */
 const LAYOUTS = { value: 'valueState', list: 'listState', items: 'listState with a ttl', map: 'mapState' };
 
 type Layout = keyof typeof LAYOUTS;
+
+export type StoredEntry<K = Key, V = unknown> = [owner: Key, key: K, value: V];
 
 /** Where one declared state lives. */
 export interface Place {
@@ -90,10 +92,13 @@ export function declarationsOf(where: string, state: unknown = {}): [string, Dec
 export function migrateStates(state: Tables, upgrade: Upgrade): void {
   for (const table of state.all()) {
     const { layout, name } = parseTableName(table.name);
-    if (layout === 'value') table.map((value, key) => upgrade(value, name, key));
-    else if (layout === 'list')
-      table.map((items, key) => (items as unknown[]).map((item) => upgrade(item, name, key)));
-    else if (layout) table.map((value, key) => upgrade(value, name, (key as Key[])[0]));
+    if (!layout) continue;
+    table.map((stored, row) => {
+      if (layout === 'value') return upgrade(stored, name, row);
+      if (layout === 'list') return (stored as unknown[]).map((item) => upgrade(item, name, row));
+      const [owner, key, value] = stored as StoredEntry;
+      return [owner, key, upgrade(value, name, owner)];
+    });
   }
 }
 

@@ -1,6 +1,5 @@
 import type { Key } from '../../common/keys.js';
 import type { Table } from '../../state/table.js';
-import type { Cell } from '../../state/tables.js';
 import {
   Declaration,
   isMutable,
@@ -98,12 +97,10 @@ class GrowingList<T> extends List<T> {
 /** One row for each item, so that it can expire without the rest being written again. */
 class ExpiringList<T> extends List<T> {
   readonly #items: Entries<number, T>;
-  readonly #positions: Cell<{ next: number }>;
 
   constructor(place: Place) {
     super();
     this.#items = new Entries(place);
-    this.#positions = place.scope.context.state.cell(place.table, { next: 0 });
   }
 
   get size(): number {
@@ -115,8 +112,7 @@ class ExpiringList<T> extends List<T> {
   }
 
   add(item: T): void {
-    this.#items.set(this.#positions.value.next++, item);
-    this.#positions.touch();
+    this.#items.set(this.#items.nextRow, item);
   }
 
   clear(): void {

@@ -8,6 +8,7 @@ import {
   openExpiry,
   type Place,
   type StateDeclaration,
+  type StoredEntry,
   ttlOf,
   type TtlOptions,
 } from './declaration.js';
@@ -42,10 +43,8 @@ export function mapState<K extends Key, V>(options: TtlOptions = {}): StateDecla
   return new Declaration('map', ttlOf('mapState', options), (place) => new Entries<K, V>(place));
 }
 
-type Path<K> = readonly [owner: Key, key: K];
-
 interface Entry<K, V> {
-  readonly row: Row<Path<K>, V>;
+  readonly row: Row<number, StoredEntry<K, V>>;
   /** When its TTL timer is due. */
   time: number;
   readonly order: number;
@@ -56,22 +55,23 @@ interface Group<K, V> {
   readonly entries: Map<KeyId, Entry<K, V>>;
   /** With a TTL, finds the entries that are over for an event which is ahead of the watermark. */
   readonly byExpiry: Timeline<Entry<K, V>> | undefined;
-  /** The `order` of its next entry. */
-  added: number;
 }
 
 export class Entries<K extends Key, V> implements MapState<K, V> {
-  readonly #place: Place;
+  /** The number of the next row, which is above all that are in use. */
+  nextRow = 0;
   readonly #scope: HandlerScope;
-  readonly #table: Table<Path<K>, V>;
-  readonly #expiry: Expiry<Path<K>> | undefined;
+  readonly #table: Table<number, StoredEntry<K, V>>;
+  readonly #expiry: Expiry<number> | undefined;
+  readonly #dueTimes: Table<number, number> | undefined;
   readonly #groups = new Map<KeyId, Group<K, V>>();
 
   constructor(place: Place) {
-    this.#place = place;
+    const { state } = place.scope.context;
     this.#scope = place.scope;
-    this.#table = place.scope.context.state.table(place.table);
-    this.#expiry = openExpiry(place, (path: Path<K>) => this.#remove(path));
+    this.#table = state.table(place.table);
+    this.#expiry = openExpiry(place, (number: number) => this.#remove(number));
+    this.#dueTimes = this.#expiry && state.table(expiryTable(place.table));
     for (const row of this.#table.rows()) this.#index(row);
   }
 
@@ -90,14 +90,15 @@ export class Entries<K extends Key, V> implements MapState<K, V> {
 
   set(key: K, value: V): void {
     const entry = this.#find(key);
-    const path = entry?.row.key ?? [this.#scope.key, key];
-    this.#expiry?.renew(path, this.#expiry.timeOf(this.#scope.timestamp));
-    if (!entry) return this.#index(this.#table.insert(path, value));
-    this.#table.update(entry.row, value);
-    if (!this.#expiry) return;
-    const byExpiry = this.#groups.get(keyId(path[0]))?.byExpiry;
+    const number = entry?.row.key ?? this.nextRow;
+    this.#expiry?.renew(number, this.#expiry.timeOf(this.#scope.timestamp));
+    if (!entry) return this.#index(this.#table.insert(number, [this.#scope.key, key, value]));
+    entry.row.value[2] = value;
+    this.#table.touch(entry.row);
+    if (!this.#dueTimes) return;
+    const byExpiry = this.#groups.get(keyId(this.#scope.key))?.byExpiry;
     byExpiry?.delete(entry);
-    entry.time = this.#dueTime(path);
+    entry.time = this.#dueTimes.get(number) ?? Infinity;
     byExpiry?.add(entry);
   }
 
@@ -112,7 +113,7 @@ export class Entries<K extends Key, V> implements MapState<K, V> {
   }
 
   *keys(): IterableIterator<K> {
-    for (const { row } of this.#all()) yield row.key[1];
+    for (const { row } of this.#all()) yield row.value[1];
   }
 
   *values(): IterableIterator<V> {
@@ -120,7 +121,7 @@ export class Entries<K extends Key, V> implements MapState<K, V> {
   }
 
   *entries(): IterableIterator<[K, V]> {
-    for (const entry of this.#all()) yield [entry.row.key[1], this.#read(entry)];
+    for (const entry of this.#all()) yield [entry.row.value[1], this.#read(entry)];
   }
 
   [Symbol.iterator](): IterableIterator<[K, V]> {
@@ -132,14 +133,14 @@ export class Entries<K extends Key, V> implements MapState<K, V> {
   }
 
   #find(key: K): Entry<K, V> | undefined {
-    if (!isKey(key))
-      throw invalidKey(`${this.#scope.context.label}: mapState`, key, { key: this.#scope.key });
-    return this.#liveGroup()?.entries.get(keyId(key));
+    if (isKey(key)) return this.#liveGroup()?.entries.get(keyId(key));
+    throw invalidKey(`${this.#scope.context.label}: mapState`, key);
   }
 
   #read({ row }: Entry<K, V>): V {
-    if (isMutable(row.value)) this.#table.touch(row);
-    return row.value;
+    const value = row.value[2];
+    if (isMutable(value)) this.#table.touch(row);
+    return value;
   }
 
   /** The current key's entries, less those whose time is up. */
@@ -153,35 +154,27 @@ export class Entries<K extends Key, V> implements MapState<K, V> {
     return group;
   }
 
-  #dueTime(path: Path<K>): number {
-    if (!this.#expiry) return Infinity;
-    return (
-      this.#scope.context.state.table<Path<K>, number>(expiryTable(this.#place.table)).get(path) ?? Infinity
-    );
-  }
-
-  #index(row: Row<Path<K>, V>): void {
-    const [owner, key] = row.key;
+  #index(row: Row<number, StoredEntry<K, V>>): void {
+    const [owner, key] = row.value;
     let group = this.#groups.get(keyId(owner));
     if (!group) {
-      group = { entries: new Map(), byExpiry: this.#expiry && new Timeline(), added: 0 };
+      group = { entries: new Map(), byExpiry: this.#expiry && new Timeline() };
       this.#groups.set(keyId(owner), group);
       this.#scope.count(owner, 1);
     }
-    const entry = { row, time: this.#dueTime(row.key), order: group.added++ };
+    const entry = { row, time: this.#dueTimes?.get(row.key) ?? Infinity, order: row.key };
     group.entries.set(keyId(key), entry);
     group.byExpiry?.add(entry);
+    this.nextRow = row.key + 1;
   }
 
-  #remove(path: Path<K>): void {
-    const [owner, key] = path;
-    const group = this.#groups.get(keyId(owner));
-    const entry = group?.entries.get(keyId(key));
-    if (!group || !entry) return;
-    this.#table.delete(path);
-    this.#expiry?.forget(path);
+  #remove(number: number): void {
+    const [owner, key] = this.#table.get(number) as StoredEntry<K, V>;
+    const group = this.#groups.get(keyId(owner)) as Group<K, V>;
+    this.#table.delete(number);
+    this.#expiry?.forget(number);
+    group.byExpiry?.delete(group.entries.get(keyId(key)) as Entry<K, V>);
     group.entries.delete(keyId(key));
-    group.byExpiry?.delete(entry);
     if (group.entries.size > 0) return;
     this.#groups.delete(keyId(owner));
     this.#scope.count(owner, -1);
