@@ -13,6 +13,10 @@ function expectRecording(scenario, rows) {
   if (difference) expect.fail(`${JSON.stringify(scenario.pipeline)}\n${difference}`);
 }
 
+/** Whether the end of time expires all of a pipeline's state. */
+const expires = ({ operator, assigner, within }) =>
+  assigner ? !['global', 'count'].includes(assigner.type) : operator === 'intervalJoin' || within > 0;
+
 describe('without a job', () => {
   it.for(named(scenarios))('%s', ([name, scenario], { skip }) => {
     const rows = play(scenario);
@@ -27,10 +31,15 @@ describe('on the general window path', () => {
   );
 });
 
-describe('with a restart after every step', () => {
+describe('with a restart after every step, leaving nothing once all has expired', () => {
   it.each(named(scenarios))('%s', async (_, scenario) => {
-    const { rows } = await playWithRestarts(scenario);
+    const { rows, held } = await playWithRestarts(scenario);
     // Stricter than the recording, which leaves some of the order open.
     expect(rows).toEqual(play(scenario));
+    if (!expires(scenario.pipeline)) return;
+    // Only a trigger that purges can give results without ever holding anything.
+    if (rows.outputs.length > 0 && scenario.pipeline.trigger?.type !== 'purging')
+      expect(Math.max(...held)).toBeGreaterThan(0);
+    expect(held.at(-1)).toBe(0);
   });
 });

@@ -1,4 +1,4 @@
-import { Subject } from 'rxjs';
+import { firstValueFrom, Subject } from 'rxjs';
 import { createJob, memoryStore, withWatermark } from 'tidemark';
 import { record, testInput } from 'tidemark/testing';
 import { buildPipeline } from './pipeline.js';
@@ -18,29 +18,29 @@ export function play({ pipeline, steps }, { generalPath = false } = {}) {
 
 /**
  * Runs each step of a scenario in a new job, which has only the checkpoint of the one before to go on.
- * Returns the rows, and the status of the last job once its input has ended.
+ * Returns the rows, and how many entries and keys the operators held after each step and after the end.
  */
 export async function playWithRestarts({ pipeline, steps }) {
   const store = memoryStore();
   const tape = new Tape();
+  const held = [];
   const inNewJob = async (label, act) => {
     const job = createJob('conformance', { store });
-    let status;
     try {
       const running = start(pipeline, tape, { job });
-      job.status$.subscribe((latest) => (status = latest));
       await job.ready;
       act(running);
       await job.checkpoint();
       tape.endStep(label);
-      return status;
+      const { operators } = await firstValueFrom(job.status$);
+      held.push(Object.values(operators).reduce((total, { entries, keys }) => total + entries + keys, 0));
     } finally {
       await job.close();
     }
   };
   for (const [index, step] of steps.entries()) await inNewJob(index, (running) => running.feed(step));
-  const status = await inNewJob('end', (running) => running.end());
-  return { rows: tape.rows, status };
+  await inNewJob('end', (running) => running.end());
+  return { rows: tape.rows, held };
 }
 
 function start(pipeline, tape, { job, generalPath }) {
