@@ -1,3 +1,4 @@
 export { type TestInput, testInput } from './input.js';
 export { record, type Recording } from './record.js';
 export { checkRecovery, type RecoveryDifference } from './check-recovery.js';
+export { type StoreCheck, storeContract } from './store-contract.js';
