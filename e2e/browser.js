@@ -4,7 +4,9 @@ import { delimiter, join } from 'node:path';
 /** The first of these programs on PATH, if any. */
 export function findOnPath(...names) {
   const folders = (process.env.PATH ?? '').split(delimiter);
-  return names.flatMap((name) => folders.map((folder) => join(folder, name))).find((path) => existsSync(path));
+  return names
+    .flatMap((name) => folders.map((folder) => join(folder, name)))
+    .find((path) => existsSync(path));
 }
 
 /** The Chromium on PATH, or else Playwright's own. */

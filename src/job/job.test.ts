@@ -171,7 +171,7 @@ describe('replayable sources', () => {
   it('stops at the event on which its subscriber leaves', async () => {
     const job = newJob();
     await job
-      .replayable('log', numbered([...'aaaaa']))
+      .replayable('log', numbered(Array(5).fill('a')))
       .pipe(totals(), take(2))
       .forEach(() => {});
     await job.checkpoint();

@@ -33,7 +33,7 @@ export interface JobOptions<Classes = Record<string, unknown>> {
   /** Raise it when your stored values change shape. Default: 1. */
   version?: number | undefined;
   /** Gives the present form of a value that an older version stored. */
-  migrate?(value: unknown, context: Migration): unknown;
+  migrate?(this: void, value: unknown, context: Migration): unknown;
   /** How to store instances of your classes, under names that must stay the same. */
   codec?: { [Name in keyof Classes]: ClassCodec<Classes[Name]> } | undefined;
 }
@@ -63,10 +63,8 @@ export function toSettings(name: string, options: JobOptions): Settings {
   const where = 'createJob';
   checkName(where, 'name', name);
   checkOptions(where, options, ['store', 'checkpointEvery', 'tabs', 'version', 'migrate', 'codec']);
-  const { store = defaultStore(), tabs, version = 1, codec = {} } = options;
-  const migrate = options.migrate as Settings['migrate'];
-  const isStore =
-    [store?.open, store?.inbox].every((method) => typeof method === 'function') && !!store.location;
+  const { store = defaultStore(), tabs, version = 1, migrate, codec = {} } = options;
+  const isStore = typeof store?.open === 'function' && typeof store.inbox === 'function' && !!store.location;
   check(isStore, where, 'store', 'a store such as memoryStore(), with location, open and inbox', store);
   checkChoice(where, 'tabs', tabs, ['separate', 'shared']);
   checkCount(where, 'version', version);

@@ -13,7 +13,7 @@ const DONE = { value: undefined };
 /** Carries out what is asked of a job: here if it owns its state, and otherwise in the tab that does. */
 export class Requests {
   readonly #job: Runtime;
-  #unawaited: Promise<unknown> | undefined;
+  #isSavePlanned = false;
 
   constructor(job: Runtime) {
     this.#job = job;
@@ -40,9 +40,11 @@ export class Requests {
 
   /** Its failure shows on the status. */
   saveUnawaited(): void {
-    this.#unawaited ??= this.#job
+    if (this.#isSavePlanned) return;
+    this.#isSavePlanned = true;
+    this.#job
       .serially(async () => {
-        this.#unawaited = undefined;
+        this.#isSavePlanned = false;
         if (this.#job.tenure) await this.#save(this.#job.tenure);
       })
       .catch(() => {});

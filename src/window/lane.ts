@@ -6,10 +6,11 @@ import type { MergingFold } from './plan.js';
 interface Part {
   readonly start: number;
   readonly row: Row<Key, unknown>;
-  /** On the front stack: this part merged with all that lie below it. */
-  total: unknown;
   /** The stacks are linked, since with many keys an array costs two more cache misses for each result. */
   below: Part | undefined;
+  /** On the front stack: what the lane's fields become when this part is popped. */
+  startBelow: number;
+  totalBelow: unknown;
 }
 
 /**
@@ -26,6 +27,9 @@ export class Lane {
   readonly #fold: MergingFold;
   /** The parts before the pivot, with the oldest on top. */
   #front: Part | undefined;
+  /** The start of the top part and the total of all. Kept here, so that a result need not visit a part. */
+  #frontStart = 0;
+  #frontTotal: unknown;
   #back: Part | undefined;
   #backTotal: unknown;
   /** The start of the oldest part on the back stack. */
@@ -40,16 +44,20 @@ export class Lane {
   push(start: number, row: Row<Key, unknown>): void {
     if (start < this.newest) this.isStale = true;
     else this.newest = start;
-    this.#stack({ start, row, total: undefined, below: undefined });
+    this.#stack({ start, row, below: undefined, startBelow: 0, totalBelow: undefined });
   }
 
   /** The result of the parts from `start` on. Neither argument may fall from one call to the next. */
   result(start: number, pivot: number): unknown {
     if (this.isStale || this.#backStart < pivot) this.#restack(start, pivot);
     const fold = this.#fold;
-    while (this.#front && this.#front.start < start) this.#front = this.#front.below;
+    for (let top = this.#front; top && this.#frontStart < start; top = this.#front) {
+      this.#front = top.below;
+      this.#frontStart = top.startBelow;
+      this.#frontTotal = top.totalBelow;
+    }
     if (!this.#front) return fold.result(this.#backTotal);
-    return fold.result(fold.merge(fold.merge(fold.create(), this.#front.total), this.#backTotal));
+    return fold.result(fold.merge(fold.merge(fold.create(), this.#frontTotal), this.#backTotal));
   }
 
   #stack(part: Part): void {
@@ -69,7 +77,7 @@ export class Lane {
       newestFirst.sort((a, b) => b.start - a.start);
     }
     this.isStale = false;
-    this.#front = this.#back = undefined;
+    this.#front = this.#back = this.#frontTotal = undefined;
     this.#backTotal = fold.create();
     this.#backStart = Infinity;
     const pastPivot: Part[] = [];
@@ -83,8 +91,11 @@ export class Lane {
   #stackInFront(part: Part): void {
     const fold = this.#fold;
     const alone = fold.merge(fold.create(), part.row.value);
-    part.total = this.#front ? fold.merge(alone, this.#front.total) : alone;
     part.below = this.#front;
+    part.startBelow = this.#frontStart;
+    part.totalBelow = this.#frontTotal;
+    this.#frontStart = part.start;
+    this.#frontTotal = this.#front ? fold.merge(alone, this.#frontTotal) : alone;
     this.#front = part;
   }
 }

@@ -68,7 +68,9 @@ function openLog(
       }),
     append: (chunks) => write(chunks, true),
     replace: (chunks) => write(chunks, false),
-    close: async () => void (onLost && database.listeners.delete(onLost)),
+    async close() {
+      if (onLost) database.listeners.delete(onLost);
+    },
   };
 }
 

@@ -1,0 +1,97 @@
+import { runInNewContext } from 'node:vm';
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { Codec, isPlainData, MAX_DEPTH } from './codec.js';
+
+const roundTrip = (value, codec = new Codec()) =>
+  codec.decode(Buffer.from(codec.encode(value, () => 'It')).toString());
+
+it('restores any supported value exactly, through UTF-8 and on one line', () => {
+  const key = fc.oneof(
+    fc.string(),
+    fc.constantFrom('$', '__proto__', 'constructor', 'toJSON', '\ud800', '{"$":'),
+  );
+  const anything = fc.anything({
+    key,
+    stringUnit: 'binary',
+    withBigInt: true,
+    withDate: true,
+    withMap: true,
+    withSet: true,
+    withTypedArray: true,
+    withNullPrototype: true,
+  });
+  fc.assert(
+    fc.property(anything, (value) => {
+      const codec = new Codec();
+      const text = codec.encode(value, () => 'It');
+      expect(text).not.toMatch(/[\r\n]/);
+      expect(roundTrip(value)).toEqual(value);
+      expect(codec.encode(roundTrip(value), () => 'It')).toBe(text);
+    }),
+    { numRuns: 1000 },
+  );
+});
+
+it.each([
+  -0,
+  NaN,
+  -Infinity,
+  undefined,
+  2n ** 70n,
+  '\udc00',
+  { $: ['Map', []] },
+  [undefined],
+  new BigInt64Array([-1n]),
+])('restores %o', (value) => {
+  expect(roundTrip(value)).toStrictEqual(value);
+});
+
+it('keeps __proto__ as a field', () => {
+  const restored = roundTrip(Object.fromEntries([['__proto__', new Set([1])]]));
+  expect([Object.getPrototypeOf(restored), Object.values(restored)]).toEqual([
+    Object.prototype,
+    [new Set([1])],
+  ]);
+});
+
+it('takes the plain data of another realm', () => {
+  expect(roundTrip(runInNewContext('({ list: [1, { a: 2 }] })'))).toEqual({ list: [1, { a: 2 }] });
+});
+
+class Money {
+  constructor(cents) {
+    this.cents = cents;
+  }
+}
+class Tags extends Array {}
+
+it.each([
+  [{ a: [1, () => {}] }, 'It cannot be stored: value.a[1] is a function'],
+  [{ price: new Money(1) }, 'value.price is an instance of Money'],
+  [[Symbol('s')], 'value[0] is a symbol'],
+  [new Tags(), 'instance of Tags'],
+  [{ m: new Map([['k', /x/]]) }, 'value.m[0][1] is an instance of RegExp'],
+])('refuses what it could not restore, and names the path', (value, message) => {
+  expect(() => roundTrip(value)).toThrow(
+    expect.objectContaining({ code: 'UNSTORABLE', message: expect.stringContaining(message) }),
+  );
+  expect(isPlainData(value)).toBe(false);
+});
+
+it('refuses a cycle and nesting past its limit', () => {
+  const cycle = { left: {}, right: {} };
+  cycle.left = cycle.right = cycle;
+  expect(() => roundTrip(cycle)).toThrow(/circular/);
+  const nest = (depth) => Array.from({ length: depth }).reduce((inner) => [inner], 0);
+  expect(new Codec().encode(nest(MAX_DEPTH), () => 'It', MAX_DEPTH)).toHaveLength(2 * MAX_DEPTH + 1);
+  expect(() => new Codec().encode(nest(MAX_DEPTH + 1), () => 'It', MAX_DEPTH)).toThrow(/nested over 200/);
+});
+
+it('stores the classes that it is given, and says when one is missing', () => {
+  const codec = new Codec({
+    Money: { type: Money, encode: (money) => money.cents, decode: (cents) => new Money(cents) },
+  });
+  expect(roundTrip(new Map([['a', new Money(5n)]]), codec)).toStrictEqual(new Map([['a', new Money(5n)]]));
+  expect(() => new Codec().decode(codec.encode(new Money(1), () => 'It'))).toThrow(/class Money.*codec/);
+});
