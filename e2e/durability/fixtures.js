@@ -1,0 +1,112 @@
+import { test as base, expect, pageJob } from 'tidemark/playwright';
+import { launchOptions as browserOptions } from '../browser.js';
+import { serve } from './server.js';
+
+export { expect };
+
+/** Leads to the test server too, but is no secure context, and so has no Web Locks. */
+const INSECURE_HOST = 'insecure.test';
+
+export const launchOptions = {
+  ...browserOptions,
+  args: [`--host-resolver-rules=MAP ${INSECURE_HOST} 127.0.0.1`],
+  ignoreDefaultArgs: ['--disable-back-forward-cache'],
+};
+
+/** Leaves a test's events to the inbox, or to an awaited checkpoint. */
+export const NO_INTERVAL = { checkpointEvery: '1h' };
+
+export const test = base.extend({
+  launchOptions: [launchOptions, { scope: 'worker' }],
+
+  server: [
+    // oxlint-disable-next-line no-empty-pattern
+    async ({}, use) => {
+      const site = await serve();
+      await use(site);
+      site.close();
+    },
+    { scope: 'worker' },
+  ],
+
+  /** Fails the test if one of its pages throws, or leaves a rejection unhandled. */
+  site: async ({ server, context }, use) => {
+    const errors = [];
+    context.on('weberror', (error) => errors.push(error.error().stack));
+    await use(server);
+    server.reset();
+    expect(errors).toEqual([]);
+  },
+
+  /** Opens the app in a new tab, and waits until its job runs or follows. */
+  open: async ({ context, site }, use) => {
+    await use(async ({ isInsecure, ...options } = {}) => {
+      const page = await context.newPage();
+      await page.goto(site.url(options).replace('127.0.0.1', isInsecure ? INSECURE_HOST : '$&'));
+      expect(await page.evaluate(() => 'locks' in navigator)).toBe(!isInsecure);
+      await jobOf(page).ready();
+      return page;
+    });
+  },
+});
+
+export const push = (page, ...events) => page.evaluate((all) => app.push(...all), events);
+export const tick = (page, key, from, to) => page.evaluate((args) => app.tick(...args), [key, from, to]);
+export const jobOf = (page) => pageJob(page, 'counter');
+export const checkpoint = (page) => jobOf(page).checkpoint();
+
+/** What the views show after a checkpoint. */
+export const ticksOf = async (page) => (await page.evaluate(() => app.read())).ticks;
+export const windowsOf = async (page) => (await page.evaluate(() => app.read())).windows;
+
+/** An assertion that waits for a value in the page, and asks nothing of its job. */
+export const eventually = (page, read) => expect.poll(() => page.evaluate(read), { intervals: [50] });
+
+/** As a user closes a tab. Without the option, Playwright skips the page's unload. */
+export async function close(page) {
+  await Promise.all([page.waitForEvent('close'), page.close({ runBeforeUnload: true })]);
+}
+
+/** Freezes a page as the browser does in the background. Returns the way to wake it. */
+export async function freeze(page) {
+  const session = await page.context().newCDPSession(page);
+  await session.send('Page.setWebLifecycleState', { state: 'frozen' });
+  return async () => {
+    await session.send('Page.setWebLifecycleState', { state: 'active' });
+    await eventually(page, () => app.lifecycle.slice(-2)).toEqual(['freeze', 'resume']);
+  };
+}
+
+/** Blocks a page's thread, with no event to warn its job. Returns the way to wake it. */
+export async function stick(page, site) {
+  const stuck = page.evaluate(() => app.getStuck());
+  stuck.catch(() => {});
+  await expect.poll(site.held).toBe(1);
+  return async () => {
+    site.release();
+    await stuck;
+  };
+}
+
+/** Keeps a transaction open on the log from another tab, so that restores and commits wait. Returns its end. */
+export async function blockLog(context, site) {
+  const page = await context.newPage();
+  await page.goto(site.origin);
+  await page.evaluate(async () => {
+    const opening = indexedDB.open('tidemark');
+    await new Promise((resolve) => (opening.onsuccess = resolve));
+    const log = opening.result.transaction('log', 'readwrite').objectStore('log');
+    await new Promise((resolve) => (log.count().onsuccess = resolve));
+    const spin = () => (log.get(0).onsuccess = spin);
+    spin();
+  });
+  return () => page.close();
+}
+
+/** What a receiver that ignores repeated ids has counted. */
+export function distinct(received) {
+  const byId = new Map(received.map(({ id, value }) => [id, value]));
+  return [...byId.values()].map(
+    ({ key, window, value }) => `${key} [${window.start},${window.end}) = ${value}`,
+  );
+}
