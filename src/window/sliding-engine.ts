@@ -3,9 +3,9 @@ import type { Context, Engine } from '../core/engine.js';
 import type { Timers } from '../core/timers.js';
 import type { Row, Table } from '../state/table.js';
 import type { TimeWindow } from './assigner.js';
-import { Lane } from './lane.js';
 import { checkFinite, type KeyedEvent, type MergingFold, type Plan } from './plan.js';
 import { Slices } from './slices.js';
+import { type Lane, Stacks } from './stacks.js';
 import { alignDown } from './tumbling.js';
 
 interface Grid {
@@ -16,7 +16,7 @@ interface Grid {
 
 /**
  * Sliding windows under the default trigger. Time is cut into slices wherever a window starts or ends, and an event
- * updates only its slice. When a slice's first window closes, its rows join their keys' lanes, which give the results.
+ * updates only its slice. When a slice's first window closes, its rows go on the stacks, which give the results.
  * Windows and slices are known by their starts.
  */
 export class SlidingEngine implements Engine<KeyedEvent> {
@@ -25,6 +25,7 @@ export class SlidingEngine implements Engine<KeyedEvent> {
   readonly #plan: Plan<TimeWindow>;
   readonly #grid: Grid;
   readonly #slices: Slices;
+  readonly #stacks: Stacks;
   /** For the keys that have a row in a slice whose first window has closed, and whose last has not. */
   readonly #lanes = new Map<KeyId, Lane>();
   /** The keys of the lanes, stored only so that a restore keeps the order of their results. */
@@ -37,6 +38,7 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     this.#plan = plan;
     this.#grid = grid;
     this.#slices = new Slices(context, plan.fold);
+    this.#stacks = new Stacks(plan.fold as MergingFold);
     this.countKeys = this.#slices.countKeys;
     this.#order = context.state.table('order');
     // Opened first, so that a window fires before its oldest slice expires.
@@ -49,7 +51,7 @@ export class SlidingEngine implements Engine<KeyedEvent> {
 
     for (const { key } of this.#order.rows()) this.#laneOf(key);
     const open = this.#firstWindowAfter(context.watermark);
-    for (const slice of this.#slices.tables.keys())
+    for (const slice of [...this.#slices.tables.keys()].sort((a, b) => a - b))
       if (slice >= open && this.#firstWindowAfter(slice - 1) < open) this.#admit(slice);
   }
 
@@ -87,8 +89,8 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     if (open <= first) return;
     if (open <= last) {
       const lane = this.#laneOf(event.key);
-      if (table.size > rowsBefore) lane.push(slice, row);
-      lane.isStale = true;
+      if (table.size > rowsBefore) this.#stacks.push(slice, lane, row);
+      this.#stacks.invalidate(lane);
     }
     const unexpired = lateness < Infinity ? this.#firstWindowAfter(watermark - lateness) : first;
     this.#refire(event.key, Math.max(first, unexpired), Math.min(last, open - this.#grid.slide));
@@ -97,16 +99,17 @@ export class SlidingEngine implements Engine<KeyedEvent> {
   #close(start: number): void {
     const { size, slide } = this.#grid;
     const window = { start, end: start + size };
-    const pivot = this.#pivotOf(start);
     for (const slice of this.#slicesNewIn(start)) this.#admit(slice);
+    this.#stacks.settle(this.#pivotOf(start), this.#lanes.values());
     for (const lane of this.#lanes.values()) {
       const { key } = lane;
-      const value = lane.result(start, pivot);
+      const value = this.#stacks.result(lane);
       this.#plan.emit(this.#context, { key, window, value, timing: 'onTime' }, window.end - 1);
       if (lane.newest >= start + slide) continue;
       this.#lanes.delete(keyId(key));
       this.#order.delete(key);
     }
+    this.#stacks.dropBefore(start + slide);
     if (this.#lanes.size > 0) this.#schedule(start + slide);
   }
 
@@ -114,15 +117,19 @@ export class SlidingEngine implements Engine<KeyedEvent> {
   #refire(key: Key, first: number, last: number): void {
     if (first > last) return;
     const { size, slide } = this.#grid;
-    const lane = new Lane(key, this.#plan.fold as MergingFold);
+    const stacks = new Stacks(this.#plan.fold as MergingFold);
+    const lane = stacks.newLane(key);
     const results = [];
     // It starts with the windows before the first, which lets the lane fill as it would have.
     for (let start = this.#firstWindowAfter(first - 1); start <= last; start += slide) {
       for (const slice of this.#slicesNewIn(start)) {
         const row = slice >= first && this.#slices.tables.get(slice)?.row(key);
-        if (row) lane.push(slice, row);
+        if (row) stacks.push(slice, lane, row);
       }
-      if (start >= first) results.push({ start, value: lane.result(start, this.#pivotOf(start)) });
+      if (start < first) continue;
+      stacks.settle(this.#pivotOf(start), [lane]);
+      results.push({ start, value: stacks.result(lane) });
+      stacks.dropBefore(start + slide);
     }
     for (const { start, value } of results.reverse()) {
       const window = { start, end: start + size };
@@ -132,13 +139,13 @@ export class SlidingEngine implements Engine<KeyedEvent> {
 
   #admit(slice: number): void {
     const rows: Iterable<Row<Key, unknown>> = this.#slices.tables.get(slice)?.rows() ?? [];
-    for (const row of rows) this.#laneOf(row.key).push(slice, row);
+    for (const row of rows) this.#stacks.push(slice, this.#laneOf(row.key), row);
   }
 
   #laneOf(key: Key): Lane {
     let lane = this.#lanes.get(keyId(key));
     if (lane) return lane;
-    this.#lanes.set(keyId(key), (lane = new Lane(key, this.#plan.fold as MergingFold)));
+    this.#lanes.set(keyId(key), (lane = this.#stacks.newLane(key)));
     if (!this.#order.row(key)) this.#order.insert(key, null);
     return lane;
   }
