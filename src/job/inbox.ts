@@ -7,9 +7,10 @@ import type { Backlog } from './backlog.js';
 import { inOrder, type LiveEvent, writeRecords } from './inbox-records.js';
 import type { Settings } from './options.js';
 import type { Source } from './source.js';
+import { Unsaved } from './unsaved.js';
 
 /** How many handled events are kept until a checkpoint has them. Half as many start one early. */
-export const MAX_UNSAVED = 100_000;
+export const MAX_UNSAVED = 500_000;
 
 /** How many events may wait for a restore, or for their turn. */
 export const MAX_WAITING = 1_000_000;
@@ -40,7 +41,7 @@ export class Inbox {
   readonly #job: InboxOwner;
   readonly #sender = randomId();
   #sequence = 0;
-  #unsaved: LiveEvent[] = [];
+  readonly #unsaved = new Unsaved(this.#sender);
   /** Events whose source is not running. */
   #waiting: LiveEvent[] = [];
   /** Events to replay, the next one last. */
@@ -58,7 +59,7 @@ export class Inbox {
 
   /** Whether events of this job wait for a source that nobody has subscribed to. */
   get hasWaiting(): boolean {
-    return this.#waiting.length > 0 && this.#unsaved.length > 0;
+    return this.#waiting.length > 0 && this.#unsaved.size > 0;
   }
 
   /** Throws if the event is refused. */
@@ -72,10 +73,10 @@ export class Inbox {
       arrival: run.clock.now(),
       value,
     };
-    const kept = this.#unsaved.length;
+    const kept = this.#unsaved.size;
 
     if (this.backlog && !this.isUnloading && run.enter()) {
-      if (kept < MAX_UNSAVED) this.#unsaved.push(event);
+      if (kept < MAX_UNSAVED) this.#unsaved.add(event);
       else this.overflow = event.sequence;
       this.#handle(event, source);
       run.leave();
@@ -89,7 +90,7 @@ export class Inbox {
         `${source.label}: ${MAX_WAITING} events are waiting already. ${cure}`,
       );
     }
-    this.#unsaved.push(event);
+    this.#unsaved.add(event);
     if (this.backlog) run.take(this.#handle.bind(this, event, undefined));
     if (!this.backlog || this.isUnloading) this.#job.onHeld();
   }
@@ -106,14 +107,14 @@ export class Inbox {
 
   /** Forgets every event. */
   clear(): void {
-    this.#unsaved = [];
+    this.#unsaved.remove(0, () => Infinity);
     this.overflow = 0;
   }
 
   /** Starts on state that has just been restored, which may lack any event that is still kept here. */
   open(backlog: Backlog, stored: readonly LiveEvent[]): void {
     this.backlog = backlog;
-    this.#waiting = [...stored, ...this.#unsaved];
+    this.#waiting = [...stored, ...this.#unsaved.events()];
     this.#replaying = [];
     this.overflow = 0;
   }
@@ -137,30 +138,33 @@ export class Inbox {
 
   /** Call it as a checkpoint is cut, and the result once it is known whether that is durable. */
   cut(backlog: Backlog): (isDurable: boolean) => void {
-    const isHandled = backlog.receipts.snapshot(this.#sender);
+    const lastHandled = backlog.receipts.snapshot(this.#sender);
     const { overflow } = this;
     return (isDurable) => {
       if (isDurable && this.overflow === overflow) this.overflow = 0;
-      this.#unsaved = this.#unsaved.filter((event, index) => {
-        if (!isHandled(event) || (!isDurable && index < MAX_UNSAVED)) return true;
-        if (!isDurable) this.overflow = event.sequence;
-        return false;
-      });
+      if (isDurable) return this.#unsaved.remove(0, lastHandled);
+      if (this.#unsaved.size <= MAX_UNSAVED) return;
+      const excess = this.#unsaved.events().slice(MAX_UNSAVED);
+      const last = excess.findLast(({ source, sequence }) => sequence <= lastHandled(source));
+      this.#unsaved.remove((excess[0] as LiveEvent).sequence - 1, lastHandled);
+      if (last) this.overflow = last.sequence;
     };
   }
 
   /** Writes the unsaved events to the store's inbox, after any earlier write. Resolves to whether there were any. */
   write(): Promise<boolean> {
     this.#writtenAtUnload = 0;
-    return this.#track(this.#writing.then(() => this.#put(this.#unsaved, false)));
+    return this.#track(this.#writing.then(() => this.#put(this.#unsaved.events(), false)));
   }
 
   /** The same at once, for a page that is going away or a job that has failed, without the event that failed it. */
   writeNow(isFailure = false): Promise<boolean> {
-    if (isFailure) this.#unsaved = this.#unsaved.filter((event) => event !== this.#current);
-    const from = this.#unsaved.findLastIndex(({ sequence }) => sequence <= this.#writtenAtUnload) + 1;
+    const culprit = this.#current;
+    if (isFailure && culprit?.sender === this.#sender)
+      this.#unsaved.remove(culprit.sequence - 1, () => culprit.sequence);
+    const events = this.#unsaved.events(this.#writtenAtUnload);
     this.#writtenAtUnload = this.#sequence;
-    return this.#track(this.#put(this.#unsaved.slice(from), true));
+    return this.#track(this.#put(events, true));
   }
 
   /** Resolves once no write is under way. */
@@ -179,8 +183,8 @@ export class Inbox {
     if (records.length === 0) return false;
     await this.#job.storedInbox().put(new Map(records.map(([id, text]) => [id, text])), isUnloading);
     for (const [id, , events] of records) this.backlog?.note(id, events);
-    const written = new Set(records.flatMap(([, , events]) => events));
-    if (!this.#isRestoring) this.#unsaved = this.#unsaved.filter((event) => !written.has(event));
+    const [first, last] = [unsaved[0], unsaved.at(-1)] as [LiveEvent, LiveEvent];
+    if (!this.#isRestoring) this.#unsaved.remove(first.sequence - 1, () => last.sequence);
     return true;
   }
 

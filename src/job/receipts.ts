@@ -31,10 +31,10 @@ export class Receipts {
     return true;
   }
 
-  /** A test for the events of one sender that have been handled by now, whatever is handled later. */
-  snapshot(sender: string): (event: LiveEvent) => boolean {
+  /** For each source, the last event of one sender that has been handled by now, whatever is handled later. */
+  snapshot(sender: string): (source: string) => number {
     const last = new Map([...this.#tables].map(([source, table]) => [source, table.get(sender) ?? 0]));
-    return ({ source, sequence }) => sequence <= (last.get(source) ?? 0);
+    return (source) => last.get(source) ?? 0;
   }
 
   /** Forgets the oldest senders, except those of these events. */
