@@ -1,0 +1,13 @@
+import { defineConfig } from 'vite';
+import { createReceiver } from './receiver.js';
+
+export default defineConfig({
+  plugins: [
+    {
+      name: 'receiver',
+      configureServer({ middlewares }) {
+        middlewares.use('/counts', createReceiver());
+      },
+    },
+  ],
+});
