@@ -1,0 +1,80 @@
+// What the three charts have in common: a time axis, the page's colours, and their container's size.
+import uPlot from 'uplot';
+import { byId, toMinute } from './dom.js';
+
+const FONT = getComputedStyle(document.documentElement).fontFamily;
+
+/** Read at each drawing, so that charts follow the colour scheme. */
+export const color = (name: string) => (): string =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+
+export interface Frame {
+  from: number;
+  to: number;
+  data: uPlot.AlignedData;
+  watermark?: number;
+}
+
+interface ChartOptions {
+  series: uPlot.Series[];
+  label: (value: number) => string;
+  /** The least top of the value axis. */
+  top: number;
+  /** The gaps that its ticks may have. */
+  steps?: number[];
+}
+
+/** Returns the way to draw a frame. */
+export function timeChart(id: string, { series, label, top, steps }: ChartOptions): (frame: Frame) => void {
+  const container = byId(id);
+  const size = () => ({ width: container.clientWidth, height: container.clientHeight });
+  const line = { stroke: color('line'), width: 1 };
+  const axis = { stroke: color('muted'), font: `11px ${FONT}`, ticks: { show: false }, grid: line };
+  let frame: Frame = { from: 0, to: 1, data: [[], ...series.map(() => [])] };
+
+  const plot = new uPlot(
+    {
+      ...size(),
+      padding: [20, 16, 0, 0],
+      legend: { show: false },
+      cursor: { show: false },
+      scales: {
+        x: { time: false, range: () => [frame.from, frame.to] },
+        y: { range: (_, __, max) => [0, Math.max(top, max * 1.08)] },
+      },
+      axes: [
+        {
+          ...axis,
+          size: 26,
+          space: 64,
+          incrs: [1, 2, 5, 10, 15, 30, 60, 120, 240, 480].map((minutes) => minutes * 60_000),
+          values: (_, times) => times.map((time) => (frame.data[0].length > 0 ? toMinute(time) : '')),
+        },
+        { ...axis, size: 54, space: 32, incrs: steps, values: (_, values) => values.map(label) },
+      ],
+      series: [{}, ...series],
+      hooks: { draw: [(self) => frame.watermark !== undefined && drawWatermark(self, frame.watermark)] },
+    },
+    frame.data,
+    container,
+  );
+  new ResizeObserver(() => plot.setSize(size())).observe(container);
+  matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => plot.redraw());
+  return (next) => plot.setData((frame = next).data);
+}
+
+function drawWatermark(plot: uPlot, watermark: number): void {
+  const { ctx, bbox } = plot;
+  const scale = uPlot.pxRatio;
+  const x = plot.valToPos(watermark, 'x', true);
+  ctx.save();
+  ctx.fillStyle = color('watermark')();
+  ctx.fillRect(x - scale, bbox.top - 16 * scale, 2 * scale, bbox.height + 16 * scale);
+  ctx.font = `600 ${11 * scale}px ${FONT}`;
+  ctx.textAlign = 'right';
+  ctx.textBaseline = 'top';
+  ctx.fillText('watermark', x - 6 * scale, bbox.top - 16 * scale);
+  ctx.globalAlpha = 0.1;
+  ctx.fillRect(x, bbox.top, bbox.left + bbox.width - x, bbox.height);
+  ctx.restore();
+}
