@@ -1,6 +1,9 @@
+import { isUtf8 } from 'node:buffer';
+import { createReadStream } from 'node:fs';
 import { open } from 'node:fs/promises';
+import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { crc32 } from 'node:zlib';
+import { crc32, createGunzip } from 'node:zlib';
 import { codeOf, show, TidemarkError } from '../common/errors.js';
 import { check, checkChoice, checkOptions } from '../common/options.js';
 import type { Replayed } from './replayable-source.js';
@@ -12,6 +15,7 @@ export interface FileOffset {
   checksum: number;
 }
 
+const START: FileOffset = { bytes: 0, lines: 0, checksum: 0 };
 const BLOCK_BYTES = 1 << 18;
 const MAX_LINE_BYTES = 64 << 20;
 const POLL_MILLIS = 50;
@@ -22,6 +26,7 @@ const OVERLAP_BYTES = 1024;
 /**
  * A replayable source of the JSON values in a UTF-8 file, one a line. With `follow` it never ends, and reads each
  * further line once that is complete. A file that has shrunk or been replaced is a `FILE_CHANGED` error.
+ * A name that ends in `.gz` is read through gzip.
  *
  * @example
  * ```ts
@@ -41,10 +46,14 @@ export function ndjsonFile<T = unknown>(
   );
   checkOptions('ndjsonFile', options, ['follow']);
   checkChoice('ndjsonFile', 'follow', options.follow, [true, false]);
-  return (after) => ({
+  const isGzip = `${path}`.endsWith('.gz');
+  check(!(isGzip && options.follow), 'ndjsonFile', 'follow', 'false for a .gz file', options.follow);
+  return (after = START) => ({
     [Symbol.asyncIterator]() {
       const stopping = new AbortController();
-      const items = readItems<T>(path, after, options.follow ? stopping.signal : undefined);
+      const following = options.follow ? stopping.signal : undefined;
+      const blocks = isGzip ? unzip(path) : readBlocks(path, after.bytes, following);
+      const items = readItems<T>(path, skipTo(path, after, blocks), after, !following);
       return {
         next: () => items.next(),
         // A generator that waits for the file to grow would not hear of `return` until it does.
@@ -59,13 +68,10 @@ export function ndjsonFile<T = unknown>(
 
 async function* readItems<T>(
   path: string | URL,
-  after: FileOffset | undefined,
-  following: AbortSignal | undefined,
+  blocks: AsyncIterable<Buffer>,
+  offset: FileOffset,
+  isComplete: boolean,
 ): AsyncGenerator<Replayed<T, FileOffset>, undefined> {
-  const file = new GrowingFile(path);
-  let offset = after ?? { bytes: 0, lines: 0, checksum: 0 };
-  await file.skipTo(offset);
-
   const take = (line: Buffer): Replayed<T, FileOffset> | undefined => {
     const number = offset.lines + 1;
     const lines = line.at(-1) === 10 ? number : offset.lines;
@@ -73,20 +79,17 @@ async function* readItems<T>(
     // `trim` also takes a BOM and a carriage return.
     const text = line.toString().trim();
     try {
+      if (!isUtf8(line)) throw new Error('It is not UTF-8');
       return text ? { value: JSON.parse(text) as T, offset } : undefined;
     } catch (cause) {
-      const problem = `is not JSON: ${show(text)}. The file must be uncompressed UTF-8 with one JSON value a line.`;
+      const problem = `is not JSON in UTF-8: ${show(text)}. The file must have one JSON value a line.`;
       throw new TidemarkError('INVALID_JSON', `ndjsonFile: ${path}, line ${number} ${problem}`, { cause });
     }
   };
 
   let unfinished: Buffer[] = [];
-  for (;;) {
-    const block = await file.read(BLOCK_BYTES, following !== undefined);
-    if (block.length === 0) {
-      if (!following) break;
-      if (await sleep(POLL_MILLIS, false, { signal: following }).catch(() => true)) return;
-    }
+  let position = offset.bytes;
+  for await (const block of blocks) {
     let start = 0;
     for (let end; (end = block.indexOf(10, start) + 1) > 0; start = end) {
       const rest = block.subarray(start, end);
@@ -95,61 +98,80 @@ async function* readItems<T>(
       if (item) yield item;
     }
     if (start < block.length) unfinished.push(block.subarray(start));
-    if (file.position - offset.bytes > MAX_LINE_BYTES) {
+    position += block.length;
+    if (position - offset.bytes > MAX_LINE_BYTES) {
       const problem = `is longer than ${MAX_LINE_BYTES >> 20} MiB. The file must have one JSON value a line.`;
       throw new TidemarkError('LIMIT_REACHED', `ndjsonFile: ${path}, line ${offset.lines + 1} ${problem}`);
     }
   }
-  const last = take(Buffer.concat(unfinished));
+  const last = isComplete && take(Buffer.concat(unfinished));
   if (last) yield last;
 }
 
-/** Reads a file that may only grow. It is opened by its path for each block, which shows a rotation at once. */
-class GrowingFile {
-  position = 0;
-  readonly #path: string | URL;
-  #tail: Buffer = Buffer.alloc(0);
-
-  constructor(path: string | URL) {
-    this.#path = path;
-  }
-
-  /** Checks that what was read in an earlier run is still there, byte for byte. */
-  async skipTo({ bytes, checksum }: FileOffset): Promise<void> {
-    let found = 0;
-    while (this.position < bytes) {
-      const block = await this.read(Math.min(4 * BLOCK_BYTES, bytes - this.position), false);
-      if (block.length === 0)
-        throw this.#changed(`has shrunk to ${this.position} bytes since ${bytes} were read`);
-      found = crc32(block, found);
-    }
+/** Passes over what an earlier run has read, and checks that it is still there, byte for byte. */
+async function* skipTo(
+  path: string | URL,
+  { bytes, checksum }: FileOffset,
+  blocks: AsyncIterable<Buffer>,
+): AsyncGenerator<Buffer> {
+  let left = bytes;
+  let found = 0;
+  for await (const block of blocks) {
+    const old = block.subarray(0, left);
+    if (left > 0) found = crc32(old, found);
+    left -= old.length;
+    if (left > 0) continue;
     if (found !== checksum)
-      throw this.#changed(`has been replaced or edited since its first ${bytes} bytes were read`);
+      throw changed(path, `has been replaced or edited since its first ${bytes} bytes were read`);
+    yield block.subarray(old.length);
   }
+  if (left > 0) throw changed(path, `has shrunk to ${bytes - left} bytes since ${bytes} were read`);
+}
 
-  /** Gives no bytes at the end of the file. With `mayBeComing`, a file that has never existed is empty. */
-  async read(most: number, mayBeComing: boolean): Promise<Buffer> {
-    const file = await open(this.#path).catch((error: unknown) => {
+/**
+ * Reads a file that may only grow, and had `known` bytes once. It is opened by its path for each block, which shows
+ * a rotation at once. While `following`, it waits for more, and for a file that has never existed.
+ */
+async function* readBlocks(
+  path: string | URL,
+  known: number,
+  following: AbortSignal | undefined,
+): AsyncGenerator<Buffer> {
+  const buffer = Buffer.allocUnsafe(OVERLAP_BYTES + BLOCK_BYTES);
+  let tail = Buffer.alloc(0);
+  let position = 0;
+  while (!following?.aborted) {
+    const file = await open(path).catch((error: unknown) => {
       if (codeOf(error) !== 'ENOENT') throw error;
-      if (this.position > 0) throw this.#changed('has been removed or renamed');
-      if (!mayBeComing) throw error;
+      if (position + known > 0) throw changed(path, 'has been removed or renamed');
+      if (!following) throw error;
     });
-    if (!file) return this.#tail;
-    const overlap = this.#tail.length;
-    const { buffer, bytesRead } = await file
-      .read(Buffer.allocUnsafe(overlap + most), 0, overlap + most, this.position - overlap)
-      .finally(() => file.close());
-    if (bytesRead < overlap) throw this.#changed(`has shrunk since ${this.position} bytes were read`);
-    if (!buffer.subarray(0, overlap).equals(this.#tail))
-      throw this.#changed('has been replaced while it was read');
-    this.#tail = buffer.subarray(Math.max(0, bytesRead - OVERLAP_BYTES), bytesRead);
-    this.position += bytesRead - overlap;
+    const read = await file?.read({ buffer, position: position - tail.length }).finally(() => file.close());
     // A copy, so that a line which comes in small pieces does not pin a whole block for each.
-    return Buffer.from(buffer.subarray(overlap, bytesRead));
+    const bytes = Buffer.from(buffer.subarray(0, read?.bytesRead ?? 0));
+    if (bytes.length < tail.length) throw changed(path, `has shrunk since ${position} bytes were read`);
+    if (!bytes.subarray(0, tail.length).equals(tail))
+      throw changed(path, 'has been replaced while it was read');
+    const block = bytes.subarray(tail.length);
+    tail = bytes.subarray(-OVERLAP_BYTES);
+    position += block.length;
+    if (block.length > 0) yield block;
+    else if (!following || position < known) return;
+    else await sleep(POLL_MILLIS, undefined, { signal: following }).catch(() => {});
   }
+}
 
-  #changed(how: string): TidemarkError {
-    const cure = 'Put the old file back, or call job.reset() to count this one from its start.';
-    return new TidemarkError('FILE_CHANGED', `ndjsonFile: ${this.#path} ${how}. ${cure}`);
+async function* unzip(path: string | URL): AsyncGenerator<Buffer> {
+  try {
+    yield* pipeline(createReadStream(path), createGunzip({ chunkSize: BLOCK_BYTES }), () => {});
+  } catch (cause) {
+    if (!String(codeOf(cause)).startsWith('Z_')) throw cause;
+    const problem = `is not a whole gzip file: ${show(cause)}. If it is plain text, take .gz off its name.`;
+    throw new TidemarkError('INVALID_JSON', `ndjsonFile: ${path} ${problem}`, { cause });
   }
+}
+
+function changed(path: string | URL, how: string): TidemarkError {
+  const cure = 'Put the old file back, or call job.reset() to count this one from its start.';
+  return new TidemarkError('FILE_CHANGED', `ndjsonFile: ${path} ${how}. ${cure}`);
 }

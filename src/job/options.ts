@@ -18,7 +18,7 @@ export interface Migration {
   from: number;
   /** The operator that holds it, or for an event in the inbox, its source. */
   id: string;
-  /** `'accumulator'`, `'event'`, `'row'`, or the name of a process function's state. */
+  /** What it is, as `'accumulator'`, `'event'`, `'row'` or the name of a state. docs/state.md lists them. */
   part: string;
   key: Key | undefined;
 }

@@ -110,7 +110,7 @@ export class Outbox<T> implements Courier {
     const batch = this.#batch ?? [];
     if (signal.aborted) return;
     try {
-      const reply = await this.#options.send([...batch], { signal });
+      const reply = await this.#options.send(copyOf(batch), { signal });
       const { ok, status } = (reply ?? {}) as Partial<Response>;
       if (ok === false && typeof status === 'number')
         throw new Error(`the receiver answered ${status}`, { cause: reply });
@@ -128,7 +128,7 @@ export class Outbox<T> implements Courier {
   /** Asks `onError`, and unless that drops the batch, reports the failure and plans a retry. */
   #givesUp(cause: unknown, batch: Delivery<T>[]): boolean {
     try {
-      if (this.#options.onError?.(cause, [...batch], this.#attempt + 1) === 'drop') return true;
+      if (this.#options.onError?.(cause, copyOf(batch), this.#attempt + 1) === 'drop') return true;
     } catch (error) {
       this.#job.fail(error);
       return false;
@@ -143,6 +143,9 @@ export class Outbox<T> implements Courier {
     return false;
   }
 }
+
+/** For the user's functions, which may take it apart. */
+const copyOf = <T>(batch: Delivery<T>[]): Delivery<T>[] => batch.map((delivery) => ({ ...delivery }));
 
 /** Moves a closed tab's undelivered results to this job. A crash midway leaves them in both, with the same ids. */
 async function adopt(job: Runtime, name: string): Promise<void> {

@@ -1,5 +1,5 @@
 // Changes to a job's state as a whole: what reset and import do between stopping and restarting its operators.
-import { show, TidemarkError } from '../common/errors.js';
+import { codeOf, show, TidemarkError } from '../common/errors.js';
 import { inSlices } from '../common/slices.js';
 import { Log } from '../state/log.js';
 import type { State } from '../state/state.js';
@@ -15,7 +15,15 @@ export async function readSnapshot(snapshot: string, { codec, version }: Setting
     .split(/[\r\n]+/)
     .map((line) => line.trim())
     .filter(Boolean);
-  const { state } = await inSlices(new Log(codec).read(where, chunks.length > 0 ? chunks : ['']));
+  const log = new Log(codec);
+  const { state } = await inSlices(log.read(where, chunks.length > 0 ? chunks : [''])).catch(
+    (cause: unknown) => {
+      if (codeOf(cause) !== 'STORE_DAMAGED') throw cause;
+      const problem = `the snapshot ${show(snapshot)} is cut short, altered or no snapshot at all.`;
+      const cure = 'Pass the whole text that job.export() gave.';
+      throw new TidemarkError('STORE_DAMAGED', `job.import: ${problem} ${cure}`, { cause });
+    },
+  );
   checkVersions(where, state, version);
   return state;
 }

@@ -16,3 +16,14 @@ export const readEvents = (name) =>
     .map((line) => JSON.parse(line));
 
 export const isPageView = (row) => row.status < 400 && /(\.html|\/)$/.test(row.path);
+
+/** A made-up web log in the shape of the NASA one, for tests that must also run without that. */
+export const madeUpRequests = (length) =>
+  Array.from({ length }, (_, index) => ({
+    ts: Date.UTC(2026, 0, 1) + index * 1500,
+    visitor: `v${(index >> 4) % 300}`,
+    path: `/${(index ** 2 % 1009) % 40}${index % 3 ? '.html' : '.gif'}`,
+    status: index % 17 ? 200 : 404,
+  }));
+
+export const toNdjson = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join('');

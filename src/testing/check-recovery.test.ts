@@ -1,0 +1,79 @@
+import { distinctUntilChanged, map, pairwise, scan, skip } from 'rxjs';
+import {
+  aggregate,
+  count,
+  keyBy,
+  mapAsync,
+  reduce,
+  toView,
+  tumbling,
+  windowBy,
+  withWatermark,
+} from 'tidemark';
+import { checkRecovery } from 'tidemark/testing';
+import { expect, it } from 'vitest';
+
+const timed = (event$) =>
+  event$.pipe(
+    withWatermark({ timestamp: (time) => time }),
+    keyBy((time) => time % 2),
+  );
+const windows = (event$) => timed(event$).pipe(windowBy(tumbling(10), count(), { id: 'windows' }));
+const total = scan((sum, { value }) => sum + value, 0);
+
+it.each([
+  ['windows', windows],
+  ['a view', (event$) => windows(event$).pipe(toView({ id: 'view' }))],
+  ['an async step', (event$) => windows(event$.pipe(mapAsync(async (time) => time + 1, { id: 'async' })))],
+])('finds no difference in %s', async (_, pipeline) => {
+  expect(await checkRecovery([1, 2, 11, 12, 25], pipeline)).toBeUndefined();
+});
+
+it('names the first event at which a stray scan shows', async () => {
+  expect(await checkRecovery([1, 3, 11, 12, 25], (event$) => windows(event$).pipe(total))).toEqual({
+    index: 4,
+    event: 25,
+    expected: [3, 4],
+    actual: [1, 2],
+    message: expect.stringMatching(/event 4, 25, gave \[1,2\] instead of \[3,4\].*scan/),
+  });
+});
+
+it('finds a difference that shows only in the flush', async () => {
+  const difference = await checkRecovery([1, 11], (event$) => windows(event$).pipe(total));
+  expect(difference).toMatchObject({ index: 2, event: undefined, expected: [2], actual: [1] });
+});
+
+it.each([skip(1), pairwise(), distinctUntilChanged()])(
+  'finds other memory before a view: %#',
+  async (step) => {
+    const pipeline = (event$) =>
+      event$.pipe(
+        step,
+        keyBy(() => 'all'),
+        aggregate(count(), { id: 'count' }),
+        toView({ id: 'view' }),
+      );
+    expect(await checkRecovery([1, 1], pipeline)).toMatchObject({ index: 1 });
+  },
+);
+
+it('finds a variable outside the state', async () => {
+  const pipeline = (event$) => {
+    let seen = 0;
+    return event$.pipe(map(() => ++seen));
+  };
+  expect(await checkRecovery('ab', pipeline)).toMatchObject({ index: 1, event: 'b' });
+});
+
+it('rejects if the pipeline fails, and takes a codec for its classes', async () => {
+  const pipeline = (event$) =>
+    event$.pipe(
+      map((text) => new URL(text)),
+      keyBy(() => 'all'),
+      reduce((first) => first, { id: 'first' }),
+    );
+  const codec = { URL: { type: URL, encode: String, decode: (text) => new URL(text) } };
+  await expect(checkRecovery(['a:1', 'a:2'], pipeline)).rejects.toMatchObject({ code: 'UNSTORABLE' });
+  expect(await checkRecovery(['a:1', 'a:2'], pipeline, { codec })).toBeUndefined();
+});
