@@ -55,6 +55,7 @@ export function* writeChanges(state: State, codec: Codec, everything: boolean): 
     }
     const rows = everything ? (table.rows() as Iterable<TrackedRow>) : table.changedRows;
     for (const row of rows) {
+      if (row.status === 'deleted') continue;
       const list = table.holdsLists && Array.isArray(row.value) ? (row.value as unknown[]) : undefined;
       const keyText = codec.encode((key = row.key), describe);
       let from = list && !everything && row.savedItems <= list.length ? row.savedItems : 0;
@@ -65,9 +66,9 @@ export function* writeChanges(state: State, codec: Codec, everything: boolean): 
         if (writer.add(table, from > 0 ? 'append' : 'set', operands)) yield writer.take();
       } while (list && (from += ITEMS_PER_PIECE) < list.length);
       row.savedItems = list?.length ?? 0;
-      row.changed = false;
+      row.status = 'saved';
     }
-    table.changedRows.clear();
+    table.changedRows = [];
     table.stored = true;
   }
   yield writer.take();

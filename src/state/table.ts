@@ -10,7 +10,8 @@ export interface Row<K, V> {
 export interface TrackedRow<K = Key, V = unknown> {
   readonly key: K;
   value: V;
-  changed: boolean;
+  /** Against the last checkpoint. */
+  status: 'saved' | 'changed' | 'deleted';
   /** Its size in the store; 0 if it has never been written. */
   bytes: number;
   /** In a table of lists, how many of its items are in the store. */
@@ -35,7 +36,8 @@ export class Table<K extends Key = Key, V = unknown> {
   bytes = 0;
   /** Whether the store knows of it. */
   stored = false;
-  readonly changedRows = new Set<TrackedRow<K, V>>();
+  /** Some may have been deleted since. */
+  changedRows: TrackedRow<K, V>[] = [];
   readonly deletedKeys: K[] = [];
   readonly #rows = new Map<KeyId, TrackedRow<K, V>>();
   readonly #tracker: Tracker | undefined;
@@ -71,7 +73,7 @@ export class Table<K extends Key = Key, V = unknown> {
 
   /** Adds a row for a key that is known to have none. */
   insert(key: K, value: V): Row<K, V> {
-    const row = { key, value, changed: true, bytes: 0, savedItems: 0 };
+    const row: TrackedRow<K, V> = { key, value, status: 'changed', bytes: 0, savedItems: 0 };
     this.#rows.set(keyId(key), row);
     this.#track(row);
     return row;
@@ -88,17 +90,18 @@ export class Table<K extends Key = Key, V = unknown> {
   /** Records that a row's value was changed in place. */
   touch(row: Row<K, V>): void {
     const tracked = row as TrackedRow<K, V>;
-    if (tracked.changed) return;
-    tracked.changed = true;
+    if (tracked.status !== 'saved') return;
+    tracked.status = 'changed';
     this.#track(tracked);
   }
 
   delete(key: K): void {
     const row = this.#remove(key);
     if (!row || !this.#tracker) return;
-    // A stale reference to the row can no longer bring it back into a checkpoint.
-    row.changed = true;
-    this.changedRows.delete(row);
+    row.status = 'deleted';
+    if (this.changedRows.length > 2 * this.size) {
+      this.changedRows = this.changedRows.filter(({ status }) => status !== 'deleted');
+    }
     if (row.bytes === 0) return;
     this.deletedKeys.push(key);
     this.#tracker.changed(this);
@@ -115,7 +118,8 @@ export class Table<K extends Key = Key, V = unknown> {
   /** Sets a row to what the store holds, which is no change. */
   load(key: K, value: V, bytes: number): TrackedRow<K, V> {
     const id = keyId(key);
-    const row = { key, value, changed: false, bytes, savedItems: Array.isArray(value) ? value.length : 0 };
+    const savedItems = Array.isArray(value) ? value.length : 0;
+    const row: TrackedRow<K, V> = { key, value, status: 'saved', bytes, savedItems };
     this.bytes += bytes - (this.#rows.get(id)?.bytes ?? 0);
     this.#rows.set(id, row);
     return row;
@@ -135,6 +139,6 @@ export class Table<K extends Key = Key, V = unknown> {
   }
 
   #track(row: TrackedRow<K, V>): void {
-    if (this.#tracker && this.changedRows.add(row).size === 1) this.#tracker.changed(this);
+    if (this.#tracker && this.changedRows.push(row) === 1) this.#tracker.changed(this);
   }
 }

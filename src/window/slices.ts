@@ -6,17 +6,15 @@ import type { Fold, KeyedEvent } from './plan.js';
 /** A table of each key's contents for every span of time that has events, named by the span's start. */
 export class Slices {
   readonly tables = new Map<number, Table>();
-  /** How many slices each key is in. Only a job's status asks. */
-  readonly #keys: Map<KeyId, number> | undefined;
+  /** How many slices each key is in. It costs a look-up for each row, so it is kept only once a status has asked. */
+  #keys: Map<KeyId, number> | undefined;
   readonly #context: Context<unknown>;
   readonly #fold: Fold;
 
   constructor(context: Context<unknown>, fold: Fold) {
     this.#context = context;
     this.#fold = fold;
-    this.#keys = context.lineage.job && new Map();
-    for (const { name } of context.state.all())
-      if (typeof name === 'number') this.#countRows(this.create(name), 1);
+    for (const { name } of context.state.all()) if (typeof name === 'number') this.create(name);
   }
 
   create(start: number): Table {
@@ -41,7 +39,12 @@ export class Slices {
     this.#context.state.drop(start);
   }
 
-  readonly countKeys = (): number => this.#keys?.size ?? 0;
+  readonly countKeys = (): number => {
+    if (this.#keys) return this.#keys.size;
+    this.#keys = new Map();
+    for (const table of this.tables.values()) this.#countRows(table, 1);
+    return this.#keys.size;
+  };
 
   #countRows(table: Table, change: number): void {
     if (this.#keys) for (const { key } of table.rows()) this.#count(key, change);
