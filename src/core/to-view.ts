@@ -8,7 +8,7 @@ import { mergedWindows } from './merged-windows.js';
 import { checkStateOptions, stateful } from './stateful.js';
 
 export interface ViewOptions<Row> extends StateOptions {
-  /** Drops a row this long after its window's end, or else its latest event. Default: never. */
+  /** Drops a row this long after its window's end, or else its latest event. 0 shows only open windows. Default: never. */
   keep?: Duration | undefined;
   /** The least time between two emissions. By default 100 ms, but `job.checkpoint()` brings the view up to date. */
   every?: Duration | undefined;
@@ -35,7 +35,7 @@ export function toView<Row extends Keyed<Key, unknown>>(
   const name = 'toView';
   checkStateOptions(name, options, ['keep', 'every', 'orderBy', 'limit']);
   const { orderBy, limit = Infinity } = options;
-  const keep = toMillisOrNever(name, 'keep', options.keep);
+  const keep = toMillisOrNever(name, 'keep', options.keep, 0);
   const every = options.every === undefined ? undefined : toMillis(name, 'every', options.every);
   checkCallbacks(name, { orderBy });
   check(

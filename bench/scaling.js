@@ -1,0 +1,35 @@
+// How the time grows with ten times the events, and with ten times the events and keys, for each kind of operator.
+import assert from 'node:assert/strict';
+import { from } from 'rxjs';
+import { inTurns, printTable, speedRatio, median } from './measure.js';
+import { operators, timed } from './operators.js';
+
+/** The spans and the disorder grow with the keys, so that each key sees the same, and ten times as much is held. */
+function load(count, keys) {
+  const events = Array.from({ length: count }, (_, index) => ({
+    key: `key-${(Math.imul(index, 0x9e3779b1) >>> 0) % keys}`,
+    ts: index + ((index * 7919) % keys),
+    v: (index * index + (index >> 3)) % 10,
+  }));
+  return (operator) => () => {
+    let results = 0;
+    operator(timed(from(events), keys), 4 * keys, {}).subscribe(() => results++);
+    assert.ok(results > 0);
+  };
+}
+
+const loads = [load(40_000, 1000), load(400_000, 1000), load(400_000, 10_000)];
+const rows = [];
+for (const [name, operator] of Object.entries(operators)) {
+  const [small, moreEvents, moreKeys] = await inTurns(
+    loads.map((run) => run(operator)),
+    3,
+  );
+  rows.push({
+    Operator: name,
+    'Million events per CPU second': 400 / median(moreEvents.times),
+    'Time for 10× events': speedRatio(small, moreEvents),
+    'Time for 10× events and keys': speedRatio(small, moreKeys),
+  });
+}
+printTable('From 40,000 events over 1,000 keys', rows);
