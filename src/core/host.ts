@@ -8,8 +8,8 @@ import type { Lineage } from './job-link.js';
 import type { Run } from './run.js';
 
 export const LOST_CURES =
-  'Values lose their time and their job through delay, promises, startWith, a catchError fallback, merge and ' +
-  'hand-made operators. Use mapAsync, union or keepTime, or move that step before the source.';
+  'Values lose their time and their job through delay, promises, startWith, a catchError fallback, merge, groupBy ' +
+  'and hand-made operators. Use keyBy, mapAsync, union or keepTime, or move that step before the source.';
 
 const CLOSED: Engine<unknown> = { element() {} };
 

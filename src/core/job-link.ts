@@ -6,8 +6,8 @@ import type { Run } from './run.js';
 export interface Origin {
   readonly id: string;
   readonly replayable: boolean;
-  /** Since when it has had nothing to give. `Infinity` while it reads a backlog. */
-  quietSince(): number;
+  /** Since when it has had nothing to give. `Infinity` while it has a backlog or has failed, `undefined` once it has ended. */
+  quietSince(): number | undefined;
 }
 
 /** All that operators know of a job. */

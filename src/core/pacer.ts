@@ -12,9 +12,10 @@ export class Pacer {
   #reached = -Infinity;
   #stopWatching: (() => void) | undefined;
 
-  constructor(context: Context<never>) {
+  /** `onDue` is called when something falls due, and must catch up or stop. */
+  constructor(context: Context<never>, onDue = (): void => this.catchUp()) {
     this.#context = context;
-    this.#alarm = context.alarm(() => this.catchUp());
+    this.#alarm = context.alarm(onDue);
   }
 
   /** From now on the watermark is the clock minus `lag`. */

@@ -50,7 +50,7 @@ export class WatermarkEngine<T> implements Engine<T> {
     this.#settings = settings;
     this.#time = context.state.cell('time', { newest: -Infinity, heardAt: NaN });
     this.#silence = context.alarm(() => this.#checkSilence());
-    this.#pacer = new Pacer(context);
+    this.#pacer = new Pacer(context, () => this.#checkSilence());
     this.#patience = Math.min(settings.advanceAfter, settings.idleAfter);
     this.#isLive = context.lineage.origins.every(({ replayable }) => !replayable);
   }
@@ -134,7 +134,6 @@ export class WatermarkEngine<T> implements Engine<T> {
     this.#context.setIdle(false);
     // Time has run on even if nothing downstream was due, and even if the alarm has had no chance to ring.
     if (this.#isLive && now - time.heardAt >= this.#settings.advanceAfter) this.#runOn(time.heardAt);
-    this.#pacer.catchUp();
     this.#pacer.stop();
     time.heardAt = now;
     this.#time.touch();
@@ -145,12 +144,13 @@ export class WatermarkEngine<T> implements Engine<T> {
     const { advanceAfter, idleAfter } = this.#settings;
     const time = this.#time.value;
     const now = this.#context.now();
-    const origins = this.#context.lineage.origins.map((origin) => origin.quietSince());
-    const since = Math.min(now, Math.max(time.heardAt, ...origins));
-    if (now - since >= advanceAfter) {
-      this.#runOn(since);
-      this.#pacer.catchUp();
-    }
+    const { origins } = this.#context.lineage;
+    const quiet = origins.flatMap((origin) => origin.quietSince() ?? []);
+    // Sources that have all ended without ending this are about to be repeated, and may have a backlog by then.
+    const isCutOff = origins.length > 0 && quiet.length === 0;
+    const since = isCutOff ? now : Math.min(now, Math.max(time.heardAt, ...quiet));
+    if (now - since >= advanceAfter) this.#runOn(since);
+    else this.#pacer.stop();
     if (now - since >= idleAfter) this.#context.setIdle(true);
     this.#silence.set(
       Math.min(...[since + advanceAfter, since + idleAfter].filter((deadline) => deadline > now)),
@@ -159,7 +159,9 @@ export class WatermarkEngine<T> implements Engine<T> {
 
   #runOn(since: number): void {
     const { newest } = this.#time.value;
-    if (newest > -Infinity) this.#pacer.start(since - newest + this.#settings.maxDelay + 1);
+    if (newest === -Infinity) return;
+    this.#pacer.start(since - newest + this.#settings.maxDelay + 1);
+    this.#pacer.catchUp();
   }
 
   #generated(watermark: number | undefined): void {

@@ -135,7 +135,7 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       checkFunction('job.replayable', 'replay', replay);
       let source: ReplayableSource<T> | undefined;
       return toSource<T, ReplayableSource<T>>(
-        { id, replayable: true, quietSince: () => source?.quietSince ?? Infinity },
+        { id, replayable: true, quietSince: () => (source ? source.quietSince : Infinity) },
         (out) =>
           (source = new ReplayableSource(id, replay as Replay<T, unknown>, sourceOptions, out, run, () =>
             members.isBusy(),

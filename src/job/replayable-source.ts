@@ -8,7 +8,7 @@ import type { SourceOptions } from './options.js';
 import { Source } from './source.js';
 
 /** An event of a replayable source. Its offset is plain data from which the source can go on after it. */
-export interface Replayed<T, Offset> {
+export interface Replayed<T, Offset = number> {
   value: T;
   offset: Offset;
 }
@@ -25,13 +25,14 @@ const EVENTS_PER_SLICE = 20_000;
 
 /** A source that is read again from its stored offset whenever it resumes. */
 export class ReplayableSource<T> extends Source<T> {
-  /** Since when it has had nothing to give. `Infinity` while there is a backlog. */
-  quietSince = Infinity;
+  /** For its `Origin`. An outage is no silence, since what was produced meanwhile is still to be read. */
+  quietSince: number | undefined = Infinity;
   readonly #replay: Replay<T, unknown>;
   readonly #isBusy: () => boolean;
   /** Turns that wait belong to one reading, and are void after a pause. */
   #reading: Lifetime | undefined;
   #isStopped = false;
+  #hasWarned = false;
 
   constructor(
     id: string,
@@ -59,19 +60,24 @@ export class ReplayableSource<T> extends Source<T> {
   }
 
   protected onPause(): void {
+    this.quietSince = Infinity;
     this.#reading?.close();
     this.#reading = undefined;
   }
 
   async #read(reading: Lifetime): Promise<void> {
     const error = (cause: unknown): void => this.#later(reading, () => this.finish({ error: cause }));
-    const complete = (): void => this.#later(reading, () => this.end());
+    const complete = (): void =>
+      this.#later(reading, () => {
+        this.end();
+        this.quietSince = undefined;
+      });
     if (reading.closed || this.#isStopped) return;
     try {
       const items = this.#replay(this.position?.value.offset);
       if (typeof items !== 'object' || !items) throw this.#invalid(items, 'an Observable or an iterable');
       if ('subscribe' in items) {
-        this.quietSince = -Infinity;
+        this.quietSince = this.run.clock.now();
         const next = (item: Item<T>): void => void this.#offer(reading, item);
         return listen(reading, (subscriber) => items.subscribe(subscriber), { next, error, complete });
       }
@@ -101,8 +107,8 @@ export class ReplayableSource<T> extends Source<T> {
     while (!reading.closed) {
       if (isAsync) this.quietSince = this.run.clock.now();
       const step = isAsync ? await iterator.next() : (iterator.next() as IteratorResult<Item<T>>);
-      this.quietSince = Infinity;
       if (step.done || reading.closed) return;
+      this.quietSince = Infinity;
       if (!this.#offer(reading, step.value) || this.#isBusy())
         await this.run.until(() => reading.closed || !this.#isBusy());
       if (slices.isOver()) await slices.rest();
@@ -121,8 +127,21 @@ export class ReplayableSource<T> extends Source<T> {
   }
 
   #handle(item: Item<T>): void {
-    if (item?.offset !== undefined && 'value' in item) this.emit(item.value, item.offset);
-    else this.finish({ error: this.#invalid(item, '{ value, offset } for each event') });
+    if (item?.offset === undefined || !('value' in item))
+      return this.finish({ error: this.#invalid(item, '{ value, offset } for each event') });
+    const last = this.position?.value.offset;
+    if (typeof last === 'number' && (item.offset as number) <= last) this.#warnOfRepeat(item.offset, last);
+    this.emit(item.value, item.offset);
+  }
+
+  /** Not an error, since an offset is the source's own business and may count down. */
+  #warnOfRepeat(offset: unknown, last: number): void {
+    if (this.#hasWarned) return;
+    this.#hasWarned = true;
+    console.warn(
+      `Tidemark: ${this.label}: the offset ${show(offset)} came after ${last}, so events may count twice. ` +
+        'Give only those past `after`, and put retry or repeat behind job.replayable, not within it.',
+    );
   }
 
   #later(reading: Lifetime, task: () => void): void {
