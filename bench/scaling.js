@@ -6,10 +6,13 @@ import { operators, timed } from './operators.js';
 
 /** The spans and the disorder grow with the keys, so that each key sees the same, and ten times as much is held. */
 function load(count, keys) {
+  const names = Array.from({ length: keys }, (_, index) => `key-${index}`);
+  let seed = 1;
+  const below = (bound) => (seed = (seed * 48271) % 0x7fffffff) % bound;
   const events = Array.from({ length: count }, (_, index) => ({
-    key: `key-${(Math.imul(index, 0x9e3779b1) >>> 0) % keys}`,
-    ts: index + ((index * 7919) % keys),
-    v: (index * index + (index >> 3)) % 10,
+    key: names[below(keys)],
+    ts: index + below(keys),
+    v: below(10),
   }));
   return (operator) => () => {
     let results = 0;

@@ -1,1 +1,2 @@
+/** @module tidemark/indexeddb */
 export { indexedDbStore } from './state/stores/indexeddb.js';

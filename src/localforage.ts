@@ -1,1 +1,2 @@
+/** @module tidemark/localforage */
 export { localForageStore } from './state/stores/localforage.js';

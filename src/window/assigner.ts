@@ -1,6 +1,5 @@
 import type { Key, Keyed } from '../common/keys.js';
 import type { Evictor } from './evictor.js';
-import type { MergeMachinery } from './plan.js';
 import type { Trigger } from './trigger.js';
 
 /** The span `[start, end)`, in epoch milliseconds. */
@@ -61,5 +60,5 @@ export interface MergeRule<W> {
 /** What `mergeNeighbors` makes of a rule. */
 export interface Merging<W> extends MergeRule<W> {
   /** Not part of the API. It travels with the rule, so that a bundle without merging windows leaves it out. */
-  readonly machinery: MergeMachinery;
+  readonly machinery: object;
 }

@@ -11,7 +11,7 @@ import type { Fold } from './plan.js';
 
 type Side = 'left' | 'right';
 type Sided<T> = T & { readonly side: Side };
-type Kind = 'inner' | 'left' | 'right' | 'full';
+export type JoinKind = 'inner' | 'left' | 'right' | 'full';
 
 /** The key and window that a function of `coGroupWindow` or `joinWindow` is called for. */
 interface Place<K, W> {
@@ -24,11 +24,12 @@ export interface CoGroupOptions<K, T, W = TimeWindow> extends Omit<WindowOptions
   onLate?: ((event: Keyed<K, T>, side: Side) => void) | undefined;
 }
 
-export interface JoinWindowOptions<K, T, W = TimeWindow, J extends Kind = Kind> extends CoGroupOptions<
+export interface JoinWindowOptions<
   K,
   T,
-  W
-> {
+  W = TimeWindow,
+  J extends JoinKind = JoinKind,
+> extends CoGroupOptions<K, T, W> {
   /** Which side's events also give a result where the other side has none. Default: `'inner'`, neither. */
   kind?: J | undefined;
 }
@@ -63,7 +64,7 @@ export function coGroupWindow<K extends Key, L, R, W, O>(
  * order$.pipe(joinWindow(payment$, tumbling('1h'), (order, payment) => payment?.amount ?? 0, { kind: 'left' }));
  * ```
  */
-export function joinWindow<K extends Key, L, R, W, O, J extends Kind = 'inner'>(
+export function joinWindow<K extends Key, L, R, W, O, J extends JoinKind = 'inner'>(
   right$: Observable<Keyed<K, R>>,
   assigner: Assigner<NoInfer<L | R>, W>,
   join: (
@@ -77,7 +78,7 @@ export function joinWindow<K extends Key, L, R, W, O, J extends Kind = 'inner'>(
   checkStateOptions(name, options, [...WINDOW_OPTIONS, 'kind']);
   checkFunction(name, 'join', join);
   checkChoice(name, 'kind', options.kind, ['inner', 'left', 'right', 'full']);
-  const kind: Kind = options.kind ?? 'inner';
+  const kind: JoinKind = options.kind ?? 'inner';
   const pair = join as (left: L | undefined, right: R | undefined, place: Place<K, W>) => O;
 
   function* pairs(left: L[], right: R[], place: Place<K, W>): Iterable<O> {

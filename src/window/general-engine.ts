@@ -6,7 +6,7 @@ import { LOST_CURES } from '../core/host.js';
 import type { WindowResult } from './assigner.js';
 import type { Timestamped } from './evictor.js';
 import { type Locator, type Pane, Panes } from './panes.js';
-import { checkWindowCount, type KeyedEvent, type Plan } from './plan.js';
+import { checkWindowCount, machineryOf, type KeyedEvent, type Plan } from './plan.js';
 import type { Verdict } from './trigger.js';
 import { TriggerCall } from './trigger-call.js';
 
@@ -27,7 +27,7 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
     },
     remove,
   );
-  const locator = assigner.merging?.machinery.locate(panes, plan) ?? locateByIdentity(panes, plan);
+  const locator = machineryOf(assigner)?.locate(panes, plan) ?? locateByIdentity(panes, plan);
   for (const pane of panes.all.values()) locator.add(pane);
 
   function obey(verdict: Verdict, pane: Pane<W>, timing: Timing): void {

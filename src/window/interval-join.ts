@@ -5,6 +5,7 @@ import { check, checkCallbacks, checkChoice, checkFunction, checkOptions } from 
 import type { StateOptions } from '../core/engine.js';
 import { type Sided, withRightSide } from '../core/process/sides.js';
 import { checkStateOptions, stateful } from '../core/stateful.js';
+import type { JoinKind } from './co-group.js';
 import { IntervalJoinEngine, type JoinPlan, migrateSides } from './interval-join-engine.js';
 
 /** How far the right event may be after the left one. Either bound may be negative. */
@@ -14,8 +15,6 @@ export interface IntervalBounds {
   lowerExclusive?: boolean | undefined;
   upperExclusive?: boolean | undefined;
 }
-
-type JoinKind = 'inner' | 'left' | 'right' | 'full';
 
 export interface IntervalJoinOptions<K, T, Kind = JoinKind> extends StateOptions {
   /** Which side's events are emitted even if they find no partner. Default: `'inner'`, neither. */

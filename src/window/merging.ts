@@ -4,7 +4,7 @@ import { checkFunction, checkOptions } from '../common/options.js';
 import { mergedWindows } from '../core/merged-windows.js';
 import type { MergeRule, Merging } from './assigner.js';
 import type { Locator, Pane, Panes } from './panes.js';
-import type { Fold, Plan } from './plan.js';
+import type { Fold, MergeMachinery, Plan } from './plan.js';
 import { type Entry, SortedMap } from './sorted-map.js';
 import { TriggerCall } from './trigger-call.js';
 
@@ -27,7 +27,8 @@ export function mergeNeighbors<W extends object>(rule: MergeRule<W>): Merging<W>
   checkOptions('mergeNeighbors', rule, ['compare', 'merge']);
   checkFunction('mergeNeighbors', 'compare', rule.compare);
   checkFunction('mergeNeighbors', 'merge', rule.merge);
-  return { ...rule, machinery: { check, locate: (panes, plan) => new Merger(panes, plan) } };
+  const machinery: MergeMachinery = { check, locate: (panes, plan) => new Merger(panes, plan) };
+  return { ...rule, machinery };
 }
 
 function check<W>(where: string, { fold, trigger }: Plan<W>): void {

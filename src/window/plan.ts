@@ -42,6 +42,10 @@ export interface MergeMachinery {
   locate<W>(panes: Panes<W>, plan: Plan<W>): Locator<W>;
 }
 
+export function machineryOf<T, W>(assigner: Assigner<T, W>): MergeMachinery | undefined {
+  return assigner.merging?.machinery as MergeMachinery | undefined;
+}
+
 /**
  * For a built-in assigner, chooses an engine of its own, or none. `plan` is absent if a trigger or an evictor
  * rules that out. A copy of the assigner that a user has altered has no entry.
