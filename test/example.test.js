@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -80,6 +80,14 @@ it('stops at a bad line, and goes on from there once that is mended', async () =
     stdout: bruteForce(requests),
     stderr: expect.stringContaining('Resuming after 10 requests'),
   });
+});
+
+it('starts again if its saved state is damaged', async () => {
+  const { start, file } = prepare();
+  const { stdout } = await start().ended;
+  const folder = join(file, '../.tidemark');
+  writeFileSync(join(folder, readdirSync(folder)[0]), 'nonsense');
+  expect(await start().ended).toEqual({ code: 0, stdout, stderr: expect.stringContaining('STORE_DAMAGED') });
 });
 
 it.each([

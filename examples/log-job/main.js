@@ -50,8 +50,8 @@ async function readLog() {
   try {
     return await lastValueFrom(row$);
   } catch (error) {
-    if (error.code !== 'FILE_CHANGED' && error.code !== 'SOURCE_ENDED') throw error;
-    console.error('The file has changed since the last run. Starting again.');
+    if (!['FILE_CHANGED', 'SOURCE_ENDED', 'STORE_DAMAGED'].includes(error.code)) throw error;
+    console.error(`The last run cannot be resumed (${error.code}). Starting again.`);
     await job.reset();
     return await lastValueFrom(row$);
   } finally {

@@ -3,6 +3,7 @@ import { aggregate, count, createJob, keyBy, memoryStore, reduce } from 'tidemar
 import { describe, expect, it, vi } from 'vitest';
 import { countingJob, faulty, statusOf } from '../../test/support/jobs.js';
 import { observe } from '../../test/support/streams.js';
+import { MAX_UNSAVED } from './inbox.js';
 
 const codesOf = (job) => statusOf(job).errors.map(({ code }) => code);
 
@@ -76,17 +77,17 @@ describe('a store that fails', () => {
     },
   );
 
-  it('has at most 100,000 events kept for it, and still gets all the state once it is back', async () => {
+  it('has only so many events kept for it, and still gets all the state once it is back', async () => {
     const control = faulty();
     const { job, push } = countingJob(control.store);
     await job.ready;
     control.failure = full;
-    for (let index = 0; index < 120_000; index++) push('a@1');
+    for (let index = 0; index < MAX_UNSAVED + 1; index++) push('a@1');
     await job.checkpoint().catch(() => {});
     expect(codesOf(job).sort()).toEqual(['LIMIT_REACHED', 'STORE_FAILED']);
     control.failure = undefined;
     await job.checkpoint();
-    expect([codesOf(job), await countAfterCrash(control)]).toEqual([[], 120_000]);
+    expect([codesOf(job), await countAfterCrash(control)]).toEqual([[], MAX_UNSAVED + 1]);
   });
 
   it('at the last checkpoint makes close reject, and gets the live events in its inbox', async () => {
@@ -192,6 +193,19 @@ describe('a user function that throws', () => {
     await life.job.reset();
     expect([statusOf(life.job).errors, (await store.inbox('test').read()).size]).toEqual([[], 0]);
   });
+});
+
+it('replays the inbox ahead of new events, though the clock has not moved', async () => {
+  vi.useFakeTimers();
+  const control = faulty();
+  const first = countingJob(control.store);
+  first.push('a@1', 'a@2');
+  control.beforeWrite = () => Promise.reject(new Error('full'));
+  await first.job.close().catch(() => {});
+  const second = countingJob(control.inner);
+  second.push('a@10');
+  await second.job.ready;
+  expect(second.fired()).toEqual(['a [0,10) = 2']);
 });
 
 it('sets a damaged inbox record aside, with its text', async () => {

@@ -56,11 +56,13 @@ export function readRecord(codec: Codec, where: string, text: string): InboxReco
   return { version, failures, events };
 }
 
-/** By time of arrival, but each sender's in sequence, even if its clock was set back. */
+/** By time of arrival, but each sender's in sequence, even if its clock was set back. Ties go by sender, as given. */
 export function inOrder(events: readonly LiveEvent[]): LiveEvent[] {
   const latest = new Map<string, number>();
+  const places = new Map([...new Set(events.map(({ sender }) => sender))].map((sender, at) => [sender, at]));
+  const placeOf = ({ sender }: LiveEvent): number => places.get(sender) ?? 0;
   const ranked = events
-    .toSorted((a, b) => a.sequence - b.sequence)
+    .toSorted((a, b) => placeOf(a) - placeOf(b) || a.sequence - b.sequence)
     .map((event) => {
       const rank = Math.max(event.arrival, latest.get(event.sender) ?? -Infinity);
       latest.set(event.sender, rank);

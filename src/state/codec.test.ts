@@ -1,6 +1,6 @@
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { Codec, isPlainData, MAX_DEPTH } from './codec.js';
 
 const roundTrip = (value, codec = new Codec()) =>
@@ -57,6 +57,15 @@ it('keeps __proto__ as a field', () => {
 
 it('takes the plain data of another realm', () => {
   expect(roundTrip(runInNewContext('({ list: [1, { a: 2 }] })'))).toEqual({ list: [1, { a: 2 }] });
+});
+
+it('takes the dates of another realm and of a fake clock, but no subclass', () => {
+  const [codec, real] = [new Codec(), new Date(5)];
+  vi.useFakeTimers();
+  for (const date of [real, new Date(5), runInNewContext('new Date(5)')])
+    for (const each of [codec, new Codec()]) expect(roundTrip(date, each).getTime()).toBe(5);
+  vi.useRealTimers();
+  expect(() => roundTrip(new (class Zoned extends Date {})())).toThrow(/instance of Zoned/);
 });
 
 class Money {

@@ -106,6 +106,9 @@ export class Codec {
     // Comparing with our own prototypes would refuse the plain data of an iframe.
     const isList = Array.isArray(value) && Array.isArray(prototype);
     if (!isList && Object.getPrototypeOf(prototype) !== null) {
+      // A fake clock, like an iframe, has a Date of its own.
+      const isDate = value.constructor.name === 'Date' && {}.toString.call(value) === '[object Date]';
+      if (isDate) return tagged('Date', this.#encode(Number(value), depth));
       const type = prototype?.constructor.name;
       throw new Refusal(
         `is an instance of ${type}. Map it to plain data first, or add its class to the job's codec.`,

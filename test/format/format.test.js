@@ -1,0 +1,75 @@
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import * as tidemark from 'tidemark';
+import { fileStore } from 'tidemark/node';
+import { beforeEach, expect, it, onTestFinished, vi } from 'vitest';
+import { statusOf, temporaryFolder } from '../support/jobs.js';
+import { FIXTURE, IN_INBOX, IN_LOG, NOW, startJob, VALUES } from './job.js';
+
+const read = (path, base = import.meta.url) => readFileSync(new URL(path, base), 'utf8');
+
+beforeEach(() => void vi.useFakeTimers({ now: NOW }));
+
+function openFixture() {
+  const folder = temporaryFolder();
+  cpSync(FIXTURE, folder, { recursive: true });
+  const life = startJob(fileStore(folder));
+  onTestFinished(() => life.job.close());
+  return life;
+}
+
+/** Runs a job through the rest of the input, an hour of wall time, and a flush. */
+async function finish({ job, outputs, errors, release, push, end }) {
+  push(IN_INBOX);
+  await job.checkpoint();
+  release();
+  await job.drain();
+  await vi.advanceTimersByTimeAsync(3_600_000);
+  end();
+  await job.drain();
+  expect(errors).toEqual([]);
+  return { ...outputs, toView: outputs.toView.slice(-1), values: [] };
+}
+
+async function runFrom(first) {
+  vi.setSystemTime(NOW);
+  const life = startJob(tidemark.memoryStore());
+  life.push(first, IN_LOG);
+  await life.job.checkpoint();
+  for (const results of Object.values(life.outputs)) results.length = 0;
+  life.push(IN_LOG, IN_INBOX);
+  return finish(life);
+}
+
+it('goes on from the fixture exactly as a run that was never stopped', async () => {
+  const life = openFixture();
+  const [restored, uninterrupted, stateless] = [await finish(life), await runFrom(0), await runFrom(IN_LOG)];
+  expect(restored).toStrictEqual(uninterrupted);
+  // Or else the comparison would say nothing about that step's state.
+  for (const id of life.ids.map((step) => (step === 'deliver' ? 'received' : step)))
+    expect.soft(stateless[id], id).not.toEqual(uninterrupted[id]);
+});
+
+it('has every kind of value, the offset of a source, and what was set aside', async () => {
+  const { job, outputs } = openFixture();
+  await job.checkpoint();
+  expect(VALUES.map((_, offset) => job.get('values', offset).value)).toStrictEqual(VALUES);
+  expect(outputs.values).toEqual([]);
+  expect(statusOf(job).errors).toMatchObject([{ code: 'INBOX_SET_ASIDE', cause: ['set aside'] }]);
+});
+
+it('has every kind of chunk and operation', () => {
+  const log = read(
+    readdirSync(FIXTURE).find((name) => name.endsWith('.log')),
+    FIXTURE,
+  );
+  const chunks = [...log.matchAll(/^tidemark 1 \d+ (\w+) (.*)$/gm)];
+  const operations = chunks.flatMap((chunk) => JSON.parse(chunk[2]).map((group) => group[2]));
+  expect(new Set(chunks.map((chunk) => chunk[1]))).toEqual(new Set(['more', 'last']));
+  expect(new Set(operations)).toEqual(new Set(['set', 'append', 'delete', 'drop']));
+});
+
+it('uses every export but those that keep no state', () => {
+  const code = read('job.js') + read('../support/operators.js');
+  const unused = Object.keys(tidemark).filter((name) => !new RegExp(`\\b${name}\\(`).test(code));
+  expect(unused.toSorted()).toEqual(['TidemarkError', 'keepTime', 'memoryStore', 'union']);
+});

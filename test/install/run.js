@@ -1,0 +1,45 @@
+// node test/install/run.js
+// Installs the package as users do, in projects outside the checkout, and runs the opening example over a restart.
+// The git URL gives what is committed. Both installs need the npm registry.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { copyFileSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+
+const checkout = fileURLToPath(new URL('../..', import.meta.url));
+const root = mkdtempSync(join(tmpdir(), 'tidemark-install-'));
+process.on('exit', () => rmSync(root, { recursive: true }));
+
+const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, encoding: 'utf8', stdio: 'pipe' });
+
+run(checkout, 'npm', 'pack', '--pack-destination', root);
+const commit = run(checkout, 'git', 'rev-parse', 'HEAD').trim();
+const origins = {
+  'npm pack': join(root, readdirSync(root)[0]),
+  'a git URL': `git+${pathToFileURL(checkout).href.replace(/\/$/, '')}#${commit}`,
+};
+
+const minute = (n) => Date.UTC(2026, 0, 1, 0, n);
+
+for (const [name, origin] of Object.entries(origins)) {
+  const project = mkdtempSync(join(root, 'project-'));
+  writeFileSync(join(project, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
+  copyFileSync(new URL('app.js', import.meta.url), join(project, 'app.js'));
+  run(project, 'npm', 'install', '--no-audit', '--no-fund', origin);
+
+  const tables = (...views) =>
+    run(project, process.execPath, 'app.js', ...views)
+      .trimEnd()
+      .split('\n');
+  const [closed, open] = [`/@${minute(0)}=2`, `/a@${minute(2)}=2`];
+  assert.equal(tables(`/@${minute(0)}`, `/@${minute(0)}`, `/a@${minute(2)}`).at(-1), closed);
+  const restarted = tables(`/a@${minute(2)}`, `/b@${minute(4)}`);
+  assert.deepEqual([restarted[0], restarted.at(-1)], [closed, `${closed},${open}`]);
+
+  // These need no optional peer.
+  const imports = ['node', 'indexeddb', 'testing'].map((entry) => `import 'tidemark/${entry}';`);
+  run(project, process.execPath, '--input-type=module', '--eval', imports.join(''));
+  console.log(`Installed from ${name}: the example keeps its rows and its open window over a restart.`);
+}
