@@ -39,7 +39,8 @@ const order$ = createJob('orders')
     // inside `connect`, these would ask for the same old offset again, and orders would count twice.
     retry({ delay: 1000 }),
     repeat({ delay: 1000 }),
-    // No advanceAfter: it would take a connection that has died unnoticed for silence, and the orders that we missed would be late.
+    // No advanceAfter: it would take a connection that has died unnoticed for silence,
+    // and the orders that we missed would be late.
     withWatermark({ timestamp: (order) => order.placedAt, maxDelay: '5s' }),
   );
 
