@@ -13,6 +13,8 @@ export interface Origin {
 /** All that operators know of a job. */
 export interface JobLink {
   readonly run: Run;
+  /** Counts the times that its operators have been stopped, to be opened again on state that may be older. */
+  readonly pauses: number;
   /** Makes one connection serve every subscriber. A view also shows its last value to newcomers and other tabs. */
   share<T>(connect: Connect<T>, viewId?: string): Connect<T>;
   /** Opens the host on its stored state, once that is restored. Returns the way to leave. */

@@ -3,6 +3,7 @@ import { TidemarkError } from '../common/errors.js';
 import { check } from '../common/options.js';
 import { Relay, type Sink } from './channel.js';
 import { LOST_CURES } from './host.js';
+import type { JobLink } from './job-link.js';
 import { Stream, toStream } from './stream.js';
 
 /**
@@ -57,7 +58,7 @@ function merged<T, R>(
   };
 
   return new Stream(lineage, (out, run, scope) => {
-    const valve = new Valve(out);
+    const valve = new Valve(out, lineage.job);
     const connections = inputs.map(({ stream, positions }) => ({
       stream,
       input: new Input<T, R>(valve, (value, timestamp) => {
@@ -80,9 +81,24 @@ class Valve<R> {
   readonly inputs: InputState[] = [];
   #watermark = -Infinity;
   #isIdle = false;
+  readonly #job: JobLink | undefined;
+  #pauses: number | undefined;
 
-  constructor(out: Sink<R>) {
+  constructor(out: Sink<R>, job: JobLink | undefined) {
     this.out = out;
+    this.#job = job;
+    this.#pauses = job?.pauses;
+  }
+
+  /** Call it before each signal. After a reset or an import, time may be earlier, and every input says so anew. */
+  forgetIfRestarted(): void {
+    if (this.#pauses === this.#job?.pauses) return;
+    this.#pauses = this.#job?.pauses;
+    this.#watermark = -Infinity;
+    this.#isIdle = false;
+    for (const input of this.inputs) {
+      if (!input.ended) Object.assign(input, { time: -Infinity, isIdle: false });
+    }
   }
 
   update(): void {
@@ -121,18 +137,21 @@ class Input<T, R> extends Relay<T, R> implements InputState {
   }
 
   override watermark(time: number): void {
+    this.#valve.forgetIfRestarted();
     if (time <= this.time) return;
     this.time = time;
     this.#valve.update();
   }
 
   override idle(isIdle: boolean): void {
+    this.#valve.forgetIfRestarted();
     this.isIdle = isIdle;
     this.#valve.update();
   }
 
   override end(flush: boolean): void {
     const { inputs } = this.#valve;
+    this.#valve.forgetIfRestarted();
     this.ended = true;
     if (flush) this.time = Infinity;
     if (inputs.every(({ ended }) => ended)) this.out.end(inputs.every(({ time }) => time === Infinity));

@@ -13,6 +13,7 @@ export class Members {
   readonly hosts = new Map<string, AnyHost>();
   /** The last host of each owner that has left, kept so that its values can still be read. */
   readonly retired = new Map<string, AnyHost>();
+  pauses = 0;
   readonly #running = new Set<AnyHost>();
   readonly #settings: Settings;
   #busyChecks: (() => boolean)[] = [];
@@ -70,6 +71,7 @@ export class Members {
 
   /** Stops everything, and leaves it subscribed. */
   pause(): void {
+    this.pauses++;
     for (const host of this.#running) this.#stop(host);
     for (const source of this.sources.values()) source.pause();
     this.#state = undefined;

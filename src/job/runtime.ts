@@ -70,6 +70,10 @@ export class Runtime implements JobLink {
     this.#key = JSON.stringify([store.location, name]);
   }
 
+  get pauses(): number {
+    return this.members.pauses;
+  }
+
   share<T>(connect: Connect<T>, viewId?: string): Connect<T> {
     return share(connect, viewId === undefined ? undefined : this.#handover.mirror(viewId));
   }

@@ -1,0 +1,52 @@
+import { Subject } from 'rxjs';
+import { count, createJob, keyBy, memoryStore, tumbling, union, windowBy, withWatermark } from 'tidemark';
+import { describe, expect, it } from 'vitest';
+import { at, describeResult, observe } from '../../test/support/streams.js';
+
+function unionJob() {
+  const job = createJob('test', { store: memoryStore(), checkpointEvery: Infinity });
+  const inputs = [new Subject(), new Subject()];
+  const timed = inputs.map((input$, side) =>
+    job.source(`${side}`, input$).pipe(withWatermark({ timestamp: (e) => e.ts })),
+  );
+  const seen = observe(
+    union(...timed).pipe(
+      keyBy((e) => e.key),
+      windowBy(tumbling(10), count(), { id: 'windows' }),
+    ),
+  );
+  const [left, right] = inputs.map(
+    (input$) =>
+      (...events) =>
+        events.forEach((event) => input$.next(at(event))),
+  );
+  return { job, left, right, fired: () => seen.values.splice(0).map(describeResult) };
+}
+
+describe('a union whose job goes back in time', () => {
+  it('closes earlier windows after a reset', async () => {
+    const { job, left, right, fired } = unionJob();
+    left('a@1000');
+    right('a@1000');
+    await job.checkpoint();
+    await job.reset();
+    left('a@1', 'a@10');
+    expect(fired()).toEqual([]);
+    right('a@2', 'a@10');
+    expect(fired()).toEqual(['a [0,10) = 2']);
+  });
+
+  it('waits for the slower input of an imported snapshot', async () => {
+    const { job, left, right, fired } = unionJob();
+    left('a@1', 'a@500');
+    right('a@2');
+    const snapshot = await job.export();
+    right('a@1000');
+    expect(fired()).toEqual(['a [0,10) = 2']);
+    await job.import(snapshot);
+    right('a@3');
+    expect(fired()).toEqual([]);
+    right('a@10');
+    expect(fired()).toEqual(['a [0,10) = 3']);
+  });
+});
