@@ -37,7 +37,8 @@ export function keyId(key: Key): KeyId {
   return typeof key === 'object' && key !== null ? `\0${spell(key)}` : key;
 }
 
-function spell(key: Key): string {
+/** Text that is the same only for equal keys. */
+export function spell(key: Key): string {
   if (typeof key === 'string') return `${key.length}"${key}`;
   if (typeof key === 'object' && key !== null) return `[${key.map(spell).join()}]`;
   return typeof key === 'bigint' ? `${key}n` : String(key);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { of, Subject } from 'rxjs';
-import { count, keyBy, toView, tumbling, windowBy, withWatermark } from 'tidemark';
+import { count, countTrigger, keyBy, toView, tumbling, windowBy, withWatermark } from 'tidemark';
 import { expect, it, vi } from 'vitest';
 import { at, describeResult, observe } from '../../test/support/streams.js';
 
@@ -44,6 +44,24 @@ it('shows the windows of one watermark together, and drops each once keep has pa
   expect(after()).toEqual([['a [10,20) = 1', 'a [20,30) = 2']]);
 });
 
+it('shows only the open windows with a keep of 0', () => {
+  const event$ = new Subject();
+  const seen = observe(
+    event$.pipe(
+      withWatermark({ timestamp: (e) => e.ts }),
+      keyBy((e) => e.key),
+      windowBy(tumbling(10), count(), { trigger: countTrigger(1) }),
+      toView({ every: 0, keep: 0 }),
+    ),
+  );
+  for (const event of ['a@1', 'a@9', 'b@10']) event$.next(at(event));
+  expect(seen.values.map((rows) => rows.map(describeResult))).toEqual([
+    ['a [0,10) = 1'],
+    ['a [0,10) = 2'],
+    ['b [10,20) = 1'],
+  ]);
+});
+
 it('emits at once, then at most once per every, and before completing', () => {
   vi.useFakeTimers({ now: 0 });
   const row$ = new Subject();
@@ -84,7 +102,7 @@ it('tells windows of any type apart by value', () => {
   ).toEqual([1, 2, 3, 4]);
 });
 
-it.each([{ keep: 0 }, { every: -1 }, { limit: 0 }, { orderBy: 'value' }, { orderBy: (row) => row.value }])(
+it.each([{ keep: -1 }, { every: -1 }, { limit: 0 }, { orderBy: 'value' }, { orderBy: (row) => row.value }])(
   'throws when built with %o',
   (options) => {
     expect(() => toView(options)).toThrow(Object.keys(options)[0]);

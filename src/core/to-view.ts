@@ -1,6 +1,6 @@
 import type { OperatorFunction } from 'rxjs';
 import { type Duration, toMillis, toMillisOrNever } from '../common/duration.js';
-import type { Key, Keyed } from '../common/keys.js';
+import { type Key, type Keyed, spell } from '../common/keys.js';
 import { check, checkCallbacks, checkCount } from '../common/options.js';
 import type { Context, Engine, StateOptions } from './engine.js';
 import { Expiry } from './expiry.js';
@@ -119,8 +119,9 @@ function openView<Row extends Keyed<Key, unknown>>(
   };
 }
 
-function identify(key: Key, window: unknown): Key {
-  return [key, describe(window)];
+/** As text, since an array would be spelt out again for each look-up. */
+function identify(key: Key, window: unknown): string {
+  return spell([key, describe(window)]);
 }
 
 /** Any window type as a key. */
