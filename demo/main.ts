@@ -1,4 +1,4 @@
-import { animationFrameScheduler, auditTime, combineLatest, fromEvent, map, startWith } from 'rxjs';
+import { auditTime, combineLatest } from 'rxjs';
 import { saveUpload } from './inputs/upload.js';
 import { clicksJob, feedJob, fileJob } from './jobs.js';
 import { drawCharts } from './page/charts.js';
@@ -16,7 +16,6 @@ const showError = (error: unknown): void => setText('failure', String(error));
 byId(`${input}-link`).ariaCurrent = 'page';
 byId(`${input}-controls`).hidden = false;
 byId('reset').addEventListener('click', () => void job.reset().catch(showError));
-byId('show-table').addEventListener('click', () => byId<HTMLDialogElement>('table').showModal());
 connectFeedControls();
 connectFileControls(async (file, fields) => {
   await saveUpload(file, fields);
@@ -26,12 +25,8 @@ connectFileControls(async (file, fields) => {
 
 job.status$.subscribe(drawStatus);
 
-// The table is filled only while it is open, so opening it asks for a drawing too.
-combineLatest([combineLatest(views), fromEvent(byId('show-table'), 'click').pipe(startWith(undefined))])
-  .pipe(
-    map(([figures]) => figures),
-    auditTime(0, animationFrameScheduler),
-  )
+combineLatest(views)
+  .pipe(auditTime(150))
   .subscribe({
     next(figures) {
       drawCharts(figures);

@@ -2,14 +2,14 @@
 // and shows in every tab.
 import { filter, type Observable, type ObservedValueOf } from 'rxjs';
 import { aggregate, coGroupWindow, count, type Duration, earlyTrigger, keyBy, keyedProcess } from 'tidemark';
-import { processEvents, quantiles, session, sliding, sortByTime, toView, tumbling } from 'tidemark';
+import { processEvents, quantiles, session, sliding, toView, tumbling } from 'tidemark';
 import { valueState, windowAll, windowBy } from 'tidemark';
 import { closeOfMinute, type ShopEvent, startOfMinute, STEPS } from './events.js';
 
 /** `slide` is how often the figures of the last hour move on, and `history` how far back the charts go. */
 export function dashboard(event$: Observable<ShopEvent>, slide: Duration, history: Duration) {
   const lastHour = sliding('1h', slide);
-  // Shows a window while it fills. Late events are drawn by the pipelines at the end, so they need no warning.
+  // Shows a window while it fills. Late events are drawn by `eventTime`, so they need no warning.
   const live = { trigger: earlyTrigger('200ms'), onLate() {} };
   const byOrder = (type: string) =>
     event$.pipe(
@@ -42,25 +42,30 @@ export function dashboard(event$: Observable<ShopEvent>, slide: Duration, histor
   const visits = event$.pipe(
     keyBy((e) => e.visitor),
     windowBy(session('5m'), count(), { id: 'visits', ...live }),
+    // A row goes just after its session ends, so those that are left are the active ones.
     toView({ id: 'visits-view', keep: 1, orderBy: (a, b) => b.window.end - a.window.end }),
   );
 
+  // A step is reached once it and all before it are done, in whatever order their events arrive.
+  const reached = (done: string[]) =>
+    STEPS.filter((_, i) => STEPS.slice(0, i + 1).every((s) => done.includes(s)));
   const funnel = event$.pipe(
-    sortByTime({ id: 'in-order', onLate() {} }),
+    filter((e) => STEPS.some((step) => step === e.type)),
     keyBy((e) => e.visitor),
     keyedProcess(
       {
-        state: { next: valueState(0, { ttl: '30m' }) },
-        *onEvent({ type }, { state }) {
-          if (type !== STEPS[state.next.get()]) return;
-          state.next.set((state.next.get() + 1) % STEPS.length);
-          yield type;
+        state: { done: valueState<string[]>([], { ttl: '30m' }) },
+        onEvent({ type }, { state }) {
+          const done = state.done.get();
+          if (done.includes(type)) return [];
+          state.done.set([...done, type]);
+          return reached([...done, type]).slice(reached(done).length);
         },
       },
       { id: 'steps' },
     ),
     keyBy((step) => step.value),
-    windowBy(lastHour, count(), { id: 'funnel' }),
+    windowBy(lastHour, count(), { id: 'funnel', onLate() {} }),
     toView({ id: 'funnel-view', keep: slide }),
   );
 
@@ -106,14 +111,14 @@ function eventTime(event$: Observable<ShopEvent>, history: Duration) {
     toView({ id: 'late-view', keep: history }),
   );
 
-  const endOfSecond = (time: number) => Math.floor(Math.max(time, 0) / 1000) * 1000 + 999;
+  const nextSecond = (time: number) => Math.floor(Math.max(time, 0) / 1000) * 1000 + 1000;
   const watermark = event$.pipe(
     keyBy(() => null),
     keyedProcess(
       {
-        onEvent: (_, { timers, watermark }) => timers.set(endOfSecond(watermark + 1)),
+        onEvent: (_, { timers, watermark }) => timers.set(nextSecond(watermark)),
         *onTimer(_, { timers, watermark }) {
-          timers.set(endOfSecond(watermark + 1));
+          timers.set(nextSecond(watermark));
           yield watermark;
         },
       },

@@ -13,13 +13,14 @@ export interface Fields {
 }
 
 const LONGEST_LINE = 1_000_000;
-const ISO_WITH_OFFSET = /^\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-]\d\d:?\d\d)$/;
+const ISO_WITH_OFFSET = /^(\d{4}-\d\d-\d\d)[T ][\d:.]+(Z|[+-]\d\d:?\d\d)$/;
 
 /** Streams the lines. The decoder drops a BOM, and to JSON a carriage return is white space. */
 export async function* linesOf(file: Blob): AsyncGenerator<string> {
   let rest = '';
-  for await (const text of file.stream().pipeThrough(new TextDecoderStream())) {
-    const lines = (rest + text).split('\n');
+  const reader = file.stream().pipeThrough(new TextDecoderStream()).getReader();
+  for (let chunk; !(chunk = await reader.read()).done;) {
+    const lines = (rest + chunk.value).split('\n');
     rest = lines.pop() ?? '';
     yield* lines;
     if (rest.length > LONGEST_LINE)
@@ -58,11 +59,17 @@ export function toEvent(row: Row, fields: Fields): ShopEvent {
 }
 
 export function toTime(value: unknown, unit: Fields['unit']): number {
-  if (typeof value === 'string') return ISO_WITH_OFFSET.test(value) ? Date.parse(value) : NaN;
-  return typeof value === 'number' ? new Date(unit === 'seconds' ? value * 1000 : value).getTime() : NaN;
+  if (typeof value === 'number') return new Date(unit === 'seconds' ? value * 1000 : value).getTime();
+  const [text = '', date = ''] = (typeof value === 'string' && ISO_WITH_OFFSET.exec(value)) || [];
+  // Date.parse would read 30 February as a day in March.
+  return new Date(date).toJSON()?.startsWith(date) ? Date.parse(text) : NaN;
 }
 
-const toNumber = (value: unknown) => (Number.isFinite(value) ? (value as number) : undefined);
+function toNumber(value: unknown): number | undefined {
+  const number = typeof value === 'string' && value.trim() ? Number(value) : value;
+  return Number.isFinite(number) ? (number as number) : undefined;
+}
+
 const toText = (value: unknown) =>
   typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean'
     ? `${value}`

@@ -74,6 +74,8 @@ function drawWatermark(plot: uPlot, watermark: number): void {
   ctx.textAlign = 'right';
   ctx.textBaseline = 'top';
   ctx.fillText('watermark', x - 6 * scale, bbox.top - 16 * scale);
+  // Shades, behind the data, the time that is still open.
+  ctx.globalCompositeOperation = 'destination-over';
   ctx.globalAlpha = 0.1;
   ctx.fillRect(x, bbox.top, bbox.left + bbox.width - x, bbox.height);
   ctx.restore();

@@ -5,7 +5,7 @@ import { color, timeChart } from './chart.js';
 import { toFigure, toSpan } from './dom.js';
 
 const WHOLE = [1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7].flatMap((power) => [power, 2 * power, 5 * power]);
-const SPANS = [5, 10, 20, 30, 60, 300, 900, 3600, 14_400, 86_400, 864e3, 864e4, 864e5, 864e6];
+const SPANS = [5, 10, 20, 60, 300, 900, ...WHOLE.map((hours) => hours * 3600)];
 
 const bars = (name: string): uPlot.Series => ({
   paths: uPlot.paths.bars?.({ size: [0.78, Infinity, 1], radius: 0.12 }),
@@ -86,8 +86,8 @@ export function drawCharts(figures: Figures): void {
   const delays = (areLate: boolean) =>
     recent.map(({ ts, newest, isLate }) => (isLate === areLate ? newest - ts : null));
   drawArrivals({
-    from: now - 2.25 * MINUTE,
-    to: now + 5000,
+    from: Math.max(now - 15 * MINUTE, Math.min(now - 2.25 * MINUTE, recent[0]?.ts ?? now) - 5000),
+    to: now + 8000,
     watermark,
     data: [recent.map(({ ts }) => ts), delays(false), delays(true)],
   });

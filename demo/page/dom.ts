@@ -31,9 +31,12 @@ const formatter = (options: Intl.DateTimeFormatOptions) => {
 export const toDate = formatter({ dateStyle: 'medium' });
 export const toMinute = formatter({ timeStyle: 'short' });
 export const toSecond = formatter({ timeStyle: 'medium' });
-export const toFigure = (number: number): string => Math.round(number).toLocaleString('en');
 
+const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
+export const toFigure = (number: number): string => whole.format(number);
+
+/** In the largest unit that divides it. */
 export function toSpan(millis: number): string {
-  if (millis < 120_000) return `${toFigure(millis / 1000)} s`;
-  return millis < 7_200_000 ? `${toFigure(millis / 60_000)} min` : `${toFigure(millis / 3_600_000)} h`;
+  if (millis === 0 || millis % 60_000) return `${toFigure(millis / 1000)} s`;
+  return millis % 3_600_000 ? `${toFigure(millis / 60_000)} min` : `${toFigure(millis / 3_600_000)} h`;
 }

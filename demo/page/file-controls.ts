@@ -76,8 +76,8 @@ async function sample(file: File): Promise<Row[]> {
 }
 
 function suggestFields(rows: Row[]): void {
-  const examples = new Map(rows.flatMap((row) => Object.entries(row)));
-  const names = [...examples.keys()];
+  const examples = new Map(rows.toReversed().flatMap((row) => Object.entries(row)));
+  const names = [...new Set(rows.flatMap((row) => Object.keys(row)))];
   const named = (pattern: RegExp) => names.find((name) => pattern.test(name));
   const fill = (id: keyof Fields, chosen: string | undefined, ...more: HTMLOptionElement[]) =>
     byId(`field-${id}`).replaceChildren(

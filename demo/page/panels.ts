@@ -33,7 +33,13 @@ export function drawPanels(figures: Figures): void {
   drawVisits(figures);
   drawFunnel(figures);
   drawOrders(figures);
-  if (byId<HTMLDialogElement>('table').open) drawMinuteTable(figures);
+  // The long table is filled only while it is open.
+  const table = byId<HTMLDialogElement>('table');
+  if (table.open) drawMinuteTable(figures);
+  byId('show-table').onclick = () => {
+    drawMinuteTable(figures);
+    table.showModal();
+  };
 }
 
 function drawTotals({ arrivals, watermark, latency }: Figures): void {
@@ -44,6 +50,8 @@ function drawTotals({ arrivals, watermark, latency }: Figures): void {
   setText('late', toFigure(late));
   setText('watermark', time === undefined ? '–' : toSecond(time));
   setText('date', time === undefined ? 'watermark' : `watermark, ${toDate(time)}`);
+  byId('no-latency').hidden = p95 !== undefined;
+  byId('latency-chart').hidden = p95 === undefined;
   setText('p95', p95 === undefined ? '–' : `${toFigure(p95)} ms`);
 }
 
