@@ -1,0 +1,46 @@
+import { expect } from 'tidemark/playwright';
+import { test } from './fixtures.js';
+
+/** Presses Tab until the control has the focus, which must be plain to see. */
+async function tabTo(page, control) {
+  await expect(async () => {
+    await page.keyboard.press('Tab');
+    expect(await control.evaluate((element) => element === document.activeElement)).toBe(true);
+  }).toPass({ intervals: [0], timeout: 30_000 });
+  await expect(control).toHaveCSS('outline-style', 'solid');
+}
+
+async function activate(page, role, name) {
+  await tabTo(page, page.getByRole(role, { name, exact: true }));
+  await page.keyboard.press('Enter');
+}
+
+test('all three inputs work by keyboard alone', async ({ page }) => {
+  await page.goto('/');
+  await tabTo(page, page.getByLabel('Rate'));
+  await page.keyboard.press('Home');
+  await tabTo(page, page.getByLabel('Disorder'));
+  await page.keyboard.press('ArrowRight');
+  await expect(page.locator('#rate-value, #disorder-value')).toHaveText(['paused', 'up to 50 s']);
+
+  await activate(page, 'link', 'Your clicks');
+  await page.waitForURL('/?input=clicks');
+  await activate(page, 'button', 'View kettles');
+  await expect(page.locator('#pages')).toHaveText('/kettles1');
+  await activate(page, 'button', 'Table');
+  await expect(page.getByRole('dialog', { name: 'Minute by minute' })).toBeVisible();
+  await page.keyboard.press('Escape');
+  await expect(page.getByRole('button', { name: 'Table' })).toBeFocused();
+
+  await activate(page, 'link', 'Your file');
+  await page.waitForURL('/?input=file');
+  const choosing = page.waitForEvent('filechooser');
+  await activate(page, 'button', 'Choose a file');
+  const buffer = Buffer.from('{"ts":1700000000000,"user":"ada","team":"blue"}');
+  await (await choosing).setFiles({ name: 'one.ndjson', mimeType: 'text/plain', buffer });
+  await expect(page.getByLabel('Time field')).toBeFocused();
+  await tabTo(page, page.getByLabel('Key field'));
+  await page.keyboard.press('ArrowDown');
+  await activate(page, 'button', 'Read the file');
+  await expect(page.locator('#visits th')).toHaveText('blue');
+});
