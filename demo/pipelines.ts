@@ -42,8 +42,8 @@ export function dashboard(event$: Observable<ShopEvent>, slide: Duration, histor
   const visits = event$.pipe(
     keyBy((e) => e.visitor),
     windowBy(session('5m'), count(), { id: 'visits', ...live }),
-    // A row goes just after its session ends, so those that are left are the active ones.
-    toView({ id: 'visits-view', keep: 1, orderBy: (a, b) => b.window.end - a.window.end }),
+    // A row goes as its session ends, so those that are left are the active ones.
+    toView({ id: 'visits-view', keep: 0, orderBy: (a, b) => b.window.end - a.window.end }),
   );
 
   // A step is reached once it and all before it are done, in whatever order their events arrive.
@@ -130,7 +130,7 @@ function eventTime(event$: Observable<ShopEvent>, history: Duration) {
   return { arrivals, late, watermark };
 }
 
-export type Views = ReturnType<typeof dashboard>;
+type Views = ReturnType<typeof dashboard>;
 
 /** The rows of every view at one moment. */
 export type Figures = { [Name in keyof Views]: ObservedValueOf<Views[Name]> };

@@ -1,6 +1,6 @@
 import { crash, expect, pageJob, reopen } from 'tidemark/playwright';
 import { feedEvents } from './feed.js';
-import { expectPanels, LONG, test } from './fixtures.js';
+import { expectPanels, LONG, press, test } from './fixtures.js';
 import { FEED, recount } from './recount.js';
 
 /** The feed gives its first hour, rounded up to a thousand events, whatever the rate. */
@@ -91,6 +91,18 @@ test('a second tab shows the same numbers, steers the feed, and takes it over', 
   await setRate(second, 400);
   await runPast(second, events + 200);
   await expectExact(second, 45);
+});
+
+test('starting over replays the same feed, and without disorder nothing is late', async ({ page }) => {
+  await page.goto('/');
+  await runPast(page, 0);
+  await page.getByLabel('Disorder').fill('0');
+  await expect(page.locator('#late')).not.toHaveText('0');
+  await press(page, 'Start over');
+  await expect(page.locator('#late')).toHaveText('0');
+  await runPast(page, RUSH);
+
+  expect((await expectExact(page, 0)).late).toBe(0);
 });
 
 test('fits a phone', async ({ page }) => {

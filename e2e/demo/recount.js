@@ -77,7 +77,7 @@ export function recount(given, { slide, history, closesLastMinute }) {
   const end = floor(now, slide);
   const inLastHour = (e) => e.ts >= end - HOUR && e.ts < end && e.passed < end;
   const views = events.filter((e) => e.type === 'view' && inLastHour(e));
-  const visits = sessions(events, (e) => e.visitor, 5 * MINUTE).filter((visit) => visit.end + 1 > now);
+  const visits = sessions(events, (e) => e.visitor, 5 * MINUTE).filter((visit) => visit.end > now);
   const orders = sessions(
     events.filter((e) => e.order),
     (e) => e.order,
