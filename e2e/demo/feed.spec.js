@@ -68,14 +68,16 @@ test('stays exact over a reload and a crash while the feed runs', async ({ page 
   await runPast(page, 2000);
   await pageJob(page, 'feed').checkpoint();
   await page.reload();
-  await pageJob(page, 'feed').ready();
-  expect(await handled(page)).toBeGreaterThan(2000);
-
   await runPast(page, RUSH);
   await crash(page);
   const again = await reopen(page);
   await runPast(again, RUSH + 300);
-  await expectExact(again, 45);
+  const expected = await expectExact(again, 45);
+
+  // The feed is paused, so a job that started afresh would get no further than the rush.
+  await pageJob(again, 'feed').checkpoint();
+  await again.reload();
+  await expectPanels(again, expected);
 });
 
 test('a second tab shows the same numbers, steers the feed, and takes it over', async ({ page, context }) => {

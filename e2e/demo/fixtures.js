@@ -74,6 +74,7 @@ async function readPanels(page) {
 
 /** Waits until every panel shows what `recount` gave. */
 export async function expectPanels(page, { pageViews, visits, latestOrders, ...exact }) {
+  await expect(page.locator('#events')).toHaveText(exact.events.toLocaleString('en'), LONG);
   await press(page, 'Table');
   await expect(async () => {
     const { pages, visits: someVisits, latestOrders: someOrders, ...shown } = await readPanels(page);

@@ -126,7 +126,7 @@ test('says what is wrong with a seed', async ({ page }) => {
   await job.seed('no snapshot');
   await page.goto('/');
 
-  await expect(job.ready()).rejects.toThrow('The snapshot');
+  await expect(job.ready()).rejects.toThrow('Pass the whole text that job.export() gave');
 });
 
 test('works under a paused clock, which then closes a window', async ({ page }) => {
