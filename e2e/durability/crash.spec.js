@@ -1,6 +1,6 @@
 // A crash loses only the live events that came after the last commit, and nothing of a replayable source.
 import { chromium } from '@playwright/test';
-import { crash, reopen } from 'tidemark/playwright';
+import { crash, exposeJobs, reopen } from 'tidemark/playwright';
 import {
   checkpoint,
   eventually,
@@ -77,6 +77,7 @@ for (const store of ['indexedDbStore', 'localforage on IndexedDB']) {
   test(`a killed browser keeps all that ${store} had committed`, async ({ site }, testInfo) => {
     async function launch(options) {
       const context = await chromium.launchPersistentContext(testInfo.outputPath('profile'), launchOptions);
+      await exposeJobs(context);
       const [page] = context.pages();
       await page.goto(site.url({ store, feed: 'replayable', checkpointEvery: 5, ...options }));
       return page;

@@ -118,7 +118,11 @@ for (const tabs of ['separate', 'shared']) {
       const session = await context.newCDPSession(page);
       await session.send('Storage.clearDataForOrigin', { origin: site.origin, storageTypes: 'all' });
       await tick(page, 'after', 0, 10);
+      // IndexedDB tells of the loss. With localforage, it is the next checkpoint that finds it.
+      if (store !== 'indexedDbStore') await expect(checkpoint(page)).rejects.toThrow('has been deleted');
+      await eventually(page, () => app.errors).toEqual(['STORE_FAILED']);
       await checkpoint(page);
+      await eventually(page, () => app.errors).toEqual([]);
       await page.reload();
       expect(await ticksOf(page)).toEqual({ before: '0-9', after: '0-9' });
     });
@@ -140,6 +144,13 @@ for (const tabs of ['separate', 'shared']) {
     await page.reload();
   });
 }
+
+test('a database that something else has made is refused, with the cure', async ({ page, site }) => {
+  await page.goto(site.origin);
+  await page.evaluate(() => new Promise((resolve) => (indexedDB.open('tidemark').onsuccess = resolve)));
+  await page.goto(site.url());
+  await expect(checkpoint(page)).rejects.toThrow('give indexedDbStore another name');
+});
 
 test('deleting the database is not held up, and the job reports it and carries on', async ({
   context,

@@ -69,10 +69,14 @@ export async function close(page) {
 
 /** Freezes a page as the browser does in the background. Returns the way to wake it. */
 export async function freeze(page) {
-  const session = await page.context().newCDPSession(page);
+  // Only a hidden page can freeze. Playwright keeps each one visible, and only its own session can undo that.
+  const session = page._connection.toImpl(page).delegate._mainFrameSession._client;
+  await session.send('Emulation.setFocusEmulationEnabled', { enabled: false });
   await session.send('Page.setWebLifecycleState', { state: 'frozen' });
+  expect(await page.evaluate(() => app.lifecycle.at(-1))).toBe('freeze');
   return async () => {
     await session.send('Page.setWebLifecycleState', { state: 'active' });
+    await session.send('Emulation.setFocusEmulationEnabled', { enabled: true });
     await eventually(page, () => app.lifecycle.slice(-2)).toEqual(['freeze', 'resume']);
   };
 }

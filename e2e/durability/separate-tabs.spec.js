@@ -56,6 +56,26 @@ for (const isInsecure of [false, true]) {
       expect(await ticksOf(await open(options))).toEqual({ a: '0-9' });
     });
 
+    test('the next new tab picks up what a crashed one had saved', async ({ open }) => {
+      const [first, second] = [await open(options), await open(options)];
+      await tick(first, 'a', 0, 10);
+      await tick(second, 'b', 0, 10);
+      await checkpoint(second);
+      await crash(second);
+      expect(await ticksOf(await open(options))).toEqual({ b: '0-9' });
+    });
+
+    test('tabs that open at the same moment end with a state each', async ({ context, open }) => {
+      const first = await open(options);
+      await first.evaluate(() => ['a', 'b', 'c'].forEach(() => window.open(location.href, '', 'noopener')));
+      await expect.poll(() => context.pages().length).toBe(4);
+      const tabs = context.pages();
+      for (const page of tabs) await jobOf(page).ready();
+      for (const [index, page] of tabs.entries()) await tick(page, `tab ${index}`, 0, 10);
+      for (const [index, page] of tabs.entries())
+        expect(await ticksOf(page)).toEqual({ [`tab ${index}`]: '0-9' });
+    });
+
     test('a tab keeps its state over a reload, though a lower place is free', async ({ open }) => {
       const [first, second] = [await open(options), await open(options)];
       await tick(second, 'b', 0, 10);
@@ -66,7 +86,7 @@ for (const isInsecure of [false, true]) {
   });
 }
 
-test('without Web Locks, a tab that opens beside a stuck one makes nothing count twice', async ({
+test('without Web Locks, a new tab takes the place of a stuck one, and nothing counts twice', async ({
   open,
   site,
 }) => {
@@ -81,8 +101,8 @@ test('without Web Locks, a tab that opens beside a stuck one makes nothing count
   await checkpoint(second);
   await wake();
 
-  await expect.poll(() => ticksOf(second)).toEqual({});
-  expect(await ticksOf(first)).toEqual({ a: '0-19', b: '0-9' });
+  expect(await ticksOf(first)).toEqual({ a: '10-19' });
+  expect(await ticksOf(second)).toEqual({ a: '0-9', b: '0-9' });
 });
 
 for (const [end, leave] of Object.entries({ closed: close, crashed: crash })) {

@@ -186,6 +186,38 @@ for (const isInsecure of [false, true]) {
       expect(await ticksOf(await ownerOf(without(tabs, owner)))).toEqual({ a: '0-9' });
     });
 
+    test('a request that the owner has taken on ends, though the owner gets stuck', async ({
+      open,
+      site,
+    }) => {
+      site.receiver = 'hang';
+      const tabs = await openAll(open, 'ab', { delivers: true, ...NO_INTERVAL });
+      const owner = await ownerOf(tabs);
+      const [follower] = without(tabs, owner);
+      await push(follower, 'a@1', 'a@10');
+      const drained = jobOf(follower).drain();
+      await expect.poll(() => site.received.length).toBe(1);
+      await stick(owner, site);
+      site.receiver = 'accept';
+      await drained;
+      expect([site.received.length, distinct(site.received)]).toEqual([2, ['a [0,10) = 1']]);
+    });
+
+    test('an owner that freezes amid input and checkpoints holds up nobody', async ({ open }) => {
+      const options = { ...shared, checkpointEvery: 1 };
+      const pumping = await open({ ...options, pumps: true });
+      for (let to = 10; to <= 30; to += 10) {
+        await ownerOf([pumping]);
+        const wake = await freeze(pumping);
+        const other = await open(options);
+        await tick(other, 'other', to - 10, to);
+        expect((await ticksOf(other)).other).toBe(`0-${to - 1}`);
+        await wake();
+        await close(other);
+      }
+      expect((await ticksOf(pumping)).pumped).toMatch(/^0-\d+$/);
+    });
+
     for (const [state, halt] of Object.entries({ frozen: freeze, stuck: stick })) {
       test(`the unsent results of a ${state} owner keep their ids`, async ({ open, site }) => {
         site.receiver = 'hang';

@@ -56,30 +56,43 @@ for (const store of FORAGES) {
       const pumped = await page.evaluate(() => sessionStorage.pumped);
       expect(await ticksOf(page)).toEqual({ pumped: `0-${pumped - 1}` });
     });
-
-    test('shared tabs count each event once as the owner closes', async ({ open }) => {
-      const options = { store, tabs: 'shared', ...NO_INTERVAL };
-      const tabs = [await open(options), await open(options), await open(options)];
-      for (let from = 0; from < 20; from += 10) {
-        for (const page of tabs)
-          await tick(page, `tab ${3 - tabs.length + tabs.indexOf(page)}`, from, from + 10);
-        await close(tabs.shift());
-      }
-      await eventually(tabs[0], () => app.shown.ticks).toEqual({
-        'tab 0': '0-9',
-        'tab 1': '0-19',
-        'tab 2': '0-19',
-      });
-    });
-
-    test("a follower's awaited checkpoint has its events", async ({ open }) => {
-      const options = { store, tabs: 'shared', ...NO_INTERVAL };
-      await open(options);
-      const follower = await open(options);
-      for (let to = 5; to <= 200; to += 5) {
-        const shown = await follower.evaluate((last) => (app.tick('a', last - 5, last), app.read()), to);
-        expect(shown.ticks).toEqual({ a: `0-${to - 1}` });
-      }
-    });
   });
 }
+
+test.describe('shared tabs', () => {
+  const options = { store: 'localforage on IndexedDB', tabs: 'shared', ...NO_INTERVAL };
+
+  test('on localforage count each event once as the owner closes', async ({ open }) => {
+    const tabs = [await open(options), await open(options), await open(options)];
+    for (let from = 0; from < 20; from += 10) {
+      for (const page of tabs)
+        await tick(page, `tab ${3 - tabs.length + tabs.indexOf(page)}`, from, from + 10);
+      await close(tabs.shift());
+    }
+    await eventually(tabs[0], () => app.shown.ticks).toEqual({
+      'tab 0': '0-9',
+      'tab 1': '0-19',
+      'tab 2': '0-19',
+    });
+  });
+
+  test("on localforage have a follower's events in its awaited checkpoint", async ({ open }) => {
+    await open(options);
+    const follower = await open(options);
+    for (let to = 5; to <= 200; to += 5) {
+      const shown = await follower.evaluate((last) => (app.tick('a', last - 5, last), app.read()), to);
+      expect(shown.ticks).toEqual({ a: `0-${to - 1}` });
+    }
+  });
+
+  // localStorage shows a write to other tabs some time later, so here the checkpoint may come too early for them.
+  test("on localStorage count a follower's events, however late the owner sees them", async ({ open }) => {
+    const onLocalStorage = { ...options, store: 'localforage on localStorage' };
+    await open(onLocalStorage);
+    const follower = await open(onLocalStorage);
+    for (let to = 5; to <= 100; to += 5) {
+      await tick(follower, 'a', to - 5, to);
+      await eventually(follower, () => app.shown.ticks).toEqual({ a: `0-${to - 1}` });
+    }
+  });
+});

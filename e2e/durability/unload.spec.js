@@ -42,6 +42,19 @@ async function expectAllPumped(page, url) {
   return pumped;
 }
 
+const IS_FROM_CACHE = `app.lifecycle.includes('pageshow persisted')`;
+
+/** Playwright loses track of a page that comes back from the cache, so this speaks to the browser itself. */
+async function reachDirectly(page) {
+  const session = await page.context().newCDPSession(page);
+  const evaluate = async (expression) => {
+    const reply = await session.send('Runtime.evaluate', { expression, returnByValue: true });
+    return reply.result.value;
+  };
+  const until = (expression) => expect.poll(() => evaluate(expression).catch(() => {}), { intervals: [50] });
+  return { evaluate, until };
+}
+
 for (const tabs of ['separate', 'shared']) {
   test.describe(`with ${tabs} tabs`, () => {
     test('50 reloads amid input lose and repeat nothing', async ({ page, site }) => {
@@ -98,31 +111,41 @@ for (const tabs of ['separate', 'shared']) {
       site,
     }) => {
       const page = await context.newPage();
-      // Playwright loses track of a page that comes back from the cache, so this speaks to the browser itself.
-      const session = await context.newCDPSession(page);
-      const evaluate = async (expression) => {
-        const reply = await session.send('Runtime.evaluate', { expression, returnByValue: true });
-        return reply.result.value;
-      };
-      const until = (expression) =>
-        expect.poll(() => evaluate(expression).catch(() => {}), { intervals: [50] });
+      const { evaluate, until } = await reachDirectly(page);
       const url = (tab) => site.url({ tabs, tab, pumps: true, ...NO_INTERVAL });
-      const state = `[location.href, app.phase, app.lifecycle.filter((e) => e === 'pageshow persisted').length]`;
+      const arriveAt = (tab) => until('[location.href, app.phase]').toEqual([url(tab), 'running']);
 
       await page.goto(url('first'));
-      await until(state).toEqual([url('first'), 'running', 0]);
+      await arriveAt('first');
       await evaluate(`location.href = ${JSON.stringify(url('second'))}`);
-      await until(state).toEqual([url('second'), 'running', 0]);
-      for (let round = 1; round <= 5; round++) {
-        await evaluate('history.back()');
-        await until(state).toEqual([url('first'), 'running', round]);
-        await evaluate('history.forward()');
-        await until(state).toEqual([url('second'), 'running', round]);
+      await arriveAt('second');
+      // The browser evicts a page whose last write the next one has to wait for. That is a reload, and loses nothing.
+      for (let step = 0, returns = 0; returns < 6; step++) {
+        expect(step, 'the pages seldom come from the cache').toBeLessThan(40);
+        await evaluate(step % 2 ? 'history.forward()' : 'history.back()');
+        await arriveAt(step % 2 ? 'second' : 'first');
+        if (await evaluate(IS_FROM_CACHE)) returns++;
       }
       await expectAllPumped(page, site.url({ tabs }));
     });
   });
 }
+
+test('a cached page whose state another tab has picked up does not count its events again', async ({
+  open,
+}) => {
+  const page = await open(NO_INTERVAL);
+  const { evaluate, until } = await reachDirectly(page);
+  await evaluate(`app.tick('a', 0, 10); location.href = '/'`);
+  await until('location.pathname').toBe('/');
+  expect(await ticksOf(await open(NO_INTERVAL))).toEqual({ a: '0-9' });
+
+  await evaluate('history.back()');
+  await until('app.phase').toBe('running');
+  test.skip(!(await evaluate(IS_FROM_CACHE)), 'The browser has evicted the page.');
+  await evaluate(`app.tick('b', 0, 10)`);
+  await until('app.shown.ticks').toEqual({ b: '0-9' });
+});
 
 test('events whose checkpoint has committed, unknown to the page, count once', async ({ open }) => {
   const page = await open(NO_INTERVAL);

@@ -181,10 +181,12 @@ export class Inbox {
     const { codec, version } = this.#job.settings;
     const records = [...writeRecords(codec, { version, failures: 0, events: unsaved })];
     if (records.length === 0) return false;
+    // A write that began before a restore is waited for, and so is read by whoever has this log next.
+    const mayGoUnread = this.#isRestoring;
     await this.#job.storedInbox().put(new Map(records.map(([id, text]) => [id, text])), isUnloading);
     for (const [id, , events] of records) this.backlog?.note(id, events);
     const [first, last] = [unsaved[0], unsaved.at(-1)] as [LiveEvent, LiveEvent];
-    if (!this.#isRestoring) this.#unsaved.remove(first.sequence - 1, () => last.sequence);
+    if (!(mayGoUnread && this.#isRestoring)) this.#unsaved.remove(first.sequence - 1, () => last.sequence);
     return true;
   }
 

@@ -175,6 +175,8 @@ export class Runtime implements JobLink {
       const isOwner = await this.seat.take();
       tenure = isOwner ? new Tenure(this.settings, this.seat.name) : undefined;
       const events = tenure && (await this.#restore(tenure));
+      // A tab that has been replaced meanwhile must not shut out its successor.
+      if (tenure && departures === this.#departures) await this.#shutOutOthers(tenure);
       if (departures === this.#departures) this.#settleIn(tenure, events ?? []);
     } catch (error) {
       if (isStale(error)) void this.serially(() => this.enter());
@@ -259,13 +261,13 @@ export class Runtime implements JobLink {
     }
     const events = await tenure.restore(found);
     this.checkpointer.succeeded();
-    if (this.settings.store.spansTabs) {
-      // Shuts out the tab before us. Any other failure will show again at the first checkpoint.
-      await tenure.stored
-        ?.append([])
-        .catch((error: unknown) => (isStale(error) ? Promise.reject(error) : undefined));
-    }
     return events;
+  }
+
+  /** Any failure but a stale write will show again at the first checkpoint. */
+  async #shutOutOthers({ stored }: Tenure): Promise<void> {
+    if (!this.settings.store.spansTabs) return;
+    await stored?.append([]).catch((error: unknown) => (isStale(error) ? Promise.reject(error) : undefined));
   }
 
   /** The store says that its data may be gone. */

@@ -1,3 +1,13 @@
+import type { Store } from '../../state/store.js';
+
+/** How long a tab may stay silent after a question before it is taken for frozen or crashed. */
+export const PATIENCE_MILLIS = 3000;
+
+/** What the names of a job's locks and channels begin with. The lock of a slot adds its number. */
+export function lockName(store: Store, job: string): string {
+  return `tidemark ${JSON.stringify([store.location, job])}`;
+}
+
 /** Web Locks are missing on insecure origins. */
 export function hasLocks(): boolean {
   return typeof navigator !== 'undefined' && !!navigator.locks;

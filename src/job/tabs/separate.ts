@@ -1,117 +1,94 @@
-import { clock } from '../../core/stream.js';
-import type { Store, StoredInbox } from '../../state/store.js';
-import { hasLocks, lock } from './locks.js';
+import type { Store } from '../../state/store.js';
+import { ClosedTabs, RELOAD_MILLIS } from './closed-tabs.js';
+import { type Lease, lease } from './lease.js';
+import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
 import type { Seat } from './seat.js';
-
-/** How long a slot is left alone after its page has gone, in case that is a reload. */
-const RELOAD_MILLIS = 1500;
 
 /**
  * Gives each open tab a log of its own, in numbered slots. A tab remembers its slot over a reload, and a new one
- * takes the lowest that is free. Without Web Locks all tabs use the first, and take it from each other as they write.
+ * takes the lowest that is free.
  */
 export class SeparateSeat implements Seat {
   readonly #job: string;
   readonly #store: Store;
   readonly #key: string;
   #slot: number | undefined;
-  #release: (() => void) | undefined;
-  #channel: BroadcastChannel | undefined;
-  #watching: AbortController | undefined;
+  /** There while this tab has its slot. */
+  #lease: Lease | undefined;
+  #closedTabs: ClosedTabs | undefined;
 
   constructor(job: string, store: Store) {
     this.#job = job;
     this.#store = store;
-    this.#key = `tidemark ${JSON.stringify([store.location, job])}`;
+    this.#key = lockName(store, job);
   }
 
   get name(): string {
-    return this.#nameOf(this.#slot ?? (parseInt(this.#note() ?? '') || 0));
+    return this.#nameOf(this.#ownSlot ?? 0);
   }
 
   async take(): Promise<boolean> {
+    if (this.#lease?.isHeld()) return true;
+    this.#lease?.release();
+    this.#lease = undefined;
     // Where locks are denied, so is storage, and that is what gets reported.
-    if (hasLocks() && !this.#release) await this.#choose().catch(() => {});
+    await (hasLocks() ? this.#chooseWithLocks() : this.#choose()).catch(() => {});
     return true;
   }
 
   leave(): void {
     this.unload();
-    this.#release?.();
-    this.#watching?.abort();
-    this.#channel?.close();
-    this.#release = this.#watching = this.#channel = undefined;
+    this.#lease?.release();
+    this.#closedTabs?.close();
+    this.#lease = this.#closedTabs = undefined;
   }
 
   unload(): void {
-    if (this.#release) this.#note(`${this.#slot} left`);
+    if (this.#lease) this.#note(`${this.#slot} left`);
+    // A Web Lock is better left to the browser, which releases it after the page's last write.
+    if (!hasLocks()) this.#lease?.release();
   }
 
   watchClosedTabs(visit: (name: string) => Promise<void>): void {
-    if (!this.#channel) return;
-    this.#watching?.abort();
-    const { signal } = (this.#watching = new AbortController());
-    const watched = new Set([this.#slot]);
+    this.#closedTabs?.watch((slot) => visit(this.#nameOf(slot)));
+  }
 
-    const tryVisit = async (slot: number): Promise<boolean> => {
-      const release = await lock(this.#lockOf(slot), { ifAvailable: true });
-      if (release) await visit(this.#nameOf(slot)).finally(release);
-      return !!release;
-    };
-    const watch = async (slot: number): Promise<void> => {
-      if (watched.has(slot)) return;
-      watched.add(slot);
-      try {
-        // A tab that opens meanwhile waits for the visit, rather than find the slot taken and start an empty one.
-        while (!(await navigator.locks.request(this.#key, { signal }, () => tryVisit(slot)))) {
-          await navigator.locks.request(this.#lockOf(slot), { signal }, () => {});
-          await new Promise<void>((resolve) =>
-            signal.addEventListener('abort', clock.sleep(RELOAD_MILLIS, resolve)),
-          );
-        }
-      } catch {
-        // We have left, or the log cannot be read. The tab that opens it next will report that.
-      }
-      watched.delete(slot);
-    };
-    this.#channel.onmessage = ({ data }: MessageEvent<number>) => void watch(data);
-    this.#slots()
-      .read()
-      .then((slots) => Promise.all([0, ...slots.keys()].map((slot) => watch(Number(slot)))))
-      .catch(() => {});
+  /** The slot that this tab has, or had last. */
+  get #ownSlot(): number | undefined {
+    const noted = parseInt(this.#note() ?? '');
+    return this.#slot ?? (noted >= 0 ? noted : undefined);
+  }
+
+  async #chooseWithLocks(): Promise<void> {
+    // The page before a reload may still hold its lock. A duplicated tab has the note too, but without "left".
+    if (this.#note()?.endsWith('left'))
+      await this.#try(this.#ownSlot ?? 0, { signal: AbortSignal.timeout(RELOAD_MILLIS) });
+    if (!this.#lease) {
+      // A tab that visits a closed one's slot holds this, and is waited for unless it has frozen.
+      const release = await lock(this.#key, { signal: AbortSignal.timeout(PATIENCE_MILLIS) });
+      await this.#choose().finally(release);
+    }
+    // No job reads an inbox of this name.
+    const used = this.#store.inbox(`${this.#job}\0slots`);
+    await (this.#closedTabs = new ClosedTabs(this.#key, this.#slot ?? 0, used)).announce();
   }
 
   async #choose(): Promise<void> {
-    const note = this.#note();
-    let slot = this.#slot ?? parseInt(note ?? '');
-    // The page before a reload may still hold its lock. A duplicated tab has the note too, but without "left".
-    const waiting = note?.endsWith('left') && { signal: AbortSignal.timeout(RELOAD_MILLIS) };
-    if (waiting) this.#release = await lock(this.#lockOf(slot), waiting);
-    if (!this.#release) {
-      await navigator.locks.request(this.#key, async () => {
-        if (slot >= 0) this.#release = await lock(this.#lockOf(slot), { ifAvailable: true });
-        for (let next = 0; !this.#release; next++) {
-          this.#release = await lock(this.#lockOf((slot = next)), { ifAvailable: true });
-        }
-      });
-    }
-    this.#note(`${(this.#slot = slot)}`);
-    this.#channel = new BroadcastChannel(`${this.#key} slots`);
-    this.#channel.postMessage(slot);
-    if (slot > 0) await this.#slots().put(new Map([[`${slot}`, 'used']]), false);
+    const own = this.#ownSlot;
+    if (own !== undefined) await this.#try(own);
+    for (let slot = 0; !this.#lease; slot++) await this.#try(slot);
   }
 
-  /** Which slots have ever been used, kept as the records of an inbox that no job reads. */
-  #slots(): StoredInbox {
-    return this.#store.inbox(`${this.#job}\0slots`);
+  async #try(slot: number, options: LockOptions = { ifAvailable: true }): Promise<void> {
+    const name = `${this.#key} ${slot}`;
+    this.#lease = await (hasLocks()
+      ? lock(name, options).then((release) => release && { release, isHeld: () => true })
+      : lease(name));
+    if (this.#lease) this.#note(`${(this.#slot = slot)}`);
   }
 
   #nameOf(slot: number): string {
     return slot === 0 ? this.#job : `${this.#job}\0tab ${slot}`;
-  }
-
-  #lockOf(slot: number): string {
-    return `${this.#key} ${slot}`;
   }
 
   /** Reads, or first writes, this tab's note of its slot. */

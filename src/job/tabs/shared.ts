@@ -3,21 +3,21 @@ import { type ErrorCode, TidemarkError } from '../../common/errors.js';
 import { randomId } from '../../common/random-id.js';
 import { clock } from '../../core/stream.js';
 import type { Settings } from '../options.js';
-import { hasLocks, lock } from './locks.js';
+import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
 import type { Request, Seat } from './seat.js';
 
-/** How long an owner may stay silent after a question before it is taken for frozen. */
-const PATIENCE_MILLIS = 3000;
-
-/** How long the last write of a closing tab may take to land. */
-const LANDING_MILLIS = 1000;
+/** How long after a tab's message the owner looks again for what it wrote, and an asker for a sign of life. */
+const FOLLOW_UP_MILLIS = 1000;
 
 /** Tabs of different releases meet here, so a message may be added but never changed. */
 type Message =
-  | { type: 'hello' | 'here' | 'owner' | 'leaving' | 'resigning' }
+  | { type: 'hello' | 'ping' | 'here' | 'leaving' | 'resigning' }
+  | { type: 'owner'; since: number }
   | { type: 'view'; id: string; rows: string }
   | { type: 'ask'; id: string; request: Request }
-  | { type: 'answer'; id: string; value?: unknown; error?: [ErrorCode, string] };
+  | Answer;
+
+type Answer = { type: 'answer'; id: string; value?: unknown; error?: [ErrorCode, string] };
 
 /** What a shared seat needs of its job. */
 export interface SharedJob {
@@ -36,14 +36,19 @@ export class SharedSeat implements Seat {
   readonly name: string;
   readonly #job: SharedJob;
   readonly #key: string;
-  readonly #questions = new Map<string, (answer?: Message & { type: 'answer' }) => void>();
+  readonly #questions = new Map<string, (answer?: Answer) => void>();
   readonly #views = new Map<string, unknown>();
   readonly #silence = new Alarm(clock, () => void this.#seize({ steal: true }));
-  readonly #landing = new Alarm(clock, () => this.#collect());
+  readonly #followUp = new Alarm(clock, () => {
+    if (this.#release) this.#collect();
+    else if (this.#questions.size > 0) this.#call({ type: 'ping' });
+  });
   #channel: BroadcastChannel | undefined;
   #queueing: AbortController | undefined;
   /** There while this tab owns the job. */
   #release: (() => void) | undefined;
+  /** When it last took over. A random fraction settles a tie. */
+  #since = 0;
   #hasFollowers = false;
   #isNew = true;
 
@@ -51,18 +56,18 @@ export class SharedSeat implements Seat {
     this.name = job.settings.name;
     this.#job = job;
     // The lock of the first separate slot, so that a release which changes `tabs` does not fight the one before.
-    this.#key = `tidemark ${JSON.stringify([job.settings.store.location, this.name])} 0`;
+    this.#key = `${lockName(job.settings.store, this.name)} 0`;
   }
 
   async take(): Promise<boolean> {
     this.#channel ??= new BroadcastChannel(this.#key);
     this.#channel.onmessage = ({ data }: MessageEvent<Message>) => this.#hear(data);
     // Without locks nobody can tell whether there is an owner, so a tab that has just opened takes over.
-    if (hasLocks() || this.#isNew) this.#release ??= await this.#lock({ ifAvailable: true });
+    if (!this.#release && (hasLocks() || this.#isNew)) this.#own(await this.#lock({ ifAvailable: true }));
     this.#isNew = false;
     this.#queueing?.abort();
     this.#giveUpQuestions();
-    if (this.#release) this.#post({ type: 'owner' });
+    if (this.#release) this.#post({ type: 'owner', since: this.#since });
     else {
       if (hasLocks()) void this.#seize({ signal: (this.#queueing = new AbortController()).signal });
       this.#call({ type: 'hello' });
@@ -76,7 +81,7 @@ export class SharedSeat implements Seat {
     this.#release?.();
     this.#channel?.close();
     this.#release = this.#channel = undefined;
-    this.#landing.set(Infinity);
+    this.#followUp.set(Infinity);
     this.#views.clear();
     this.#giveUpQuestions();
   }
@@ -89,9 +94,7 @@ export class SharedSeat implements Seat {
     if (!this.#channel || this.#release) return undefined;
     const id = randomId();
     this.#call({ type: 'ask', id, request });
-    const answer = await new Promise<(Message & { type: 'answer' }) | undefined>((resolve) =>
-      this.#questions.set(id, resolve),
-    );
+    const answer = await new Promise<Answer | undefined>((resolve) => this.#questions.set(id, resolve));
     this.#questions.delete(id);
     if (answer?.error) throw new TidemarkError(...answer.error);
     return answer && { value: answer.value };
@@ -104,28 +107,38 @@ export class SharedSeat implements Seat {
   }
 
   #hear(message: Message): void {
+    if (this.#release) this.#hearAsOwner(message);
+    else this.#hearAsFollower(message);
+    // The last write of a closing tab, or any to localStorage, may land after its message.
+    if (['resigning', 'leaving', this.#release ? 'ask' : 'here'].includes(message.type))
+      this.#followUp.setDelay(FOLLOW_UP_MILLIS);
+  }
+
+  #hearAsFollower(message: Message): void {
     const { type } = message;
-    if (type === 'owner') {
-      // With locks, this may be old news of the owner before us.
-      if (this.#release && !hasLocks()) return this.#lose();
-      this.#giveUpQuestions();
-      if (!this.#release) this.#call({ type: 'hello' });
-    } else if (this.#release) this.#hearAsOwner(message);
-    else if (type === 'here') this.#silence.set(Infinity);
-    else if (type === 'answer') this.#questions.get(message.id)?.(message);
-    else if (type === 'view') this.#job.showView(message.id, this.#job.settings.codec.decode(message.rows));
-    else if (type === 'resigning' && !hasLocks()) void this.#seize({});
-    if (type === 'resigning' || type === 'leaving') this.#landing.setDelay(LANDING_MILLIS);
+    if (type === 'here') this.#silence.set(Infinity);
+    if (type === 'answer') this.#questions.get(message.id)?.(message);
+    if (type === 'view') this.#job.showView(message.id, this.#job.settings.codec.decode(message.rows));
+    if (type === 'resigning' && !hasLocks()) void this.#seize({});
+    if (type !== 'owner') return;
+    this.#giveUpQuestions();
+    this.#call({ type: 'hello' });
   }
 
   #hearAsOwner(message: Message): void {
-    if (message.type === 'hello' || message.type === 'ask') this.#post({ type: 'here' });
-    if (message.type === 'hello' || message.type === 'leaving') this.#collect();
-    if (message.type === 'hello') {
+    const { type } = message;
+    // With locks a rival is old news. Without them the later one wins, and the other must learn of it.
+    if (type === 'owner' && !hasLocks()) {
+      if (message.since >= this.#since) this.#lose();
+      else this.#post({ type: 'owner', since: this.#since });
+    }
+    if (type === 'hello' || type === 'ping' || type === 'ask') this.#post({ type: 'here' });
+    if (type === 'hello' || type === 'leaving') this.#collect();
+    if (type === 'hello') {
       this.#hasFollowers = true;
       for (const [id, rows] of this.#views) this.show(id, rows);
     }
-    if (message.type !== 'ask') return;
+    if (type !== 'ask') return;
     const { id } = message;
     this.#job.perform(message.request).then(
       (value) => this.#post({ type: 'answer', id, value }),
@@ -139,7 +152,7 @@ export class SharedSeat implements Seat {
   }
 
   #collect(): void {
-    if (this.#release) this.#job.perform({ do: 'collect' }).catch(() => {});
+    this.#job.perform({ do: 'collect' }).catch(() => {});
   }
 
   async #seize(options: LockOptions): Promise<void> {
@@ -148,8 +161,15 @@ export class SharedSeat implements Seat {
     const release = await this.#lock(options);
     if (!release) return;
     if (channel !== this.#channel) return release();
-    this.#release = release;
+    this.#own(release);
     this.#job.moved();
+  }
+
+  #own(release: (() => void) | undefined): void {
+    if (!release) return;
+    this.#release = release;
+    this.#since = clock.now() + Math.random();
+    this.#silence.set(Infinity);
   }
 
   /** Where locks are missing or denied, every attempt succeeds, and the announcement unseats the owner before. */

@@ -4,7 +4,10 @@ import type { Store, StoredInbox, StoredLog } from '../store.js';
 import { Fence } from './fence.js';
 import { withUnloadJournal } from './unload-journal.js';
 
-type Area = 'log' | 'inbox';
+/** The inbox has its own object store, since a write at unload is lost if it queues behind a checkpoint. */
+const AREAS = ['log', 'inbox'] as const;
+
+type Area = (typeof AREAS)[number];
 type Records = IDBPObjectStore<unknown, [Area], Area, 'readwrite'>;
 
 /** The index at which a log keeps its head, "<epoch> <number of chunks>". */
@@ -98,6 +101,16 @@ function inboxOf(database: Database, name: string): StoredInbox {
   };
 }
 
+/** Returns whether it was still in time. */
+function tryAbort(transaction: { abort(): void }): boolean {
+  try {
+    transaction.abort();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** A connection that opens when it is needed, and again when it has been lost. */
 class Database {
   readonly listeners = new Set<(reason: unknown) => void>();
@@ -121,15 +134,18 @@ class Database {
       this.#connection = undefined;
     }
     transaction ??= begin(await (this.#opening ??= this.#open().finally(() => (this.#opening = undefined))));
+    // A page that froze within a transaction would block every other tab, so it starts again once it wakes.
+    let isInterrupted = false;
+    const interrupt = (): void => void (isInterrupted ||= tryAbort(transaction));
+    globalThis.addEventListener?.('freeze', interrupt, true);
     try {
       return (await Promise.all([transaction.done, work(transaction.store)]))[1];
     } catch (error) {
-      try {
-        transaction.abort();
-      } catch {
-        // It is over already.
-      }
+      if (isInterrupted) return this.transact(area, work);
+      tryAbort(transaction);
       throw error;
+    } finally {
+      globalThis.removeEventListener?.('freeze', interrupt, true);
     }
   }
 
@@ -140,13 +156,13 @@ class Database {
       for (const listener of this.listeners) listener(new Error(reason));
     };
     const connection = await openDB(this.#name, undefined, {
-      upgrade(created) {
-        created.createObjectStore('log');
-        created.createObjectStore('inbox');
-      },
+      upgrade: (created) => AREAS.forEach((area) => created.createObjectStore(area)),
       blocking: () => lose('the database is being deleted or upgraded'),
       terminated: () => lose('the browser has closed the connection'),
     });
-    return (this.#connection = connection);
+    if (AREAS.every((area) => connection.objectStoreNames.contains(area)))
+      return (this.#connection = connection);
+    connection.close();
+    throw new Error('something else has made this database, so give indexedDbStore another name');
   }
 }
