@@ -49,6 +49,14 @@ it('counts its sample when it is given no file', async () => {
   expect(await prepare().start().ended).toMatchObject({ code: 0, stdout });
 });
 
+it.each([[['--help']], [['a.ndjson', 'b.ndjson']]])('shows its usage for %j', async (args) => {
+  expect(await prepare().start(...args).ended).toEqual({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringContaining('Usage'),
+  });
+});
+
 it('answers for the file as it is now, in any order of lines, however often it has run', async () => {
   const { start, file } = prepare();
   const requests = madeUpRequests(900);

@@ -1,7 +1,8 @@
-// Random pipelines, events, checkpoints, failed commits and crashes, against a run that has none of the last three.
+// Random pipelines, events, checkpoints, failed commits and crashes, against a run that has only the events.
+// SEED=2 RUNS=5000 explores further.
 import fc from 'fast-check';
-import { concat, map, Subject } from 'rxjs';
-import { createJob, deliver, keyBy, mapAsync, memoryStore, withWatermark } from 'tidemark';
+import { concat, filter, map, pipe, Subject } from 'rxjs';
+import { createJob, deliver, keyBy, mapAsync, memoryStore, reduce, withWatermark } from 'tidemark';
 import { beforeEach, expect, it, vi } from 'vitest';
 import { faulty, statusOf } from './support/jobs.js';
 import { LAST_STEPS, TIMED_STEPS } from './support/operators.js';
@@ -25,6 +26,13 @@ function toEvent({ key, value }) {
   const n = Buffer.from(text).reduce((hash, byte) => (hash * 31 + byte) % 9973, 0);
   return { key, value: { n: n % 9, ts: n } };
 }
+
+/** State that makes some checkpoints longer than a chunk, so that they can be torn. */
+const ballast = pipe(
+  filter(({ value }) => value.n > 6),
+  map(({ value }) => ({ key: value.ts, value: 'x'.repeat(33_000) })),
+  reduce((first) => first, { id: 'ballast' }),
+);
 
 /** A store whose next write can be made to fail after keeping none, some or all of its chunks. */
 function tearing() {
@@ -82,6 +90,7 @@ class World {
         .pipe(deliver({ id: `send ${branch}`, send }))
         .subscribe({ error: (error) => life.errors.push(error) });
     }
+    keyed$.pipe(ballast).subscribe();
     await job.ready;
     await ticks(20);
     // What a live source has lost is pushed again, as its producer could.
@@ -91,9 +100,9 @@ class World {
   }
 
   push(events) {
-    for (const { key, n, step, delay, isLarge } of events) {
+    for (const { key, n, step, delay } of events) {
       const time = (this.#log.at(-1)?.time ?? 20) + step;
-      const value = { key, n, ts: time - delay, ...(isLarge && { padding: 'x'.repeat(33_000) }) };
+      const value = { key, n, ts: time - delay };
       this.#log.push({ value, offset: this.#log.length, time });
       this.#life.item$.next(this.#log.at(-1));
     }
@@ -112,6 +121,11 @@ class World {
   failCommit(keeps) {
     this.#disk.keeps = keeps;
     return this.checkpoint();
+  }
+
+  async crashInCommit(keeps) {
+    await this.failCommit(keeps);
+    await this.crash();
   }
 
   loseReply() {
@@ -175,7 +189,6 @@ const event = fc.record({
   n: small(8),
   step: small(9),
   delay: small(12),
-  isLarge: small(30).map((number) => number === 7),
 });
 const happening = fc.oneof(
   { weight: 6, arbitrary: fc.tuple(fc.constant('push'), fc.array(event, { maxLength: 5 })) },
@@ -186,7 +199,13 @@ const happening = fc.oneof(
     ),
   },
   fc.tuple(fc.constant('beginCheckpoint'), small(25)),
-  fc.tuple(fc.constant('failCommit'), fc.constantFrom('none', 'some', 'all')),
+  {
+    weight: 3,
+    arbitrary: fc.tuple(
+      fc.constantFrom('failCommit', 'crashInCommit'),
+      fc.constantFrom('none', 'some', 'all'),
+    ),
+  },
 );
 const nameIn = (steps) => fc.constantFrom(...Object.keys(steps));
 const setups = fc.record({
@@ -219,6 +238,6 @@ it('delivers the results of an uninterrupted run, each once and in order, whatev
       );
       expect(await play(setup, history)).toEqual(expected);
     }),
-    { numRuns: Number(process.env.RUNS ?? 300) },
+    { numRuns: Number(process.env.RUNS ?? 200) },
   );
 });

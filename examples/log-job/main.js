@@ -8,6 +8,13 @@ import { count, createJob, keyBy, toView, tumbling, windowBy, withWatermark } fr
 import { ndjsonFile } from 'tidemark/node';
 import { sampleLog } from './sample.js';
 
+if (process.argv.length > 3 || process.argv[2]?.startsWith('-')) {
+  console.error(
+    'Usage: npm run example -- [FILE]. FILE has one { ts, path, status } a line, and may end in .gz.',
+  );
+  process.exit(2);
+}
+
 // npm runs a script in the package's folder, and says in INIT_CWD where it was called.
 const file = process.argv[2] && resolve(process.env.INIT_CWD ?? '.', process.argv[2]);
 const job = createJob(`views ${file ?? 'sample'}`); // Its state is in .tidemark/.
