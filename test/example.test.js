@@ -92,10 +92,17 @@ it('stops at a bad line, and goes on from there once that is mended', async () =
 
 it('starts again if its saved state is damaged', async () => {
   const { start, file } = prepare();
-  const { stdout } = await start().ended;
+  const requests = madeUpRequests(20);
+  writeFileSync(file, `${toNdjson(requests)}stop here`);
+  await start(file).ended;
+  writeFileSync(file, toNdjson(requests));
   const folder = join(file, '../.tidemark');
   writeFileSync(join(folder, readdirSync(folder)[0]), 'nonsense');
-  expect(await start().ended).toEqual({ code: 0, stdout, stderr: expect.stringContaining('STORE_DAMAGED') });
+  expect(await start(file).ended).toEqual({
+    code: 0,
+    stdout: bruteForce(requests),
+    stderr: expect.stringContaining('STORE_DAMAGED'),
+  });
 });
 
 it.each([

@@ -256,7 +256,7 @@ describe('codec', () => {
     const store = memoryStore();
     await expect(adding(store, total).add({ cents: 5n })).rejects.toMatchObject({
       code: 'UNSTORABLE',
-      message: expect.stringMatching(/"k".*instance of Money.*codec/),
+      message: expect.stringMatching(/for the key .*k.*instance of Money.*codec/),
     });
     expect(await adding(store, total, { codec }).add()).toStrictEqual(new Money(5n));
   });

@@ -46,7 +46,7 @@ export function startJob(store) {
     ...WALL_STEPS,
     mapAsync: (keyed$, options) => keyed$.pipe(mapAsync((event) => released.then(() => event), options)),
     toView: (keyed$, options) =>
-      TIMED_STEPS.tumbling(keyed$, { id: 'rows' }).pipe(toView({ keep: 200, every: 0, ...options })),
+      TIMED_STEPS.continuousTrigger(keyed$, { id: 'rows' }).pipe(toView({ keep: 200, every: 0, ...options })),
     deliver: (keyed$, options) => keyed$.pipe(deliver({ send: receive, ...options })),
   };
   const keyed$ = job.source('events', event$, { onEnd: 'flush' }).pipe(
