@@ -106,7 +106,6 @@ const departures = {
     await page.goto(site.url(options));
     return page;
   },
-  'closing the tab': (page, options) => close(page).then(() => open(options)),
 };
 
 for (const tabs of ['separate', 'shared']) {
@@ -124,6 +123,18 @@ for (const tabs of ['separate', 'shared']) {
       }
     });
   }
+
+  void test(`closing the tab keeps the events before pagehide, 15 times, with ${tabs} tabs`, async () => {
+    const options = { tabs, ...NO_INTERVAL };
+    const runs = {};
+    for (let round = 0; round <= 15; round++) {
+      const page = await open(options);
+      await eventually(shownIn(page), runs);
+      await tick(page, `tab ${round}`, 0, 10);
+      runs[`tab ${round}`] = '0-9';
+      await close(page);
+    }
+  });
 
   void test(`20 reloads amid input lose and repeat nothing, with ${tabs} tabs`, async () => {
     const page = await open({ tabs, pumps: true, checkpointEvery: 5 });

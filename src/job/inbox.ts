@@ -162,9 +162,10 @@ export class Inbox {
     const culprit = this.#current;
     if (isFailure && culprit?.sender === this.#sender)
       this.#unsaved.remove(culprit.sequence - 1, () => culprit.sequence);
-    const events = this.#unsaved.events(this.#writtenAtUnload);
+    const write = this.#put(this.#unsaved.events(this.#writtenAtUnload), true);
+    // Only now, since the browser may stop this script anywhere, and the next call must then make up for it.
     this.#writtenAtUnload = this.#sequence;
-    return this.#track(this.#put(events, true));
+    return this.#track(write);
   }
 
   /** Resolves once no write is under way. */
