@@ -1,5 +1,5 @@
 import type { State } from '../state/state.js';
-import type { Table } from '../state/table.js';
+import type { Row, Table } from '../state/table.js';
 import type { LiveEvent } from './inbox-records.js';
 import { INBOX } from './owners.js';
 
@@ -13,6 +13,8 @@ const SENDERS_KEPT = 100;
 export class Receipts {
   readonly #state: State;
   readonly #tables = new Map<string, Table<string, number>>();
+  /** Nearly every event has the source and sender of the one before, and then needs no look-up. */
+  #recent: { source: string; table: Table<string, number>; row: Row<string, number> } | undefined;
 
   constructor(state: State) {
     this.#state = state;
@@ -24,8 +26,11 @@ export class Receipts {
 
   /** Returns whether the event is new. */
   add({ source, sender, sequence }: LiveEvent): boolean {
-    const table = this.#tableOf(source);
-    const row = table.row(sender) ?? table.insert(sender, 0);
+    if (this.#recent?.source !== source || this.#recent.row.key !== sender) {
+      const table = this.#tableOf(source);
+      this.#recent = { source, table, row: table.row(sender) ?? table.insert(sender, 0) };
+    }
+    const { table, row } = this.#recent;
     if (sequence <= row.value) return false;
     table.update(row, sequence);
     return true;
@@ -39,6 +44,7 @@ export class Receipts {
 
   /** Forgets the oldest senders, except those of these events. */
   prune(pending: readonly LiveEvent[]): void {
+    this.#recent = undefined;
     const needed = new Set(pending.map(({ sender }) => sender));
     for (const table of this.#state.of(INBOX).all()) {
       if (!`${table.name}`.startsWith('receipts ')) continue;

@@ -12,7 +12,9 @@ class Fanout<T> extends Lifetime implements Sink<T> {
   }
 
   element(value: T, timestamp: number): void {
-    for (const sink of this.sinks) sink.element(value, timestamp);
+    const { sinks } = this;
+    // `for…of` would allocate an iterator for each event here.
+    for (let index = 0; index < sinks.length; index++) sinks[index]?.element(value, timestamp);
   }
 
   watermark(time: number): void {

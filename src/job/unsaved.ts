@@ -4,18 +4,21 @@ import type { LiveEvent } from './inbox-records.js';
 interface Burst {
   readonly source: string;
   readonly arrival: number;
-  /** The sequence number of the first value. */
-  readonly first: number;
-  readonly values: unknown[];
+  /** The sequence numbers `[from, to)`. */
+  readonly from: number;
+  to: number;
+  /** Where its first value is. */
+  at: number;
 }
 
 /**
- * One sender's live events, in sequence. They are kept in bursts, since an object for each would outlive the young
- * generation, and collecting those takes longer than handling the events.
+ * One sender's live events, in sequence. Their values share one array, which is used again after each checkpoint.
+ * An object for each would outlive the young generation, and collecting those takes longer than handling the events.
  */
 export class Unsaved {
   size = 0;
   readonly #sender: string;
+  readonly #values: unknown[] = [];
   #bursts: Burst[] = [];
 
   constructor(sender: string) {
@@ -23,21 +26,22 @@ export class Unsaved {
   }
 
   add({ source, arrival, sequence, value }: LiveEvent): void {
-    const last = this.#bursts[this.#bursts.length - 1];
-    const goesOn = last?.arrival === arrival && last.source === source && endOf(last) === sequence;
-    if (goesOn) last.values.push(value);
-    else this.#bursts.push({ source, arrival, first: sequence, values: [value] });
-    this.size++;
+    const last = this.#bursts.at(-1);
+    if (last?.to === sequence && last.arrival === arrival && last.source === source) last.to++;
+    else this.#bursts.push({ source, arrival, from: sequence, to: sequence + 1, at: this.size });
+    this.#values[this.size++] = value;
   }
 
   /** The events with a sequence number above `after`. */
   events(after = 0): LiveEvent[] {
     const sender = this.#sender;
     return this.#bursts
-      .slice(this.#bursts.findLastIndex((burst) => endOf(burst) <= after + 1) + 1)
+      .slice(this.#bursts.findLastIndex(({ to }) => to <= after + 1) + 1)
       .flatMap((burst) => part(burst, after + 1, Infinity))
-      .flatMap(({ source, arrival, first, values }) =>
-        values.map((value, index) => ({ sender, sequence: first + index, source, arrival, value })),
+      .flatMap(({ source, arrival, from, to, at }) =>
+        this.#values
+          .slice(at, at + to - from)
+          .map((value, index) => ({ sender, sequence: from + index, source, arrival, value })),
       );
   }
 
@@ -47,17 +51,23 @@ export class Unsaved {
       ...part(burst, 0, after + 1),
       ...part(burst, Math.max(after, through(burst.source)) + 1, Infinity),
     ]);
-    this.size = this.#bursts.reduce((size, { values }) => size + values.length, 0);
+    const values = this.#values;
+    if (values.length > 4 * this.size) values.length = this.size;
+    let size = 0;
+    for (const burst of this.#bursts) {
+      const count = burst.to - burst.from;
+      values.copyWithin(size, burst.at, burst.at + count);
+      burst.at = size;
+      size += count;
+    }
+    values.fill(undefined, size, this.size);
+    this.size = size;
   }
 }
 
-function endOf({ first, values }: Burst): number {
-  return first + values.length;
-}
-
-/** What a burst has of the sequence numbers `[from, to)`, if anything. */
-function part(burst: Burst, from: number, to: number): Burst[] {
-  const first = Math.max(from, burst.first);
-  if (first >= Math.min(to, endOf(burst))) return [];
-  return [{ ...burst, first, values: burst.values.slice(first - burst.first, to - burst.first) }];
+/** What a burst has of the sequence numbers `[least, limit)`, if anything. */
+function part(burst: Burst, least: number, limit: number): Burst[] {
+  const from = Math.max(least, burst.from);
+  const to = Math.min(limit, burst.to);
+  return from < to ? [{ ...burst, from, to, at: burst.at + from - burst.from }] : [];
 }
