@@ -30,7 +30,9 @@ it.each([
 });
 
 it('names the first event at which a stray scan shows', async () => {
-  expect(await checkRecovery([1, 3, 11, 12, 25], (event$) => windows(event$).pipe(total))).toEqual({
+  await expect(
+    checkRecovery([1, 3, 11, 12, 25], (event$) => windows(event$).pipe(total)),
+  ).rejects.toMatchObject({
     index: 4,
     event: 25,
     expected: [3, 4],
@@ -40,8 +42,8 @@ it('names the first event at which a stray scan shows', async () => {
 });
 
 it('finds a difference that shows only in the flush', async () => {
-  const difference = await checkRecovery([1, 11], (event$) => windows(event$).pipe(total));
-  expect(difference).toMatchObject({ index: 2, event: undefined, expected: [2], actual: [1] });
+  const checking = checkRecovery([1, 11], (event$) => windows(event$).pipe(total));
+  await expect(checking).rejects.toMatchObject({ index: 2, event: undefined, expected: [2], actual: [1] });
 });
 
 it.each([skip(1), pairwise(), distinctUntilChanged()])(
@@ -54,7 +56,7 @@ it.each([skip(1), pairwise(), distinctUntilChanged()])(
         aggregate(count(), { id: 'count' }),
         toView({ id: 'view' }),
       );
-    expect(await checkRecovery([1, 1], pipeline)).toMatchObject({ index: 1 });
+    await expect(checkRecovery([1, 1], pipeline)).rejects.toMatchObject({ index: 1 });
   },
 );
 
@@ -63,7 +65,7 @@ it('finds a variable outside the state', async () => {
     let seen = 0;
     return event$.pipe(map(() => ++seen));
   };
-  expect(await checkRecovery('ab', pipeline)).toMatchObject({ index: 1, event: 'b' });
+  await expect(checkRecovery('ab', pipeline)).rejects.toMatchObject({ index: 1, event: 'b' });
 });
 
 it('rejects if the pipeline fails, and takes a codec for its classes', async () => {

@@ -6,33 +6,23 @@ import { type JobOptions, toSettings } from '../job/options.js';
 import { memoryStore } from '../state/stores/memory.js';
 import { record } from './record.js';
 
-/** The first point at which a pipeline that is restarted after every event departs from one that is not. */
-export interface RecoveryDifference<T, R> {
-  /** The position of the event, or the number of events for the end of the input. */
-  index: number;
-  event: T | undefined;
-  /** What each run emitted for it. For a view, the rows that it then showed. */
-  expected: R[];
-  actual: R[];
-  message: string;
-}
-
 /**
  * Runs a pipeline on the events twice, once with a checkpoint and a restart after each, and compares the outputs.
- * Resolves to the first difference, or to `undefined` if there is none. It catches memory that is not checkpointed,
- * as in a stray `scan`. The input ends with a flush. Rejects if the pipeline fails.
+ * It catches memory that is not checkpointed, as in a stray `scan`. The input ends with a flush.
+ * Rejects at the first difference, with an error that has the `index` and the `event`, and the `expected` and
+ * `actual` outputs for it.
  *
  * @example
  * ```ts
- * const difference = await checkRecovery([1, 2], (event$) => event$.pipe(scan((a, b) => a + b)));
- * // difference.index is 1: it expected [3], and got [2]
+ * await checkRecovery([1, 2], (event$) => event$.pipe(scan((a, b) => a + b)));
+ * // Error: After a restart, event 1, 2, gave [2] instead of [3].
  * ```
  */
 export async function checkRecovery<T, R, Classes>(
   events: Iterable<T>,
   pipeline: (event$: Observable<T>, job: Job) => Observable<R>,
   options: Pick<JobOptions<Classes>, 'codec'> = {},
-): Promise<RecoveryDifference<T, R> | undefined> {
+): Promise<void> {
   check(Symbol.iterator in Object(events), 'checkRecovery', 'events', 'an array or another iterable', events);
   checkFunction('checkRecovery', 'pipeline', pipeline);
   const { codec } = toSettings('checkRecovery', { ...options, store: memoryStore() } as JobOptions);
@@ -74,9 +64,8 @@ export async function checkRecovery<T, R, Classes>(
       const message =
         `After a restart, ${when} gave ${describe(actual)} instead of ${describe(expected)}. ` +
         'Look for an RxJS operator with memory, such as scan, or a variable outside the state.';
-      return { index, event, expected, actual, message };
+      throw Object.assign(new Error(message), { index, event, expected, actual });
     }
-    return undefined;
   } finally {
     await steady.job.close();
   }

@@ -1,5 +1,5 @@
 /** @module tidemark/testing */
 export { type TestInput, testInput } from './input.js';
 export { record, type Recording } from './record.js';
-export { checkRecovery, type RecoveryDifference } from './check-recovery.js';
+export { checkRecovery } from './check-recovery.js';
 export { type StoreCheck, storeContract } from './store-contract.js';
