@@ -15,7 +15,13 @@ export function toMillis(where: string, name: string, duration: Duration, least 
   }
   if (Number.isSafeInteger(millis) && (millis as number) >= least) return millis as number;
   const bound = least > -Infinity ? `, ${least} or more` : '';
-  check(false, where, name, `a duration in whole milliseconds${bound}, such as 500, '5s' or '1h'`, duration);
+  check(
+    false,
+    where,
+    name,
+    `a duration in whole milliseconds${bound}, such as 500, '5s', '2m', '1h' or '7d'`,
+    duration,
+  );
 }
 
 /** The same for a span that may be endless: absent or `Infinity` gives `Infinity`. */

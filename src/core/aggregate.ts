@@ -70,7 +70,8 @@ function rolling<K extends Key, T, A, R>(
       // A flush ends time without making anything old, so the final values can still be read.
       const expire = (key: K): void => (context.watermark < Infinity ? values.delete(key) : undefined);
       const expiry = ttl < Infinity ? new Expiry(context, 'expiry', ttl, expire) : undefined;
-      if (!expiry) state.drop('expiry');
+      if (expiry) expiry.adopt(values);
+      else state.drop('expiry');
 
       return {
         element({ key, value }, timestamp) {

@@ -1,4 +1,5 @@
 import { Alarm } from '../common/clock.js';
+import { show } from '../common/errors.js';
 import type { Key } from '../common/keys.js';
 import type { Cell, Tables } from '../state/tables.js';
 import type { Sink } from './channel.js';
@@ -148,7 +149,7 @@ export class EngineContext<R> implements Context<R> {
     if (onLate) return onLate(event);
     this.warn(
       'late',
-      `dropped an event behind the watermark ${this.watermark}. Raise maxDelay, or pass onLate.`,
+      `dropped an event behind the watermark ${this.watermark}: ${show(event)}. Raise maxDelay, or pass onLate.`,
     );
   }
 

@@ -1,4 +1,5 @@
 import type { Key } from '../common/keys.js';
+import type { Table } from '../state/table.js';
 import type { Context } from './engine.js';
 import type { Timers } from './timers.js';
 
@@ -37,6 +38,13 @@ export class Expiry<K extends Key> {
     const last = time + this.#ttl - this.#lead;
     const known = this.#timers.get(key);
     if (known === undefined || last > known) this.#timers.set(key, last);
+  }
+
+  /** Starts the time of the rows that were stored before there was a time to live. */
+  adopt(table: Table<K>): void {
+    const now = this.timeOf();
+    if (this.#timers.size >= table.size || !Number.isFinite(now)) return;
+    for (const { key } of table.rows()) if (this.#timers.get(key) === undefined) this.renew(key, now);
   }
 
   forget(key: K): void {

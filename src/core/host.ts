@@ -153,14 +153,14 @@ export class Host<T, R> implements Sink<T> {
 
   #checkKey(value: T): void {
     const key = (value as { key?: unknown } | undefined)?.key;
-    if (!isKey(key)) throw invalidKey(`${this.label} (which comes after keyBy)`, key, value);
+    if (!isKey(key)) throw invalidKey(`${this.label} (which needs keyBy before it)`, key, value);
   }
 
   #checkTime(value: T, timestamp: number): void {
     const { definition, lineage } = this;
     if (timestamp === UNTIMED || !lineage.job) {
       if (!definition.needsTime) return;
-      const cure = `Put withWatermark or withProcessingTime before it. ${LOST_CURES}`;
+      const cure = `Put withWatermark or withProcessingTime before it, after any job.source. ${LOST_CURES}`;
       throw new TidemarkError('NO_TIME', `${this.label}: the event ${show(value)} has no timestamp. ${cure}`);
     }
     const problem = `the event ${show(value)} did not come straight from a source of the job.`;

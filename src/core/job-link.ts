@@ -17,8 +17,8 @@ export interface JobLink {
   readonly pauses: number;
   /** Makes one connection serve every subscriber. A view also shows its last value to newcomers and other tabs. */
   share<T>(connect: Connect<T>, viewId?: string): Connect<T>;
-  /** Opens the host on its stored state, once that is restored. Returns the way to leave. */
-  join(host: Host<never, unknown>): () => void;
+  /** Opens the host on its stored state, once that is restored. Returns the way to leave, unless it is refused. */
+  join(host: Host<never, unknown>): (() => void) | undefined;
   /** Stops the job, whose state may be half changed. */
   fail(error: unknown): void;
 }

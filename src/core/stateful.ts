@@ -33,12 +33,16 @@ export function stateful<T, R>(
     const connect: Connect<R> = (out, run, scope) => {
       const host = new Host(definition, lineage, out, run);
       if (!job && id !== undefined) {
-        const problem = `an id needs a job, but no job.source or job.replayable is upstream. ${LOST_CURES}`;
+        const problem = `an id needs a job. Drop it, or pipe from job.source or job.replayable. ${LOST_CURES}`;
         return run.take(() => host.abort(new TidemarkError('NO_JOB', `${host.label}: ${problem}`)));
       }
       scope.add(() => host.close());
-      if (job) scope.add(job.join(host));
-      else host.open(new Tables());
+      if (job) {
+        const leave = job.join(host);
+        // Its source must not move on, or end, before the subscriber has heard why.
+        if (!leave) return;
+        scope.add(leave);
+      } else host.open(new Tables());
       input.connect(host, run, scope);
     };
 

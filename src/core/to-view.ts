@@ -68,7 +68,8 @@ function openView<Row extends Keyed<Key, unknown>>(
   // A flush ends time without making anything old, so the final rows stay.
   const expire = (id: Key): void => (context.watermark < Infinity ? remove(id) : undefined);
   const expiry = keep < Infinity ? new Expiry(context, 'expiry', keep, expire) : undefined;
-  if (!expiry) context.state.drop('expiry');
+  if (expiry) expiry.adopt(rows);
+  else context.state.drop('expiry');
   const interval = every ?? DEFAULT_EVERY;
   const alarm = context.alarm(emit);
   let isStale = false;

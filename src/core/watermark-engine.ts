@@ -113,7 +113,7 @@ export class WatermarkEngine<T> implements Engine<T> {
       return true;
     }
     const problem = isUsable
-      ? `is over ${maxAhead} ms ahead of the clock, so the event is set aside. Correct its clock, or raise maxAhead.`
+      ? `is over ${maxAhead} ms ahead of the clock, so the event is set aside. Correct its clock or unit, or raise maxAhead.`
       : 'is unusable. Give epoch milliseconds, a Date or an ISO 8601 string with an offset, or pass onInvalid.';
     const message = `the timestamp ${show(given)} of ${show(event)} ${problem}`;
     const error = new TidemarkError(

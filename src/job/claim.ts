@@ -35,7 +35,8 @@ export function checkClaim(host: AnyHost, state: State, owner: string, { version
   const mismatch = (problem: string): TidemarkError =>
     new TidemarkError(
       'STATE_MISMATCH',
-      `${label}: its state was stored by ${problem} give it a new id, or ${reset}.`,
+      `${label}: its state was stored by ${problem} give it a new id, or ${reset}. ` +
+        'To read replayable sources again as well, call job.reset().',
     );
 
   if (stored?.kind !== undefined) {

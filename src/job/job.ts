@@ -104,7 +104,13 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
     source<T>(id: string, event$: Observable<T>, sourceOptions: LiveSourceOptions = {}) {
       const where = 'job.source';
       checkSourceOptions(where, id, sourceOptions, ['scope']);
-      check(typeof event$?.subscribe === 'function', where, 'event$', 'an Observable', event$);
+      check(
+        typeof event$?.subscribe === 'function',
+        where,
+        'event$',
+        'an Observable (a file or a function goes to job.replayable)',
+        event$,
+      );
       const { scope, onEnd } = sourceOptions;
       checkChoice(where, 'scope', scope, ['tab', 'job']);
       if (settings.isShared) {

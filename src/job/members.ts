@@ -32,7 +32,7 @@ export class Members {
         `${host.label}: in a job it needs an id to store its state under. Pass { id: '…' }.`,
       );
     }
-    if (this.hosts.has(owner)) throw duplicate(host.label, owner);
+    if (this.hosts.has(owner)) throw duplicate(host.label);
     this.hosts.set(owner, host);
     return () => {
       if (host.engine) this.retired.set(owner, host);
@@ -42,7 +42,7 @@ export class Members {
   }
 
   addSource(source: Source<never>): () => void {
-    if (this.sources.has(source.id)) throw duplicate(source.label, `source ${source.id}`);
+    if (this.sources.has(source.id)) throw duplicate(source.label);
     this.sources.set(source.id, source);
     return () => {
       source.pause();
@@ -154,10 +154,10 @@ export class Members {
   }
 }
 
-function duplicate(label: string, owner: string): TidemarkError {
+function duplicate(label: string): TidemarkError {
   const cure = 'Give this one its own id, or build it once and subscribe to that as often as you like.';
   return new TidemarkError(
     'DUPLICATE_ID',
-    `${label}: ${show(owner)} is in use by another that is subscribed. ${cure}`,
+    `${label}: another that is subscribed stores its state under the same id. ${cure}`,
   );
 }

@@ -46,6 +46,8 @@ export class Runtime implements JobLink {
   #work: Promise<unknown> = Promise.resolve();
   /** Counts the times that it has let go of its state, so that a restore can tell that it is no longer wanted. */
   #departures = 0;
+  /** Errors for the members that could not be added. */
+  readonly #refusals: (() => void)[] = [];
   #closing: Promise<void> | undefined;
   #unwatchPage: (() => void) | undefined;
 
@@ -82,12 +84,10 @@ export class Runtime implements JobLink {
     this.#handover.showView(id, rows);
   }
 
-  join(host: AnyHost): () => void {
-    return (
-      this.admit(
-        () => this.members.addHost(host),
-        (error) => host.abort(error),
-      ) ?? (() => {})
+  join(host: AnyHost): (() => void) | undefined {
+    return this.admit(
+      () => this.members.addHost(host),
+      (error) => host.abort(error),
     );
   }
 
@@ -99,7 +99,8 @@ export class Runtime implements JobLink {
       leave = add();
     } catch (error) {
       // In a later task, or a `retry()` would spin for ever without letting the page breathe.
-      void nextTask().then(() => this.run.take(() => refuse(error)));
+      this.#refusals.push(() => refuse(error));
+      void nextTask().then(() => this.run.take(() => this.#refuse()));
       return undefined;
     }
     this.start();
@@ -296,7 +297,14 @@ export class Runtime implements JobLink {
     for (const source of this.members.sources.values()) source.stopReading();
     this.#unwatchPage?.();
     this.status.setPhase(phase);
-    this.run.takeFirst(() => this.members.finish(failure));
+    this.run.takeFirst(() => {
+      this.#refuse();
+      this.members.finish(failure);
+    });
+  }
+
+  #refuse(): void {
+    for (const refuse of this.#refusals.splice(0)) refuse();
   }
 
   #vacate(): void {

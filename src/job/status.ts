@@ -114,7 +114,10 @@ export class StatusBoard {
     return true;
   }
 
+  /** The same, and tells the listeners. With none, the console hears of each new problem. */
   report(topic: string, error?: unknown): void {
+    const isUnheard = error instanceof Error && !this.#errors.has(topic) && this.listeners.size === 0;
+    if (isUnheard) console.warn(`Tidemark: ${error.message}`);
     if (this.note(topic, error)) this.announce();
   }
 
