@@ -186,11 +186,13 @@ void test('a follower takes over from a stuck owner, whose own events count once
   const options = { tabs: 'shared', ...NO_INTERVAL };
   const [owner, follower] = [await open(options), await open(options)];
   await tick(owner, 'a', 0, 10);
-  const stuck = owner.evaluate(() => app.getStuck());
-  await eventually(site.held, 1);
-  await tick(follower, 'b', 0, 10);
-  await eventually(() => follower.evaluate(() => [app.phase, app.shown.ticks.b]), ['running', '0-9']);
-  site.release();
+  // Firefox goes on answering messages during a synchronous request, so it takes a loop to block a page.
+  const stuck = owner.evaluate(() => {
+    for (const end = Date.now() + 15_000; Date.now() < end;);
+  });
+  let ticked = 0;
+  const tickOn = () => tick(follower, 'b', ticked, ++ticked).then(() => follower.evaluate(() => app.phase));
+  await eventually(tickOn, 'running');
   await stuck;
-  for (const page of [owner, follower]) await eventually(shownIn(page), { a: '0-9', b: '0-9' });
+  for (const page of [owner, follower]) await eventually(shownIn(page), { a: '0-9', b: `0-${ticked - 1}` });
 });

@@ -78,25 +78,26 @@ function openLog(
 }
 
 function inboxOf(database: Database, name: string): StoredInbox {
+  // At unload, a write lasts only if it is committed explicitly, with no await and no read before it.
+  // Such a transaction also ends without this tab, so a tab that gets stuck cannot hold up the others' events.
+  const atOnce = <R>(request: (inbox: Records) => Promise<R>): Promise<R> =>
+    database.transact('inbox', (inbox) => {
+      const result = request(inbox);
+      inbox.transaction.commit();
+      return result;
+    });
   return {
     async put(records) {
-      await database.transact('inbox', (inbox) => {
-        // At unload, a write lasts only if it is committed explicitly, with no await and no read before it.
-        const puts = [...records].map(([id, text]) => inbox.put(text, [name, id]));
-        inbox.transaction.commit();
-        return Promise.all(puts);
-      });
+      await atOnce((inbox) => Promise.all([...records].map(([id, text]) => inbox.put(text, [name, id]))));
     },
-    read: () =>
-      database.transact('inbox', async (inbox) => {
-        const [keys, texts] = await Promise.all([
-          inbox.getAllKeys(keysOf(name, '')),
-          inbox.getAll(keysOf(name, '')),
-        ]);
-        return new Map(keys.map((key, index) => [(key as [string, string])[1], texts[index] as string]));
-      }),
+    async read() {
+      const [keys, texts] = await atOnce((inbox) =>
+        Promise.all([inbox.getAllKeys(keysOf(name, '')), inbox.getAll(keysOf(name, ''))]),
+      );
+      return new Map(keys.map((key, index) => [(key as [string, string])[1], texts[index] as string]));
+    },
     async delete(ids) {
-      await database.transact('inbox', (inbox) => Promise.all(ids.map((id) => inbox.delete([name, id]))));
+      await atOnce((inbox) => Promise.all(ids.map((id) => inbox.delete([name, id]))));
     },
   };
 }
