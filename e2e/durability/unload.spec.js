@@ -51,8 +51,11 @@ async function reachDirectly(page) {
     const reply = await session.send('Runtime.evaluate', { expression, returnByValue: true });
     return reply.result.value;
   };
+  // The page may be gone before it has answered.
+  const navigate = (expression) =>
+    evaluate(expression).catch((error) => expect(error.message).toContain('navigated'));
   const until = (expression) => expect.poll(() => evaluate(expression).catch(() => {}), { intervals: [50] });
-  return { evaluate, until };
+  return { evaluate, navigate, until };
 }
 
 for (const tabs of ['separate', 'shared']) {
@@ -111,22 +114,30 @@ for (const tabs of ['separate', 'shared']) {
       site,
     }) => {
       const page = await context.newPage();
-      const { evaluate, until } = await reachDirectly(page);
+      const { evaluate, navigate, until } = await reachDirectly(page);
       const url = (tab) => site.url({ tabs, tab, pumps: true, ...NO_INTERVAL });
       const arriveAt = (tab) => until('[location.href, app.phase]').toEqual([url(tab), 'running']);
 
       await page.goto(url('first'));
       await arriveAt('first');
-      await evaluate(`location.href = ${JSON.stringify(url('second'))}`);
+      await navigate(`location.href = ${JSON.stringify(url('second'))}`);
       await arriveAt('second');
       // The browser evicts a page whose last write the next one has to wait for. That is a reload, and loses nothing.
       for (let step = 0, returns = 0; returns < 6; step++) {
         expect(step, 'the pages seldom come from the cache').toBeLessThan(40);
-        await evaluate(step % 2 ? 'history.forward()' : 'history.back()');
+        await navigate(step % 2 ? 'history.forward()' : 'history.back()');
         await arriveAt(step % 2 ? 'second' : 'first');
         if (await evaluate(IS_FROM_CACHE)) returns++;
       }
-      await expectAllPumped(page, site.url({ tabs }));
+
+      // The events of two pages are ordered by their clocks alone, so as one follows the other they may interleave.
+      await page.goto(site.url({ tabs }));
+      const length = Number(await page.evaluate(() => sessionStorage.pumped));
+      const counted = (await ticksOf(page)).pumped.split(' ').flatMap((run) => {
+        const [first, last] = run.split('-').map(Number);
+        return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+      });
+      expect(counted.sort((a, b) => a - b)).toEqual(Array.from({ length }, (_, index) => index));
     });
   });
 }
@@ -135,12 +146,12 @@ test('a cached page whose state another tab has picked up does not count its eve
   open,
 }) => {
   const page = await open(NO_INTERVAL);
-  const { evaluate, until } = await reachDirectly(page);
-  await evaluate(`app.tick('a', 0, 10); location.href = '/'`);
+  const { evaluate, navigate, until } = await reachDirectly(page);
+  await navigate(`app.tick('a', 0, 10); location.href = '/'`);
   await until('location.pathname').toBe('/');
   expect(await ticksOf(await open(NO_INTERVAL))).toEqual({ a: '0-9' });
 
-  await evaluate('history.back()');
+  await navigate('history.back()');
   await until('app.phase').toBe('running');
   test.skip(!(await evaluate(IS_FROM_CACHE)), 'The browser has evicted the page.');
   await evaluate(`app.tick('b', 0, 10)`);
