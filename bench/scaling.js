@@ -21,7 +21,9 @@ function load(count, keys) {
   };
 }
 
-const loads = [load(40_000, 1000), load(400_000, 1000), load(400_000, 10_000)];
+// The small load runs ten times, or the compiler's warming up after each collection would be most of its time.
+const tenTimes = (run) => (operator) => () => Array.from({ length: 10 }, run(operator));
+const loads = [tenTimes(load(40_000, 1000)), load(400_000, 1000), load(400_000, 10_000)];
 const rows = [];
 for (const [name, operator] of Object.entries(operators)) {
   const [small, moreEvents, moreKeys] = await inTurns(
@@ -31,8 +33,8 @@ for (const [name, operator] of Object.entries(operators)) {
   rows.push({
     Operator: name,
     'Million events per CPU second': 400 / median(moreEvents.times),
-    'Time for 10× events': speedRatio(small, moreEvents),
-    'Time for 10× events and keys': speedRatio(small, moreKeys),
+    'Time for 10× events': 10 * speedRatio(small, moreEvents),
+    'Time for 10× events and keys': 10 * speedRatio(small, moreKeys),
   });
 }
 printTable('From 40,000 events over 1,000 keys', rows);

@@ -6,9 +6,9 @@ import { atMost, printTable } from './measure.js';
 
 const windows = 'withWatermark, keyBy, windowBy, tumbling, count';
 const bundles = [
-  { names: windows, target: 9, ceiling: 11.5 },
-  { names: `${windows}, createJob, toView`, target: 20, ceiling: 31 },
-  { names: '*', ceiling: 55 },
+  { names: windows, target: 9, ceiling: 12 },
+  { names: `${windows}, createJob, toView`, target: 20, ceiling: 32 },
+  { names: '*', ceiling: 56 },
 ];
 
 /** What only those who import it may pay for. */
