@@ -25,6 +25,12 @@ export interface Sink<T> extends Signals {
   due(): number;
 }
 
+/** What is due no later than `reached` waits for something else, and must not hide what is due in other branches. */
+export function dueAfter(reached: number, sink: Sink<never>): number {
+  const due = sink.due();
+  return due > reached ? due : Infinity;
+}
+
 /** The life of one connection. */
 export interface Scope {
   readonly closed: boolean;

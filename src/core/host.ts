@@ -1,7 +1,7 @@
 import { show, TidemarkError } from '../common/errors.js';
 import { invalidKey, isKey } from '../common/keys.js';
 import type { Tables } from '../state/tables.js';
-import { type Sink, UNTIMED } from './channel.js';
+import { dueAfter, type Sink, UNTIMED } from './channel.js';
 import { EngineContext } from './context.js';
 import type { Definition, Engine } from './engine.js';
 import type { Lineage } from './job-link.js';
@@ -119,7 +119,11 @@ export class Host<T, R> implements Sink<T> {
   }
 
   due(): number {
-    return Math.min(this.context?.due() ?? Infinity, this.#givesTime ? Infinity : this.out.due());
+    const { context } = this;
+    if (!context) return Infinity;
+    // A timer that was set behind the watermark fires with its next rise.
+    const own = Math.max(context.due(), context.watermark + 1);
+    return this.#givesTime ? own : Math.min(own, dueAfter(context.watermark, this.out));
   }
 
   /** Ends the output. */

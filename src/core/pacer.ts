@@ -1,4 +1,5 @@
 import type { Alarm } from '../common/clock.js';
+import { dueAfter } from './channel.js';
 import type { Context } from './engine.js';
 
 /**
@@ -23,9 +24,7 @@ export class Pacer {
     this.#lag = lag;
     this.#reached = -Infinity;
     this.#stopWatching ??= this.#context.watch(() => {
-      const due = this.#context.out.due();
-      // If we are past it already, another input is holding it back.
-      this.#alarm.set(due > this.#reached ? due + this.#lag : Infinity);
+      this.#alarm.set(dueAfter(this.#reached, this.#context.out) + this.#lag);
     });
   }
 

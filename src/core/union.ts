@@ -1,7 +1,7 @@
 import type { Observable } from 'rxjs';
 import { TidemarkError } from '../common/errors.js';
 import { check } from '../common/options.js';
-import { Relay, type Sink } from './channel.js';
+import { dueAfter, Relay, type Sink } from './channel.js';
 import { LOST_CURES } from './host.js';
 import type { JobLink } from './job-link.js';
 import { Stream, toStream } from './stream.js';
@@ -147,6 +147,11 @@ class Input<T, R> extends Relay<T, R> implements InputState {
     this.#valve.forgetIfRestarted();
     this.isIdle = isIdle;
     this.#valve.update();
+  }
+
+  override due(): number {
+    this.#valve.forgetIfRestarted();
+    return dueAfter(this.time, this.out);
   }
 
   override end(flush: boolean): void {
