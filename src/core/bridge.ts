@@ -21,6 +21,9 @@ interface Input {
   timestamp: number;
   flush: boolean;
   midEvent: boolean;
+  /** What it said last, for a subscriber that comes to a `share()` later. */
+  watermark: number;
+  idle: boolean;
 }
 
 /**
@@ -28,37 +31,40 @@ interface Input {
  * is being handled. Watermarks go past it.
  */
 export class Bridge<T, R> {
-  readonly #crossings = new Set<Crossing<R>>();
-  #subscribing: Crossing<R> | undefined;
+  readonly crossings = new Set<Crossing<R>>();
   #active: Input | undefined;
+  /** The newest connection, while it is open. */
+  #newest: Input | undefined;
 
   /** Registers a subscription for as long as `scope` is open, and runs `subscribe` on its behalf. */
   cross(sink: Sink<R>, run: Run, scope: Scope, subscribe: (crossing: Crossing<R>) => void): void {
     const crossing: Crossing<R> = { sink, run, connections: undefined };
-    this.#crossings.add(crossing);
-    scope.add(() => this.#crossings.delete(crossing));
-    const outer = this.#subscribing;
-    this.#subscribing = crossing;
+    this.crossings.add(crossing);
+    scope.add(() => this.crossings.delete(crossing));
     subscribe(crossing);
-    this.#subscribing = outer;
-  }
-
-  /** For whom the operator is connecting, when it does not say: whoever is subscribing, or has been cut off. */
-  likelyOwner(): Crossing<R> | undefined {
-    return this.#subscribing ?? [...this.#crossings].find(({ connections }) => !connections);
+    if (crossing.connections === undefined && this.#newest) follow(this.#newest, crossing, scope);
   }
 
   entrance(owner: Crossing<R> | undefined, run: Run, operator: Observer<T> & Scope): Sink<T> {
-    const input: Input = { run, timestamp: LOST, flush: false, midEvent: true };
-    if (owner) {
-      owner.connections = (owner.connections ?? 0) + 1;
-      operator.add(() => (owner.connections = (owner.connections ?? 1) - 1));
-    }
+    const input: Input = {
+      run,
+      timestamp: LOST,
+      flush: false,
+      midEvent: true,
+      watermark: -Infinity,
+      idle: false,
+    };
+    this.#newest = input;
+    if (owner) owner.connections = (owner.connections ?? 0) + 1;
+    operator.add(() => {
+      if (owner?.connections) owner.connections--;
+      if (this.#newest === input) this.#newest = undefined;
+    });
     const hears = (crossing: Crossing<R>): boolean =>
       crossing === owner || crossing.connections === undefined;
     const signal = (send: (sink: Sink<R>) => void): void => {
       if (operator.closed) return;
-      for (const crossing of this.#crossings) if (hears(crossing)) this.#send(crossing, run, send);
+      for (const crossing of this.crossings) if (hears(crossing)) this.#send(crossing, run, send);
     };
     const finish = (flush: boolean, midEvent: boolean, notify: () => void): void => {
       const outer = this.#active;
@@ -74,15 +80,21 @@ export class Bridge<T, R> {
         operator.next(value);
         this.#active = outer;
       },
-      watermark: (time) => signal((sink) => sink.watermark(time)),
-      idle: (isIdle) => signal((sink) => sink.idle(isIdle)),
+      watermark(time) {
+        input.watermark = time;
+        signal((sink) => sink.watermark(time));
+      },
+      idle(isIdle) {
+        input.idle = isIdle;
+        signal((sink) => sink.idle(isIdle));
+      },
       end: (flush) => finish(flush, false, () => operator.complete()),
       error(error, midEvent = false) {
         // A fallback that `catchError` emits does not stem from the last event.
         input.timestamp = LOST;
         finish(false, midEvent, () => operator.error(error));
       },
-      due: () => Math.min(...[...this.#crossings].filter(hears).map(({ sink }) => sink.due())),
+      due: () => Math.min(...[...this.crossings].filter(hears).map(({ sink }) => sink.due())),
     };
   }
 
@@ -119,4 +131,14 @@ export class Bridge<T, R> {
     else run.take(() => send(sink));
     this.#active = input;
   }
+}
+
+/** Brings a subscriber up to date that reads from another's connection. */
+function follow(input: Input, { sink, run }: Crossing<never>, scope: Scope): void {
+  run.takeFirst(() => {
+    sink.watermark(input.watermark);
+    sink.idle(input.idle);
+  });
+  // Something may fall due in a turn of this run alone, while a clock-driven input watches the other.
+  if (run !== input.run) scope.add(run.watch(() => input.run.notify()));
 }

@@ -16,10 +16,6 @@ export interface Progress {
   invalid: number;
 }
 
-export function progressOf(state: Tables): Cell<Progress> {
-  return state.cell('progress', { watermark: -Infinity, idle: false, late: 0, invalid: 0 });
-}
-
 /** The part of a host that its contexts call. */
 interface Owner<R> {
   readonly label: string;
@@ -45,9 +41,10 @@ export class EngineContext<R> implements Context<R> {
   closed = false;
   readonly #owner: Owner<R>;
   readonly #timers: Record<TimeDomain, TimerQueue[]> = { event: [], wall: [] };
-  readonly #cleanups = new Set<() => void>();
+  readonly #alarms: Alarm[] = [];
   readonly #warned = new Set<string>();
   readonly #wallAlarm: Alarm;
+  #stopWatching: (() => void) | undefined;
   /** No event-time timer is earlier than this, so that most watermarks need not look. */
   #earliest = Infinity;
 
@@ -57,7 +54,12 @@ export class EngineContext<R> implements Context<R> {
     this.lineage = owner.lineage;
     this.out = owner.out;
     this.state = state;
-    this.progress = progressOf(state);
+    this.progress = state.cell<Progress>('progress', {
+      watermark: -Infinity,
+      idle: false,
+      late: 0,
+      invalid: 0,
+    });
     this.watermark = this.progress.value.watermark;
     this.#wallAlarm = this.alarm(() => this.#wallAlarm.set(this.#fire('wall', this.now())));
   }
@@ -76,7 +78,8 @@ export class EngineContext<R> implements Context<R> {
 
   close(): void {
     this.closed = true;
-    for (const cleanup of this.#cleanups) cleanup();
+    this.#stopWatching?.();
+    for (const alarm of this.#alarms) alarm.set(Infinity);
   }
 
   get isIdle(): boolean {
@@ -110,7 +113,7 @@ export class EngineContext<R> implements Context<R> {
 
   alarm(ring: () => void): Alarm {
     const alarm = new Alarm(this.#owner.run.clock, () => this.turn(ring));
-    this.#cleanups.add(() => alarm.set(Infinity));
+    this.#alarms.push(alarm);
     return alarm;
   }
 
@@ -134,14 +137,7 @@ export class EngineContext<R> implements Context<R> {
   }
 
   watch(atRest: () => void): () => void {
-    const { watchers } = this.#owner.run;
-    const stop = (): void => {
-      watchers.delete(atRest);
-      this.#cleanups.delete(stop);
-    };
-    watchers.add(atRest);
-    this.#cleanups.add(stop);
-    return stop;
+    return (this.#stopWatching = this.#owner.run.watch(atRest));
   }
 
   late<E>(event: E, onLate: ((event: E) => void) | undefined): void {

@@ -48,6 +48,8 @@ export interface Engine<T> {
   advance?(watermark: number): void;
   /** Receives the signals in the output's stead, to delay or replace them. It ends the stream by `context.end`. */
   readonly signals?: Signals;
+  /** With `signals`: the latest that it has passed on. */
+  readonly sent?: { readonly watermark: number; readonly idle: boolean };
   /** The present result for a key, for `job.get`. Must change nothing. */
   get?(key: Key): unknown;
   /** How many keys have state, for `job.status$`. */
@@ -87,7 +89,7 @@ export interface Context<R> {
   turn(task: () => void): void;
   /** The same, ahead of those that wait: as soon as the current turn is over. */
   afterTurn(task: () => void): void;
-  /** Calls back whenever the run comes to rest, until the returned function is called. */
+  /** Calls back whenever the run comes to rest, until the returned function is called. One at a time. */
   watch(atRest: () => void): () => void;
   /** Counts an event that is left out. Without a handler it also warns, once. */
   late<E>(event: E, onLate: ((event: E) => void) | undefined): void;

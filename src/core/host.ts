@@ -11,6 +11,11 @@ export const LOST_CURES =
   'Values lose their time and their job through delay, promises, startWith, a catchError fallback, merge, groupBy ' +
   'and hand-made operators. Use keyBy, mapAsync, union or keepTime, or move that step before the source.';
 
+export function noTime(where: string, event: unknown): TidemarkError {
+  const cure = `Put withWatermark or withProcessingTime before it, after any job.source. ${LOST_CURES}`;
+  return new TidemarkError('NO_TIME', `${where}: the event ${show(event)} has no timestamp. ${cure}`);
+}
+
 const CLOSED: Engine<unknown> = { element() {} };
 
 /**
@@ -47,13 +52,19 @@ export class Host<T, R> implements Sink<T> {
     context.guard(() => {
       const engine = (this.engine = this.#running = this.definition.open(context));
       context.afterTurn(() => {
-        // A union stores nothing, so each of its inputs says again where it stands.
-        const { watermark, idle } = context.progress.value;
-        const signals = engine.signals ?? this.out;
-        if (watermark > -Infinity) signals.watermark(watermark);
-        if (idle) signals.idle(true);
+        this.announce();
         engine.start?.();
       });
+    });
+  }
+
+  /** Says where the output stands, for those who missed it: a union, which stores nothing, or a new subscriber. */
+  announce(): void {
+    const { context } = this;
+    context?.guard(() => {
+      const { watermark, idle } = this.#running.sent ?? context.progress.value;
+      this.out.watermark(watermark);
+      this.out.idle(idle);
     });
   }
 
@@ -161,13 +172,10 @@ export class Host<T, R> implements Sink<T> {
   }
 
   #checkTime(value: T, timestamp: number): void {
-    const { definition, lineage } = this;
-    if (timestamp === UNTIMED || !lineage.job) {
-      if (!definition.needsTime) return;
-      const cure = `Put withWatermark or withProcessingTime before it, after any job.source. ${LOST_CURES}`;
-      throw new TidemarkError('NO_TIME', `${this.label}: the event ${show(value)} has no timestamp. ${cure}`);
+    if (timestamp !== UNTIMED && this.lineage.job) {
+      const problem = `the event ${show(value)} did not come straight from a source of the job.`;
+      throw new TidemarkError('NO_JOB', `${this.label}: ${problem} ${LOST_CURES}`);
     }
-    const problem = `the event ${show(value)} did not come straight from a source of the job.`;
-    throw new TidemarkError('NO_JOB', `${this.label}: ${problem} ${LOST_CURES}`);
+    if (this.definition.needsTime) throw noTime(this.label, value);
   }
 }

@@ -10,7 +10,6 @@ export class Pacer {
   readonly #context: Context<never>;
   readonly #alarm: Alarm;
   #lag = 0;
-  #reached = -Infinity;
   #stopWatching: (() => void) | undefined;
 
   /** `onDue` is called when something falls due, and must catch up or stop. */
@@ -22,14 +21,13 @@ export class Pacer {
   /** From now on the watermark is the clock minus `lag`. */
   start(lag: number): void {
     this.#lag = lag;
-    this.#reached = -Infinity;
     this.#stopWatching ??= this.#context.watch(() => {
-      this.#alarm.set(dueAfter(this.#reached, this.#context.out) + this.#lag);
+      this.#alarm.set(dueAfter(this.#context.watermark, this.#context.out) + this.#lag);
     });
   }
 
   catchUp(): void {
-    if (this.#stopWatching) this.#context.raise((this.#reached = this.#context.now() - this.#lag));
+    if (this.#stopWatching) this.#context.raise(this.#context.now() - this.#lag);
   }
 
   stop(): void {

@@ -9,10 +9,9 @@ type Task = () => void;
  */
 export class Run {
   readonly clock: Clock;
-  /** Called whenever the run comes to rest. */
-  readonly watchers = new Set<Task>();
   /** The wall time at which the event being handled arrived, where that is not now. */
   arrival: number | undefined;
+  readonly #watchers = new Set<Task>();
   readonly #chores = new Queue<Task>();
   readonly #urgent = new Queue<Task>();
   readonly #turns = new Queue<Task>();
@@ -36,7 +35,7 @@ export class Run {
 
   leave(): void {
     this.#busy = false;
-    if (this.#waiting > 0 || this.watchers.size > 0) this.#drain();
+    if (this.#waiting > 0 || this.#watchers.size > 0) this.#drain();
   }
 
   /** Takes a turn now, or after those that wait. */
@@ -63,15 +62,29 @@ export class Run {
     };
   }
 
+  /** Calls back whenever the run comes to rest, until the returned function is called. `atRest` must take no turn. */
+  watch(atRest: Task): () => void {
+    this.#watchers.add(atRest);
+    return () => this.#watchers.delete(atRest);
+  }
+
+  /** Calls the watchers, if the run is at rest. */
+  notify(): void {
+    if (this.#busy || this.#holds > 0) return;
+    // Two runs may be watching each other.
+    this.#holds++;
+    for (const watch of this.#watchers) watch();
+    this.#holds--;
+  }
+
   /** Resolves once the run is at rest and the condition holds. */
   until(condition: () => boolean): Promise<void> {
     return new Promise((resolve) => {
-      const watch = (): void => {
+      const stop = this.watch(() => {
         if (!condition()) return;
-        this.watchers.delete(watch);
+        stop();
         resolve();
-      };
-      this.watchers.add(watch);
+      });
       this.#drain();
     });
   }
@@ -96,6 +109,6 @@ export class Run {
         this.#busy = false;
       }
     }
-    if (this.#holds === 0) for (const watch of this.watchers) watch();
+    this.notify();
   }
 }

@@ -29,6 +29,7 @@ export function stateful<T, R>(
     const { job } = lineage;
     const definition = typeof define === 'function' ? define(lineage) : define;
     const { id } = definition.options;
+    let shared: Host<T, R> | undefined;
 
     const connect: Connect<R> = (out, run, scope) => {
       const host = new Host(definition, lineage, out, run);
@@ -38,7 +39,7 @@ export function stateful<T, R>(
       }
       scope.add(() => host.close());
       if (job) {
-        const leave = job.join(host);
+        const leave = job.join((shared = host));
         // Its source must not move on, or end, before the subscriber has heard why.
         if (!leave) return;
         scope.add(leave);
@@ -46,9 +47,13 @@ export function stateful<T, R>(
       input.connect(host, run, scope);
     };
 
-    return new Stream(
-      definition.givesTime ? { ...lineage, timed: true } : lineage,
-      job ? job.share(connect, definition.isView ? id : undefined) : connect,
-    );
+    const output = definition.givesTime ? { ...lineage, timed: true } : lineage;
+    if (!job) return new Stream(output, connect);
+    const join = job.share(connect, definition.isView ? id : undefined);
+    return new Stream(output, (out, run, scope) => {
+      join(out, run, scope);
+      // The operator may have been running for other subscribers.
+      run.take(() => shared?.announce());
+    });
   };
 }

@@ -30,7 +30,7 @@ export class Stream<T> extends Observable<T> {
   readonly connect: Connect<T>;
 
   constructor(lineage: Lineage, connect: Connect<T>) {
-    super((subscriber) => attach(this, toSink(subscriber), lineage.job?.run ?? new Run(clock), subscriber));
+    super((subscriber) => attach(this, toSink(subscriber), runFor(lineage), subscriber));
     this.lineage = lineage;
     this.connect = connect;
   }
@@ -39,7 +39,11 @@ export class Stream<T> extends Observable<T> {
   override lift<R>(operator?: Operator<T, R>): Observable<R> {
     const bridge = new Bridge<T, R>();
     return bridged(this, bridge, (crossing, output) => {
-      output.add(operator?.call(output, inputOf(this, bridge, crossing)));
+      const { run } = crossing;
+      const input$ = new Observable<T>((input) =>
+        attach(this, bridge.entrance(crossing, run, input), run, input),
+      );
+      output.add(operator?.call(output, input$));
     });
   }
 }
@@ -58,8 +62,21 @@ export function keepTime<T, R>(operator: OperatorFunction<T, R>): OperatorFuncti
   return (source) => {
     const stream = toStream('keepTime', source);
     const bridge = new Bridge<T, R>();
-    const result = operator(inputOf(stream, bridge));
-    return bridged(stream, bridge, (_, output) => result.subscribe(output));
+    let subscribing: Crossing<R> | undefined;
+    const result = operator(
+      new Observable((input) => {
+        // The operator does not say for whom it connects: for whoever is subscribing, or else has been cut off.
+        const owner = subscribing ?? [...bridge.crossings].find(({ connections }) => !connections);
+        const run = owner?.run ?? runFor(stream.lineage);
+        attach(stream, bridge.entrance(owner, run, input), run, input);
+      }),
+    );
+    return bridged(stream, bridge, (crossing, output) => {
+      const outer = subscribing;
+      subscribing = crossing;
+      result.subscribe(output);
+      subscribing = outer;
+    });
   };
 }
 
@@ -113,13 +130,8 @@ function toSink<T>(subscriber: Subscriber<T>): Sink<T> {
   };
 }
 
-/** What an RxJS operator reads from. */
-function inputOf<T, R>(stream: Stream<T>, bridge: Bridge<T, R>, crossing?: Crossing<R>): Observable<T> {
-  return new Observable((input) => {
-    const owner = crossing ?? bridge.likelyOwner();
-    const run = owner?.run ?? stream.lineage.job?.run ?? new Run(clock);
-    attach(stream, bridge.entrance(owner, run, input), run, input);
-  });
+function runFor({ job }: Lineage): Run {
+  return job?.run ?? new Run(clock);
 }
 
 /** What an RxJS operator writes to. */

@@ -94,11 +94,11 @@ class Valve<R> {
   forgetIfRestarted(): void {
     if (this.#pauses === this.#job?.pauses) return;
     this.#pauses = this.#job?.pauses;
-    this.#watermark = -Infinity;
-    this.#isIdle = false;
     for (const input of this.inputs) {
       if (!input.ended) Object.assign(input, { time: -Infinity, isIdle: false });
     }
+    this.out.watermark((this.#watermark = -Infinity));
+    this.out.idle((this.#isIdle = false));
   }
 
   update(): void {
@@ -150,7 +150,6 @@ class Input<T, R> extends Relay<T, R> implements InputState {
   }
 
   override due(): number {
-    this.#valve.forgetIfRestarted();
     return dueAfter(this.time, this.out);
   }
 

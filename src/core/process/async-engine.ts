@@ -67,10 +67,11 @@ export class AsyncEngine<T, R> implements Engine<T> {
     };
   }
 
+  get sent(): { watermark: number; idle: boolean } {
+    return this.#sent.value;
+  }
+
   start(): void {
-    const { watermark, idle } = this.#sent.value;
-    if (watermark > -Infinity) this.#context.out.watermark(watermark);
-    if (idle) this.#context.out.idle(true);
     this.#proceed();
   }
 
@@ -152,10 +153,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
   }
 
   #send(signal: Signal): void {
-    const sent = this.#sent.value;
-    // The host repeats its signals after a restore, which is no change to checkpoint.
-    if ('idle' in signal ? signal.idle === sent.idle : signal.watermark <= sent.watermark) return;
-    Object.assign(sent, signal);
+    Object.assign(this.#sent.value, signal);
     this.#sent.touch();
     if ('idle' in signal) this.#context.out.idle(signal.idle);
     else this.#context.out.watermark(signal.watermark);
