@@ -129,13 +129,10 @@ function identify(key: Key, window: unknown): string {
 function describe(part: unknown): Key {
   if (typeof part !== 'object' || part === null) return (part ?? null) as Key;
   if (part instanceof Date) return part.getTime();
-  const fields =
-    part instanceof Map || part instanceof Set ? [...part] : Object.entries(part).sort(byName).map(valueOf);
-  return fields.map(describe);
+  if (part instanceof Map || part instanceof Set) return [...part].map(describe);
+  const names = Object.keys(part).sort();
+  return names.map((name) => describe(Reflect.get(part, name)));
 }
-
-const byName = ([a]: [string, unknown], [b]: [string, unknown]): number => (a < b ? -1 : 1);
-const valueOf = ([, value]: [string, unknown]): unknown => value;
 
 /** The first `limit` rows in order, without sorting all the others. */
 function select<Row>(
@@ -147,8 +144,10 @@ function select<Row>(
   let cutoff: Row | undefined;
   const prune = (): Row[] => (orderBy ? best.sort(orderBy) : best).slice(0, limit);
   for (const { value } of rows) {
-    if (cutoff && !orderBy) break;
-    if (cutoff && orderBy && orderBy(value, cutoff) >= 0) continue;
+    if (cutoff) {
+      if (!orderBy) break;
+      if (orderBy(value, cutoff) >= 0) continue;
+    }
     if (best.push(value) < 2 * limit) continue;
     best = prune();
     cutoff = best.at(-1);

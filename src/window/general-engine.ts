@@ -1,12 +1,12 @@
-import { show, TidemarkError } from '../common/errors.js';
+import { show } from '../common/errors.js';
 import { isKey, type KeyId, keyId } from '../common/keys.js';
 import { UNTIMED } from '../core/channel.js';
 import type { Context, Engine } from '../core/engine.js';
-import { LOST_CURES } from '../core/host.js';
+import { noTime } from '../core/host.js';
 import type { WindowResult } from './assigner.js';
 import type { Timestamped } from './evictor.js';
 import { type Locator, type Pane, Panes } from './panes.js';
-import { checkWindowCount, machineryOf, type KeyedEvent, type Plan } from './plan.js';
+import { checkWindowCount, type KeyedEvent, type Plan } from './plan.js';
 import type { Verdict } from './trigger.js';
 import { TriggerCall } from './trigger-call.js';
 
@@ -27,7 +27,7 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
     },
     remove,
   );
-  const locator = machineryOf(assigner)?.locate(panes, plan) ?? locateByIdentity(panes, plan);
+  const locator = plan.machinery?.locate(panes, plan) ?? locateByIdentity(panes, plan);
   for (const pane of panes.all.values()) locator.add(pane);
 
   function obey(verdict: Verdict, pane: Pane<W>, timing: Timing): void {
@@ -77,6 +77,7 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
       // As in Flink, an event that belongs to no window counts as late only if it is behind the watermark.
       let isLate = windows.length > 0 || (watermark > -Infinity && timestamp + lateness <= watermark);
       for (const window of windows as readonly W[]) {
+        // An assigner may make a window from a missing timestamp without having said that it `needsTime`.
         if (!(timestamp > UNTIMED || assigner.closesAt(window) > UNTIMED))
           throw noTime(context.label, event.value);
         const pane = locator.place(event.key, window, timestamp);
@@ -93,12 +94,6 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
     },
     countKeys: locator.countKeys,
   };
-}
-
-/** For an assigner that made a window from a missing timestamp, without having said that it `needsTime`. */
-function noTime(where: string, value: unknown): TidemarkError {
-  const cure = `Put withWatermark or withProcessingTime before it. ${LOST_CURES}`;
-  return new TidemarkError('NO_TIME', `${where}: the event ${show(value)} has no timestamp. ${cure}`);
 }
 
 function timingAt(time: number, pane: Pane<unknown>): Timing {

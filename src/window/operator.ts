@@ -8,7 +8,7 @@ import type { Assigner, TimeWindow } from './assigner.js';
 import type { Evictor, Timestamped } from './evictor.js';
 import { openGeneral } from './general-engine.js';
 import { migrateWindows } from './migrate.js';
-import { type Fold, type KeyedEvent, type OpenEngine, type Plan, fastPaths, machineryOf } from './plan.js';
+import { type Fold, type KeyedEvent, type OpenEngine, type Plan, fastPaths } from './plan.js';
 import { eventTimeTrigger, type Trigger } from './trigger.js';
 
 export interface WindowOptions<K, T, W = TimeWindow> extends StateOptions {
@@ -43,9 +43,10 @@ export function windowOperator<K extends Key, T, W, R>(
   checkParts(name, assigner, trigger, evictor);
   checkCallbacks(name, { onLate });
   const { merging } = assigner;
-  check(!merging || !!merging.machinery, name, 'assigner.merging', 'made by mergeNeighbors', merging);
-  const plan = { assigner, trigger, evictor, fold, lateness, onLate, emit } as Plan<W>;
-  machineryOf(assigner)?.check(name, plan);
+  const machinery = merging?.machinery;
+  check(!merging || !!machinery, name, 'assigner.merging', 'made by mergeNeighbors', merging);
+  const plan = { assigner, trigger, evictor, machinery, fold, lateness, onLate, emit } as Plan<W>;
+  plan.machinery?.check(name, plan);
   const simple = chosen || evictor ? undefined : (plan as Plan<unknown> as Plan<TimeWindow>);
   const fast = fastPaths.get(assigner)?.(name, simple) as OpenEngine<W> | undefined;
   const layout = [assigner.name ?? 'custom', !fast && (trigger.name ?? 'custom'), evictor && 'evictor'];

@@ -28,6 +28,8 @@ export interface Plan<W> {
   readonly trigger: Trigger<unknown, W>;
   /** With one, the fold's contents are the elements. */
   readonly evictor: Evictor<unknown, W> | undefined;
+  /** There if the windows merge. */
+  readonly machinery: MergeMachinery | undefined;
   readonly fold: Fold;
   readonly lateness: number;
   readonly onLate: ((event: KeyedEvent) => void) | undefined;
@@ -40,10 +42,6 @@ export interface MergeMachinery {
   /** Throws unless the operator's other parts can merge. */
   check<W>(where: string, plan: Plan<W>): void;
   locate<W>(panes: Panes<W>, plan: Plan<W>): Locator<W>;
-}
-
-export function machineryOf<T, W>(assigner: Assigner<T, W>): MergeMachinery | undefined {
-  return assigner.merging?.machinery as MergeMachinery | undefined;
 }
 
 /**
