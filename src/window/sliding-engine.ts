@@ -90,7 +90,7 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     if (open <= last) {
       const lane = this.#laneOf(event.key);
       if (table.size > rowsBefore) this.#stacks.push(slice, lane, row);
-      this.#stacks.invalidate(lane);
+      this.#stacks.invalidate(slice, lane);
     }
     const unexpired = lateness < Infinity ? this.#firstWindowAfter(watermark - lateness) : first;
     this.#refire(event.key, Math.max(first, unexpired), Math.min(last, open - this.#grid.slide));

@@ -24,6 +24,14 @@ interface Layer {
   places: Map<Lane, number> | undefined;
 }
 
+/** What a lane's `back` was before the slice at `start`, so that the next late event redoes only those from there. */
+interface Mark {
+  readonly start: number;
+  readonly back: unknown;
+  /** How far behind the latest slice it was put. */
+  readonly reach: number;
+}
+
 /**
  * The slices of a moving window on two stacks: a constant number of merges for each result, and no subtraction.
  * The stacks meet at a `pivot` that depends on the window alone, not on when they were last rebuilt, so
@@ -36,7 +44,9 @@ export class Stacks {
   #layers: (Layer | undefined)[] = [];
   #first = 0;
   #pivot = -Infinity;
-  readonly #stale = new Set<Lane>();
+  /** With the start of the earliest slice that has changed. */
+  readonly #stale = new Map<Lane, number>();
+  readonly #marks = new Map<Lane, Mark>();
 
   constructor(fold: MergingFold) {
     this.#fold = fold;
@@ -57,27 +67,15 @@ export class Stacks {
     lane.back = this.#fold.merge(lane.back, row.value);
   }
 
-  /** One of the lane's rows has changed since it was pushed. */
-  invalidate(lane: Lane): void {
-    this.#stale.add(lane);
+  /** The lane's row in this slice has changed since it was pushed. */
+  invalidate(start: number, lane: Lane): void {
+    this.#stale.set(lane, Math.min(start, this.#stale.get(lane) ?? start));
   }
 
   /** Brings the totals of all the lanes up to date. The pivot may not fall. */
   settle(pivot: number, lanes: Iterable<Lane>): void {
-    const hasMoved = pivot > this.#pivot;
-    if (!hasMoved && this.#stale.size === 0) return;
-    const layers = (this.#layers = this.#layers.slice(this.#first)) as Layer[];
-    this.#first = 0;
-    this.#pivot = pivot;
-    for (const lane of hasMoved ? lanes : this.#stale) {
-      lane.front = this.#fold.create();
-      lane.back = this.#fold.create();
-    }
-    const front = layers.filter(({ start }) => start < pivot).reverse();
-    for (const layer of [...front, ...layers.slice(front.length)]) {
-      const places = hasMoved ? layer.lanes.keys() : placesOf(this.#stale, layer);
-      for (const place of places) this.#stack(layer, place);
-    }
+    if (pivot > this.#pivot) this.#movePivot(pivot, lanes);
+    else for (const [lane, changed] of this.#stale) this.#repair(lane, changed);
     this.#stale.clear();
   }
 
@@ -93,6 +91,49 @@ export class Stacks {
       for (let place = 0; place < below.length; place++) (lanes[place] as Lane).front = below[place];
       this.#layers[this.#first++] = undefined;
     }
+  }
+
+  #movePivot(pivot: number, lanes: Iterable<Lane>): void {
+    this.#layers = this.#layers.slice(this.#first);
+    this.#first = 0;
+    this.#pivot = pivot;
+    this.#marks.clear();
+    for (const lane of lanes) this.#empty(lane);
+    for (const layer of this.#inStackingOrder(-Infinity))
+      for (const place of layer.lanes.keys()) this.#stack(layer, place);
+  }
+
+  /** Adding the late event to the totals would be quicker, but would round otherwise than a restore does. */
+  #repair(lane: Lane, changed: number): void {
+    const fold = this.#fold;
+    const old = this.#marks.get(lane);
+    const from = old && old.start <= changed ? old : undefined;
+    if (from) lane.back = from.back;
+    else this.#empty(lane);
+    this.#marks.delete(lane);
+    const reach = Math.max(old?.reach ?? 0, 2 * (lane.newest - changed));
+    let markAt = Math.max(this.#pivot, lane.newest - reach);
+    for (const layer of this.#inStackingOrder(from?.start ?? -Infinity)) {
+      const place = placesIn(layer).get(lane);
+      if (layer.start >= markAt) {
+        this.#marks.set(lane, { start: layer.start, back: fold.merge(fold.create(), lane.back), reach });
+        markAt = Infinity;
+      }
+      if (place !== undefined) this.#stack(layer, place);
+    }
+  }
+
+  #empty(lane: Lane): void {
+    lane.front = this.#fold.create();
+    lane.back = this.#fold.create();
+  }
+
+  /** The layers from `start` on, going outwards from the pivot: first down, then up. */
+  #inStackingOrder(start: number): Layer[] {
+    const before = this.#layers.findLastIndex((layer) => !layer || layer.start < start);
+    const layers = this.#layers.slice(before + 1) as Layer[];
+    const front = layers.filter((layer) => layer.start < this.#pivot).reverse();
+    return [...front, ...layers.slice(front.length)];
   }
 
   #stack({ start, rows, lanes, below }: Layer, place: number): void {
@@ -116,7 +157,6 @@ export class Stacks {
   }
 }
 
-function placesOf(lanes: Iterable<Lane>, layer: Layer): number[] {
-  const places = (layer.places ??= new Map(layer.lanes.map((lane, place) => [lane, place])));
-  return [...lanes].flatMap((lane) => places.get(lane) ?? []);
+function placesIn(layer: Layer): Map<Lane, number> {
+  return (layer.places ??= new Map(layer.lanes.map((lane, place) => [lane, place])));
 }
