@@ -172,9 +172,12 @@ export function collect<T>(): Aggregator<T, unknown, T[]> {
  * aggregate(combine({ orders: count(), revenue: sum((order) => order.price) })); // { orders: 2, revenue: 30 }
  * ```
  */
-export function combine<T, R extends object>(aggregators: {
-  [Name in keyof R]: Aggregator<T, unknown, R[Name]>;
-}): Aggregator<T, unknown, R> {
+export function combine<T, R extends object, A = unknown>(
+  // A mapped type infers one thing for each name, so the accumulators and the results have one each.
+  aggregators: { [Name in keyof A]: { create(): A[Name] } } & {
+    [Name in keyof R]: Aggregator<T, Name extends keyof A ? A[Name] : unknown, R[Name]>;
+  },
+): Aggregator<T, unknown, { [Name in keyof R]: R[Name] }> {
   const named = Object.entries<Aggregator<T, unknown, unknown>>(aggregators ?? {});
   check(named.length > 0, 'combine', 'aggregators', 'an object with at least one aggregator', aggregators);
   for (const [name, part] of named) checkAggregator('combine', name, part);

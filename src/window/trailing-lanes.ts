@@ -5,13 +5,13 @@ import { check, checkOptions } from '../common/options.js';
 import { type Aggregator, checkAggregator, traitsOf } from '../core/aggregator.js';
 
 /** One figure that `trailing` gives for each event. */
-export interface TrailingMetric<T, R> {
+export interface TrailingMetric<T, R, A = unknown> {
   /** How far it looks back. An event exactly this old no longer counts. */
   span: Duration;
   /** The length of a bucket, at most `span`. By default 1 ms, which is exact. */
   resolution?: Duration | undefined;
   /** It must have `merge`. */
-  of: Aggregator<T, unknown, R>;
+  of: Aggregator<T, A, R>;
 }
 
 type Mergeable<T, A> = Aggregator<T, A, unknown> & { merge(a: A, b: A): A };

@@ -70,3 +70,29 @@ it('refuses a selector of the wrong type', () => {
   // @ts-expect-error A shop is no number.
   byCard$.pipe(trailing({ spend: { span: '1d', of: sum((payment) => payment.shop) } }));
 });
+
+it('infers the accumulator of an aggregator that is written in place, there and in combine', () => {
+  byCard$
+    .pipe(
+      trailing({
+        tries: { span: '1m', of: count() },
+        own: {
+          span: '1m',
+          of: {
+            create: () => 0,
+            add: (n, { amount }) => n + amount,
+            merge: (a, b) => a + b,
+            result: (n) => n,
+          },
+        },
+      }),
+    )
+    .subscribe(({ value }) => expectTypeOf(value).toEqualTypeOf<{ tries: number; own: number }>());
+  byCard$
+    .pipe(
+      aggregate(
+        combine({ shops: { create: () => '', add: (all, { shop }) => all + shop, result: (all) => all } }),
+      ),
+    )
+    .subscribe(({ value }) => expectTypeOf(value).toEqualTypeOf<{ shops: string }>());
+});

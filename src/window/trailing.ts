@@ -35,8 +35,10 @@ export interface TrailingOptions<K, T> extends StateOptions {
  * ); // { key, event, value: { tries: 2, spend: 310 } }
  * ```
  */
-export function trailing<K extends Key, T, V extends object>(
-  metrics: { [Name in keyof V]: TrailingMetric<NoInfer<T>, V[Name]> },
+export function trailing<K extends Key, T, V extends object, A = unknown>(
+  metrics: { [Name in keyof A]: { of: { create(): A[Name] } } } & {
+    [Name in keyof V]: TrailingMetric<NoInfer<T>, V[Name], Name extends keyof A ? A[Name] : unknown>;
+  },
   options: TrailingOptions<NoInfer<K>, NoInfer<T>> = {},
 ): OperatorFunction<Keyed<K, T>, TrailingResult<K, T, V>> {
   const name = 'trailing';
