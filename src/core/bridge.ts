@@ -80,9 +80,12 @@ export class Bridge<T, R> {
         operator.next(value);
         this.#active = outer;
       },
-      watermark(time) {
+      watermark: (time) => {
         input.watermark = time;
-        signal((sink) => sink.watermark(time));
+        // This may follow every event, and most operators have one subscriber and are not in the middle of another.
+        const isPlain = owner && this.crossings.size === 1 && this.crossings.has(owner) && !this.#active;
+        if (isPlain && !operator.closed) owner.sink.watermark(time);
+        else signal((sink) => sink.watermark(time));
       },
       idle(isIdle) {
         input.idle = isIdle;
