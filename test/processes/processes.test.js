@@ -57,7 +57,8 @@ describe('a job outlives a failing disk in bounded memory, and keeps its last ch
     const folder = temporaryFolder();
     const options = { flags: ['--expose-gc'], prefix: prefixFor(folder) };
     const { stdout, stderr } = await start('failing-disk.js', [folder, fault], options).ended;
-    expect(stderr).toBe('');
+    // One warning for each outage: the first job has two, and the second one.
+    expect(stderr.trim().split('\n')).toEqual(Array(3).fill(expect.stringContaining(cause)));
     const { bytesPerEvent, ...seen } = JSON.parse(stdout);
     expect(seen).toEqual({
       failing: { total: 2, cause, errors: ['STORE_FAILED'] },
