@@ -1,14 +1,16 @@
-// npm run bench [-- SUITE…]. Each suite has a process of its own, so that none inherits another's heap.
+// npm run bench [-- all | SUITE…]. Each suite has a process of its own, so that none inherits another's heap.
 import { spawnSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
-const SUITES = ['throughput', 'jobs', 'checkpoints', 'chromium', 'memory', 'scaling', 'size'];
+const USUAL = ['throughput', 'jobs', 'checkpoints', 'size'];
+const SUITES = [...USUAL, 'chromium', 'memory', 'scaling'];
 
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : SUITES;
+const named = process.argv.slice(2).flatMap((name) => (name === 'all' ? SUITES : name));
+const chosen = named.length > 0 ? named : USUAL;
 const unknown = chosen.find((suite) => !SUITES.includes(suite));
 if (unknown) {
-  console.error(`There is no benchmark "${unknown}". Choose from: ${SUITES.join(', ')}.`);
+  console.error(`There is no benchmark "${unknown}". Choose from: all, ${SUITES.join(', ')}.`);
   process.exit(2);
 }
 console.log(`Node ${process.version} on ${cpus().length} cores of ${cpus()[0]?.model}`);

@@ -13,7 +13,7 @@ import { Unsaved } from './unsaved.js';
 export const MAX_UNSAVED = 500_000;
 
 /** How many events may wait for a restore, or for their turn. */
-export const MAX_WAITING = 1_000_000;
+const MAX_WAITING = 1_000_000;
 
 /** What the inbox needs of its job. */
 export interface InboxOwner {

@@ -1,7 +1,7 @@
 // The envelope of all stored text: "tidemark <format> <checksum> <more|last> <body>".
 import { TidemarkError } from '../common/errors.js';
 
-export const FORMAT = 1;
+const FORMAT = 1;
 
 /** The checksum that the first chunk builds on. */
 export const FIRST_CHECKSUM = 0x811c9dc5;
