@@ -9,8 +9,8 @@ type Task = () => void;
  */
 export class Run {
   readonly clock: Clock;
-  /** The wall time at which the event being handled arrived, where that is not now. */
-  arrival: number | undefined;
+  /** The wall time at which the live event being handled arrived, or `NaN`. Always a number, which spares it a box. */
+  arrival = NaN;
   readonly #watchers = new Set<Task>();
   readonly #chores = new Queue<Task>();
   readonly #urgent = new Queue<Task>();
@@ -24,7 +24,7 @@ export class Run {
   }
 
   now(): number {
-    return this.arrival ?? this.clock.now();
+    return Number.isNaN(this.arrival) ? this.clock.now() : this.arrival;
   }
 
   /** Begins a turn if that is possible at once, in which case `leave` must follow. Spares each event a closure. */

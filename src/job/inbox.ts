@@ -46,8 +46,8 @@ export class Inbox {
   #waiting: LiveEvent[] = [];
   /** Events to replay, the next one last. */
   #replaying: LiveEvent[] = [];
-  /** The event being handled, which is to blame if the job fails now. */
-  #current: LiveEvent | undefined;
+  /** The sequence number of our own event that is being handled, which is to blame if the job fails now. Or 0. */
+  #culprit = 0;
   #writing: Promise<unknown> = Promise.resolve();
   /** The last event that has been written, or is being written, since the page began to unload. */
   #writtenAtUnload = 0;
@@ -159,9 +159,8 @@ export class Inbox {
 
   /** The same at once, for a page that is going away or a job that has failed, without the event that failed it. */
   writeNow(isFailure = false): Promise<boolean> {
-    const culprit = this.#current;
-    if (isFailure && culprit?.sender === this.#sender)
-      this.#unsaved.remove(culprit.sequence - 1, () => culprit.sequence);
+    const culprit = this.#culprit;
+    if (isFailure && culprit) this.#unsaved.remove(culprit - 1, () => culprit);
     const write = this.#put(this.#unsaved.events(this.#writtenAtUnload), true);
     // Only now, since the browser may stop this script anywhere, and the next call must then make up for it.
     this.#writtenAtUnload = this.#sequence;
@@ -196,9 +195,10 @@ export class Inbox {
     if (!source?.isRunning) return void this.#waiting.push(event);
     if (!this.backlog.receipts.add(event)) return;
     const { run } = this.#job;
-    this.#current = event;
+    this.#culprit = event.sender === this.#sender ? event.sequence : 0;
     run.arrival = event.arrival;
     source.emit(event.value as never);
-    this.#current = run.arrival = undefined;
+    this.#culprit = 0;
+    run.arrival = NaN;
   }
 }
