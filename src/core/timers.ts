@@ -1,4 +1,5 @@
-import { type Key, type KeyId, keyId } from '../common/keys.js';
+import { KeyMap } from '../common/key-map.js';
+import { type Key, keyId } from '../common/keys.js';
 import type { Row, Table } from '../state/table.js';
 
 /** Which time a timer follows: the watermark, or the clock. */
@@ -21,7 +22,7 @@ export class Timers<K extends Key> {
   readonly #table: Table<K, number>;
   readonly #onFire: (key: K, time: number) => void;
   readonly #onEarlier: (time: number) => void;
-  readonly #entries = new Map<KeyId, Entry<K>>();
+  readonly #entries = new KeyMap<Entry<K>>();
   readonly #heap: Entry<K>[] = [];
   #created = 0;
 

@@ -1,4 +1,5 @@
-import { type Key, type KeyId, keyId } from '../common/keys.js';
+import { KeyMap } from '../common/key-map.js';
+import { type Key, keyId } from '../common/keys.js';
 import type { Table } from '../state/table.js';
 import type { Tables } from '../state/tables.js';
 import { type Attempt, type Branch, KeyMatches } from './key-matches.js';
@@ -27,7 +28,7 @@ export class Ledger {
   readonly #events: Table<number, StoredEvent>;
   readonly #steps: Table<number, StoredStep>;
   readonly #branches: Table<number, StoredBranch>;
-  readonly #keys = new Map<KeyId, KeyMatches>();
+  readonly #keys = new KeyMap<KeyMatches>();
   /** Only the order of ids matters, so a restore may go on from the highest that is left. */
   #lastId = 0;
 

@@ -1,4 +1,5 @@
-import { type Key, type KeyId, keyId } from '../common/keys.js';
+import { KeyMap } from '../common/key-map.js';
+import { type Key, keyId } from '../common/keys.js';
 
 /** An entry of a table. Keep hold of one to change it without a second look-up. */
 export interface Row<K, V> {
@@ -39,7 +40,7 @@ export class Table<K extends Key = Key, V = unknown> {
   /** Some may have been deleted since. */
   changedRows: TrackedRow<K, V>[] = [];
   readonly deletedKeys: K[] = [];
-  readonly #rows = new Map<KeyId, TrackedRow<K, V>>();
+  readonly #rows = new KeyMap<TrackedRow<K, V>>();
   readonly #tracker: Tracker | undefined;
 
   constructor(owner: string, name: TableName, tracker?: Tracker) {

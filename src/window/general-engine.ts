@@ -1,4 +1,5 @@
 import { show } from '../common/errors.js';
+import { KeyMap } from '../common/key-map.js';
 import { isKey, type KeyId, keyId } from '../common/keys.js';
 import { UNTIMED } from '../core/channel.js';
 import type { Context, Engine } from '../core/engine.js';
@@ -105,7 +106,7 @@ function isBlank({ record, timers }: Pane<unknown>): boolean {
 }
 
 function locateByIdentity<W>(panes: Panes<W>, { assigner }: Plan<W>): Locator<W> {
-  const byKey = new Map<KeyId, Map<KeyId, Pane<W>>>();
+  const byKey = new KeyMap<Map<KeyId, Pane<W>>>();
 
   function identify(window: W): KeyId {
     const identity = assigner.identify(window);

@@ -1,5 +1,6 @@
 import { TidemarkError } from '../common/errors.js';
-import { type Key, type KeyId, keyId } from '../common/keys.js';
+import { KeyMap } from '../common/key-map.js';
+import { type Key, keyId } from '../common/keys.js';
 import { checkFunction, checkOptions } from '../common/options.js';
 import { mergedWindows } from '../core/merged-windows.js';
 import type { MergeRule, Merging } from './assigner.js';
@@ -80,7 +81,7 @@ export function mergeContents(
 type Line<W> = SortedMap<W, Pane<W>>;
 
 class Merger<W> implements Locator<W> {
-  readonly #lines = new Map<KeyId, Line<W>>();
+  readonly #lines = new KeyMap<Line<W>>();
   readonly #panes: Panes<W>;
   readonly #plan: Plan<W>;
   readonly #rule: MergeRule<W>;

@@ -1,4 +1,5 @@
-import { type Key, type KeyId, keyId } from '../common/keys.js';
+import { KeyMap } from '../common/key-map.js';
+import { type Key, keyId } from '../common/keys.js';
 import type { Context, Engine } from '../core/engine.js';
 import type { Timers } from '../core/timers.js';
 import type { Row, Table } from '../state/table.js';
@@ -31,9 +32,9 @@ export class SessionEngine implements Engine<KeyedEvent> {
   readonly #rule: MergeRule<TimeWindow>;
   readonly #gapOf: (event: unknown) => number;
   readonly #sessions: Table<number, Session>;
-  readonly #lines = new Map<KeyId, SortedMap<TimeWindow, SessionRow>>();
+  readonly #lines = new KeyMap<SortedMap<TimeWindow, SessionRow>>();
   /** Each key's last session in time, if it is known. */
-  readonly #last = new Map<KeyId, SessionRow>();
+  readonly #last = new KeyMap<SessionRow>();
   /** The sessions without a timer, by the start of their batch. One whose end has moved is in an earlier batch. */
   readonly #waiting = new Map<number, SessionRow[]>();
   readonly #batches: Timers<number>;

@@ -1,4 +1,5 @@
-import { invalidKey, isKey, type Key, type KeyId, keyId } from '../../common/keys.js';
+import { KeyMap } from '../../common/key-map.js';
+import { invalidKey, isKey, type Key, keyId } from '../../common/keys.js';
 import type { Row, Table } from '../../state/table.js';
 import type { Expiry } from '../expiry.js';
 import {
@@ -52,7 +53,7 @@ interface Entry<K, V> {
 
 /** The entries of one key. */
 interface Group<K, V> {
-  readonly entries: Map<KeyId, Entry<K, V>>;
+  readonly entries: KeyMap<Entry<K, V>>;
   /** With a TTL, finds the entries that are over for an event which is ahead of the watermark. */
   readonly byExpiry: Timeline<Entry<K, V>> | undefined;
 }
@@ -64,7 +65,7 @@ export class Entries<K extends Key, V> implements MapState<K, V> {
   readonly #table: Table<number, StoredEntry<K, V>>;
   readonly #expiry: Expiry<number> | undefined;
   readonly #dueTimes: Table<number, number> | undefined;
-  readonly #groups = new Map<KeyId, Group<K, V>>();
+  readonly #groups = new KeyMap<Group<K, V>>();
 
   constructor(place: Place) {
     const { state } = place.scope.context;
@@ -158,7 +159,7 @@ export class Entries<K extends Key, V> implements MapState<K, V> {
     const [owner, key] = row.value;
     let group = this.#groups.get(keyId(owner));
     if (!group) {
-      group = { entries: new Map(), byExpiry: this.#expiry && new Timeline() };
+      group = { entries: new KeyMap(), byExpiry: this.#expiry && new Timeline() };
       this.#groups.set(keyId(owner), group);
       this.#scope.count(owner, 1);
     }

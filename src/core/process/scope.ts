@@ -1,5 +1,6 @@
 import { TidemarkError } from '../../common/errors.js';
-import { type Key, type KeyId, keyId } from '../../common/keys.js';
+import { KeyMap } from '../../common/key-map.js';
+import { type Key, keyId } from '../../common/keys.js';
 import type { Context } from '../engine.js';
 
 /** The key and the time of the handler that is running, which state and timers apply to. */
@@ -9,7 +10,7 @@ export class HandlerScope {
   timestamp = NaN;
   #key: Key | undefined;
   /** For each key, how many of the declared states hold something. */
-  readonly #held = new Map<KeyId, number>();
+  readonly #held = new KeyMap<number>();
 
   constructor(context: Context<never>) {
     this.context = context;
