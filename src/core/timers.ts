@@ -1,11 +1,12 @@
 import { KeyMap } from '../common/key-map.js';
-import { type Key, keyId } from '../common/keys.js';
+import { type Key, type KeyId, keyId } from '../common/keys.js';
 import type { Row, Table } from '../state/table.js';
 
 /** Which time a timer follows: the watermark, or the clock. */
 export type TimeDomain = 'event' | 'wall';
 
 interface Entry<K> {
+  readonly id: KeyId;
   readonly row: Row<K, number>;
   /** Breaks ties by age. A restore keeps the table's order, and so the order of firing. */
   readonly order: number;
@@ -34,7 +35,7 @@ export class Timers<K extends Key> {
     this.#table = table;
     this.#onFire = onFire;
     this.#onEarlier = onEarlier;
-    for (const row of table.rows()) this.#add(row);
+    for (const row of table.rows()) this.#add(keyId(row.key), row);
   }
 
   get size(): number {
@@ -47,8 +48,9 @@ export class Timers<K extends Key> {
 
   /** Sets the key's timer, or moves it. */
   set(key: K, time: number): void {
-    const entry = this.#entries.get(keyId(key));
-    if (!entry) return this.#add(this.#table.insert(key, time));
+    const id = keyId(key);
+    const entry = this.#entries.get(id);
+    if (!entry) return this.#add(id, this.#table.insert(key, time, id));
     if (time !== entry.row.value) this.#table.update(entry.row, time);
     if (time >= entry.sortedBy) return;
     entry.sortedBy = time;
@@ -57,15 +59,8 @@ export class Timers<K extends Key> {
   }
 
   delete(key: K): void {
-    const id = keyId(key);
-    const entry = this.#entries.get(id);
-    if (!entry) return;
-    this.#entries.delete(id);
-    this.#table.delete(key);
-    const last = this.#heap.pop();
-    if (!last || last === entry) return;
-    last.index = entry.index;
-    this.#settle(last);
+    const entry = this.#entries.get(keyId(key));
+    if (entry) this.#remove(entry);
   }
 
   /** The time of the earliest timer, or undefined. */
@@ -79,18 +74,27 @@ export class Timers<K extends Key> {
 
   /** Removes the timer that `next` has just found, and calls its handler. */
   fireNext(): void {
-    const row = this.#heap[0]?.row;
-    if (!row) return;
-    this.delete(row.key);
-    this.#onFire(row.key, row.value);
+    const first = this.#heap[0];
+    if (!first) return;
+    this.#remove(first);
+    this.#onFire(first.row.key, first.row.value);
   }
 
-  #add(row: Row<K, number>): void {
-    const entry = { row, order: this.#created++, sortedBy: row.value, index: this.#heap.length };
-    this.#entries.set(keyId(row.key), entry);
+  #add(id: KeyId, row: Row<K, number>): void {
+    const entry = { id, row, order: this.#created++, sortedBy: row.value, index: this.#heap.length };
+    this.#entries.set(id, entry);
     this.#heap.push(entry);
     this.#settle(entry);
     this.#onEarlier(row.value);
+  }
+
+  #remove(entry: Entry<K>): void {
+    this.#entries.delete(entry.id);
+    this.#table.delete(entry.row.key, entry.id);
+    const last = this.#heap.pop();
+    if (!last || last === entry) return;
+    last.index = entry.index;
+    this.#settle(last);
   }
 
   /** Moves an entry up or down from its index to where it belongs. */

@@ -1,5 +1,5 @@
 import { KeyMap } from '../common/key-map.js';
-import { type Key, keyId } from '../common/keys.js';
+import { type Key, type KeyId, keyId } from '../common/keys.js';
 
 /** An entry of a table. Keep hold of one to change it without a second look-up. */
 export interface Row<K, V> {
@@ -72,13 +72,13 @@ export class Table<K extends Key = Key, V = unknown> {
     return row;
   }
 
-  /** Adds a row for a key that is known to have none. */
-  insert(key: K, value: V): Row<K, V> {
+  /** Adds a row for a key that is known to have none. Pass its id if you have it: an array's is slow to make. */
+  insert(key: K, value: V, id = keyId(key)): Row<K, V> {
     // Without checkpoints a row can be smaller, and with more of them in the cache an event takes 5% less time.
     const row = (
       this.#tracker ? { value, key, status: 'changed', bytes: 0, savedItems: 0 } : { value, key }
     ) as TrackedRow<K, V>;
-    this.#rows.set(keyId(key), row);
+    this.#rows.set(id, row);
     this.#track(row);
     return row;
   }
@@ -99,9 +99,10 @@ export class Table<K extends Key = Key, V = unknown> {
     this.#track(tracked);
   }
 
-  delete(key: K): void {
-    const row = this.#remove(key);
-    if (!row || !this.#tracker) return;
+  delete(key: K, id = keyId(key)): void {
+    if (!this.#tracker) return this.#rows.delete(id);
+    const row = this.#remove(id);
+    if (!row) return;
     row.status = 'deleted';
     if (this.changedRows.length > 2 * this.size) {
       this.changedRows = this.changedRows.filter(({ status }) => status !== 'deleted');
@@ -131,11 +132,10 @@ export class Table<K extends Key = Key, V = unknown> {
 
   /** Removes a row that the store no longer holds, which is no change. */
   unload(key: K): void {
-    this.#remove(key);
+    this.#remove(keyId(key));
   }
 
-  #remove(key: K): TrackedRow<K, V> | undefined {
-    const id = keyId(key);
+  #remove(id: KeyId): TrackedRow<K, V> | undefined {
     const row = this.#rows.get(id);
     this.#rows.delete(id);
     this.bytes -= row?.bytes ?? 0;
