@@ -109,6 +109,21 @@ it('passes the first event of a key through reduce unchanged, and compares array
   expect(values[1]).toEqual({ key: ['a', 1], value: { n: 3 } });
 });
 
+it('keeps its keys when the selector uses one array over and over', () => {
+  const inner = [];
+  const scratch = ['word', inner];
+  const keyOf = (word) => {
+    inner[0] = word;
+    return scratch;
+  };
+  const { values } = observe(of('a', 'b', 'a').pipe(keyBy(keyOf), aggregate(count())));
+  expect(values).toEqual([
+    { key: ['word', ['a']], value: 1 },
+    { key: ['word', ['b']], value: 1 },
+    { key: ['word', ['a']], value: 2 },
+  ]);
+});
+
 describe('ttl', () => {
   const pipeline = (options) => (event$) =>
     event$.pipe(

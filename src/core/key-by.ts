@@ -38,11 +38,21 @@ class KeyBy<T, K> extends Relay<T, Keyed<K, T>> {
     let key: K;
     try {
       key = this.#selector(value);
-      if (typeof key !== 'string' && !isKey(key)) throw invalidKey('keyBy', key, value);
+      if (typeof key !== 'string') key = checked(key, value);
     } catch (error) {
       this.#job?.fail(error);
       return this.out.error(error);
     }
     this.out.element({ key, value }, timestamp);
   }
+}
+
+function checked<K>(key: K, event: unknown): K {
+  if (!isKey(key)) throw invalidKey('keyBy', key, event);
+  return copyOf(key) as K;
+}
+
+/** State holds on to a key, and the selector may have given an array that is changed or used again later. */
+function copyOf(key: Key): Key {
+  return Array.isArray(key) ? key.map(copyOf) : key;
 }
