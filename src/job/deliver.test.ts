@@ -1,4 +1,4 @@
-import { NEVER, Subject } from 'rxjs';
+import { defer, EMPTY, NEVER, Subject, throwError } from 'rxjs';
 import { createJob, deliver, memoryStore } from 'tidemark';
 import { describe, expect, it, vi } from 'vitest';
 import { faulty, statusOf } from '../../test/support/jobs.js';
@@ -64,6 +64,22 @@ describe('sending', () => {
     await job.drain();
     expect(sent()).toEqual([values.slice(0, 500), values.slice(500, 1000), [1000]]);
     expect([overlaps, statusOf(job).operators.out.entries]).toEqual([[0, 0, 0], 0]);
+  });
+
+  it('subscribes to an Observable that send returns, retries its error, and leaves it on closing', async () => {
+    vi.useFakeTimers();
+    const pending$ = new Subject();
+    const replies = [throwError(() => new Error('down')), EMPTY, pending$];
+    const { job, push, sent } = delivering(memoryStore(), { send: () => defer(() => replies.shift()) });
+    job.status$.subscribe();
+    push('a');
+    await Promise.all([job.drain(), vi.advanceTimersByTimeAsync(250)]);
+    push('b');
+    await job.checkpoint();
+    await nextTask();
+    expect([sent(), pending$.observed]).toEqual([[['a'], ['a'], ['b']], true]);
+    await job.close();
+    expect([pending$.observed, statusOf(job).operators.out.entries]).toEqual([false, 1]);
   });
 
   it('goes on sending after its subscriber has left, and a new one starts no second sender', async () => {

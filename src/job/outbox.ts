@@ -1,3 +1,4 @@
+import { fromEvent, isObservable, lastValueFrom, takeUntil } from 'rxjs';
 import { Alarm } from '../common/clock.js';
 import { show, TidemarkError } from '../common/errors.js';
 import { inSlices } from '../common/slices.js';
@@ -13,7 +14,10 @@ export interface Delivery<T> {
 }
 
 export interface DeliveryOptions<T> {
-  /** Sends up to 500 results. It has failed if it throws, rejects, or gives a `Response` that is not ok. */
+  /**
+   * Sends up to 500 results. A promise is awaited, and an Observable subscribed until it completes.
+   * It has failed if it throws, rejects, errors, or gives a `Response` that is not ok.
+   */
   send: (batch: Delivery<T>[], context: { signal: AbortSignal }) => unknown;
   /** Hears of each failure. Return `'drop'` to give the batch up; otherwise it is retried. */
   onError?:
@@ -110,7 +114,9 @@ export class Outbox<T> implements Courier {
     const batch = this.#batch ?? [];
     if (signal.aborted) return;
     try {
-      const reply = await this.#options.send(copyOf(batch), { signal });
+      let reply = await this.#options.send(copyOf(batch), { signal });
+      if (isObservable(reply) && !signal.aborted)
+        reply = await lastValueFrom(reply.pipe(takeUntil(fromEvent(signal, 'abort'))), { defaultValue: {} });
       const { ok, status } = (reply ?? {}) as Partial<Response>;
       if (ok === false && typeof status === 'number')
         throw new Error(`the receiver answered ${status}`, { cause: reply });
