@@ -58,8 +58,8 @@ export interface Engine<T> {
   publish?(isLast: boolean): void;
   /** Whether it has so much work waiting that the job should stop pulling from replayable sources. */
   isBusy?(): boolean;
-  /** Whether it has results still to come without further input, which `job.drain()` waits for. */
-  isWorking?(): boolean;
+  /** For `job.drain()`. The result says whether any of the work that it has now is still to be done. */
+  pending?(): () => boolean;
   /** Lets go of anything but its alarms and timers, which are stopped for it. */
   close?(): void;
 }

@@ -1,5 +1,5 @@
 import { defer, EMPTY, NEVER, Subject, throwError } from 'rxjs';
-import { createJob, deliver, memoryStore } from 'tidemark';
+import { createJob, deliver, mapAsync, memoryStore } from 'tidemark';
 import { describe, expect, it, vi } from 'vitest';
 import { faulty, statusOf } from '../../test/support/jobs.js';
 import { observe } from '../../test/support/streams.js';
@@ -80,6 +80,27 @@ describe('sending', () => {
     expect([sent(), pending$.observed]).toEqual([[['a'], ['a'], ['b']], true]);
     await job.close();
     expect([pending$.observed, statusOf(job).operators.out.entries]).toEqual([false, 1]);
+  });
+
+  it('drains what came before the call, through two async steps, though there is always more', async () => {
+    const job = createJob('test', { store: memoryStore(), checkpointEvery: 1 });
+    const event$ = new Subject();
+    const sent = [];
+    const slowly = (id) => mapAsync((value) => nextTask().then(() => value), { id });
+    const send = async (batch) => {
+      event$.next('later');
+      await job.checkpoint();
+      sent.push(...batch.map(({ value }) => value));
+    };
+    const result$ = job
+      .source('events', event$)
+      .pipe(slowly('one'), slowly('two'), deliver({ id: 'out', send }));
+    result$.subscribe(() => event$.next('later'));
+    event$.next('first');
+    await job.drain();
+    expect(sent[0]).toBe('first');
+    expect(statusOf(job).sources.events.events).toBeGreaterThan(sent.length);
+    await job.close();
   });
 
   it('goes on sending after its subscriber has left, and a new one starts no second sender', async () => {

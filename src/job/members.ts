@@ -99,8 +99,12 @@ export class Members {
     return this.#busyChecks.some((isBusy) => isBusy());
   }
 
-  isWorking(): boolean {
-    return [...this.#running].some(({ context, engine }) => !context?.closed && engine?.isWorking?.());
+  /** For each operator that works in the background, a way to tell whether it still has any of its present work. */
+  pending(): (() => boolean)[] {
+    return [...this.#running].flatMap(({ context, engine }) => {
+      const isPending = engine?.pending?.();
+      return isPending ? () => !context?.closed && isPending() : [];
+    });
   }
 
   get(id: string, key: Key): unknown {

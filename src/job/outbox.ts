@@ -73,8 +73,9 @@ export class Outbox<T> implements Courier {
     return this.#table.size;
   }
 
-  get isIdle(): boolean {
-    return !this.#batch;
+  pending(): () => boolean {
+    const committed = this.#committed;
+    return () => !this.#closing.signal.aborted && this.#taken - (this.#batch?.length ?? 0) < committed;
   }
 
   add(id: string, value: T): void {

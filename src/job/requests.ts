@@ -211,11 +211,14 @@ export class Requests {
     const tenure = await job.serially(() => job.tenure);
     if (!tenure) return undefined;
     const save = (): Promise<Outcome> => job.serially(() => this.#here({ do: 'checkpoint' }));
-    const until = (isDone: () => boolean): Promise<void> =>
-      job.run.until(() => tenure !== job.tenure || isDone());
-    await until(() => !job.members.isWorking());
+    // Only the work that there is now, or it would never end under steady traffic.
+    const finish = (work: (() => boolean)[]): Promise<void> =>
+      job.run.until(() => tenure !== job.tenure || !work.some((isPending) => isPending()));
+    await finish([]);
+    // Each operator may hand its work on to another.
+    for (let rounds = job.members.pending().length; rounds > 0; rounds--) await finish(job.members.pending());
     await save();
-    await until(() => [...tenure.couriers.values()].every(({ isIdle }) => isIdle));
+    await finish([...tenure.couriers.values()].map((courier) => courier.pending()));
     // Once more, so that what has been delivered is not sent again after a restart.
     return tenure === job.tenure ? save() : undefined;
   }

@@ -10,8 +10,8 @@ import type { Settings } from './options.js';
 
 /** Sends results once they are committed. It outlives its operator's subscription. */
 export interface Courier {
-  /** Whether it has nothing to send until the next commit. */
-  readonly isIdle: boolean;
+  /** The result says whether any of the results that are committed now is still to be sent. */
+  pending(): () => boolean;
   /** Called as a checkpoint is cut. The result is called once that is durable. */
   cut(): () => void;
   close(): void;

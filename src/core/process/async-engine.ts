@@ -89,8 +89,9 @@ export class AsyncEngine<T, R> implements Engine<T> {
     return this.#heldEvents >= Math.min(this.#settings.concurrency, MAX_HELD_EVENTS / 10) + READ_AHEAD;
   }
 
-  isWorking(): boolean {
-    return this.#heldEvents > 0;
+  pending(): () => boolean {
+    const end = this.#position + this.#queue.size;
+    return () => this.#position < end;
   }
 
   close(): void {
