@@ -4,7 +4,7 @@ import type { Upgrade } from '../core/engine.js';
 import type { State } from '../state/state.js';
 import { CELLS, type Cell, type Tables } from '../state/tables.js';
 import type { Settings } from './options.js';
-import { type AnyHost, idIn, operatorOwner, positionOf, sourceOwner } from './owners.js';
+import { type AnyHost, idIn, operatorOwner, positionOf, sourceOwner, timeOwner } from './owners.js';
 
 export interface Identity {
   /** Undefined while the state is empty, so that any operator may have it. */
@@ -109,6 +109,14 @@ export function resetOperator(state: State, id: string): void {
     state.of(operatorOwner(id)),
     sources.map((source) => ({ id: source })),
   );
+}
+
+/** Empties a source's state. It counts its events from zero again, and so must the operators that have seen them. */
+export function resetSource(state: State, id: string): void {
+  for (const kind of [sourceOwner, timeOwner]) state.remove(kind(id));
+  for (const owner of state.owners()) {
+    if (storedIdentity(state.of(owner))?.positions.delete(id)) identityOf(state.of(owner)).touch();
+  }
 }
 
 /** An older program must not go on with state whose shape it does not know. */

@@ -21,18 +21,20 @@ export class Requests {
 
   async perform(request: Request): Promise<unknown> {
     const job = this.#job;
-    const startsAfresh = request.do === 'import' || (request.do === 'reset' && request.id === undefined);
-    if (startsAfresh && job.status.phase !== 'closed') {
-      job.start();
-      await job.serially(() => {});
-      if (job.status.phase === 'failed') await this.#wipe(request);
-    }
-    job.start();
+    // These two revive a job that has failed before their turn, as on the data that they are to replace.
+    let revives = request.do === 'import' || (request.do === 'reset' && request.id === undefined);
+    const attempt = (): Promise<Outcome> => {
+      if (job.tenure) revives = false;
+      return this.#here(request);
+    };
     for (;;) {
+      if (revives && job.status.phase === 'failed') {
+        revives = false;
+        await this.#wipe(request);
+      }
+      job.start();
       if (job.stopped) throw job.stopped.error;
-      const outcome = await (request.do === 'drain'
-        ? this.#drain()
-        : job.serially(() => this.#here(request)));
+      const outcome = await (request.do === 'drain' ? this.#drain() : job.serially(attempt));
       const answer = outcome ?? (await this.#elsewhere(request));
       if (answer) return answer.value;
     }

@@ -1,6 +1,6 @@
 // What changes a job's state as a whole: export, import, reset, a new version, and the codec.
 import { Subject } from 'rxjs';
-import { aggregate, createJob, deliver, keyBy, memoryStore, toView } from 'tidemark';
+import { aggregate, count, createJob, deliver, keyBy, memoryStore, toView } from 'tidemark';
 import { fileStore } from 'tidemark/node';
 import { describe, expect, it, vi } from 'vitest';
 import { countingJob, faulty, statusOf, temporaryFolder } from '../../test/support/jobs.js';
@@ -115,6 +115,34 @@ describe('reset', () => {
     await second.job.ready;
     expect([first.fired(), statusOf(second.job).sources.events.events]).toEqual([['b [0,10) = 1'], 0]);
     expect(second.job.get('totals', 'a')).toBeUndefined();
+  });
+
+  it.each([true, false])('goes before a close that follows at once (restored: %s)', async (isRestored) => {
+    const store = memoryStore();
+    const first = countingJob(store);
+    first.push('a@1');
+    await first.job.close();
+    const { job } = countingJob(store);
+    if (isRestored) await job.ready;
+    await Promise.all([job.reset(), job.close()]);
+    const last = countingJob(store);
+    await last.job.ready;
+    expect(last.job.get('totals', 'a')).toBeUndefined();
+  });
+
+  it('of a source does not hide from an absent operator what is read afterwards', async () => {
+    const store = memoryStore();
+    async function run(length, ids, reset?) {
+      const job = createJob('test', { store });
+      if (reset) await job.reset(reset);
+      const items = Array.from({ length }, (_, offset) => ({ value: 'k', offset }));
+      const keyed$ = job.replayable('log', (after = -1) => items.slice(after + 1)).pipe(keyBy((key) => key));
+      const pipelines = ids.map((id) => keyed$.pipe(aggregate(count(), { id })).forEach(() => {}));
+      await Promise.all(pipelines).finally(() => job.close());
+    }
+    await run(5, ['a', 'b']);
+    await run(3, ['a'], 'log');
+    await expect(run(4, ['b'])).rejects.toThrow('has moved on by 3 events');
   });
 
   it('of one id leaves the others, and refuses an id that has no state', async () => {

@@ -3,9 +3,9 @@ import { codeOf, show, TidemarkError } from '../common/errors.js';
 import { inSlices } from '../common/slices.js';
 import { Log } from '../state/log.js';
 import type { State } from '../state/state.js';
-import { checkVersions, resetOperator } from './claim.js';
+import { checkVersions, resetOperator, resetSource } from './claim.js';
 import type { Settings } from './options.js';
-import { INBOX, operatorOwner, sourceOwner, timeOwner } from './owners.js';
+import { INBOX, operatorOwner, sourceOwner } from './owners.js';
 
 /** A snapshot is the chunks of a base, one a line. */
 export async function readSnapshot(snapshot: string, { codec, version }: Settings): Promise<State> {
@@ -47,7 +47,7 @@ export function planReset(state: State, id: string): () => void {
     throw new TidemarkError('UNKNOWN_ID', `job.reset: ${problem}`);
   }
   return () => {
-    if (isSource) for (const kind of [sourceOwner, timeOwner]) state.remove(kind(id));
+    if (isSource) resetSource(state, id);
     if (isOperator) resetOperator(state, id);
   };
 }
