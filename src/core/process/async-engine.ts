@@ -72,6 +72,8 @@ export class AsyncEngine<T, R> implements Engine<T> {
   }
 
   start(): void {
+    // A flush that was waiting for calls is stored only as the input's watermark.
+    if (this.#context.watermark === Infinity) this.#signal({ watermark: Infinity });
     this.#proceed();
   }
 

@@ -160,6 +160,17 @@ describe('in a job', () => {
     expect(running.output.watermarks).toEqual([0, 1, 2]);
   });
 
+  it('passes on a flush that was waiting for a call when the job closed', async () => {
+    const { call, answer } = service();
+    const running = await restartable((event$) => event$.pipe(mapAsync(call, { id: 'm' })));
+    running.left.push('a', 0);
+    running.left.end();
+    await running.restart();
+    await answer('a');
+    await running.job.close();
+    expect([running.values, running.output.watermarks.at(-1)]).toEqual([['a!'], Infinity]);
+  });
+
   it('is waited for by drain', async () => {
     const slowly = (n) => new Promise((resolve) => setTimeout(resolve, 20, n));
     const running = await restartable((event$) => event$.pipe(mapAsync(slowly, { id: 'm' })));
