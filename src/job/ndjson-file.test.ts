@@ -1,9 +1,10 @@
-import { appendFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { createJob, memoryStore } from 'tidemark';
+import { firstValueFrom } from 'rxjs';
+import { count, createJob, memoryStore, tumbling, windowAll, withWatermark } from 'tidemark';
 import { ndjsonFile } from 'tidemark/node';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { toNdjson } from '../../test/support/data.js';
@@ -84,6 +85,12 @@ describe.each([
     const { offset } = (await read(path)).at(-1);
     writeFileSync(path, pack(content));
     await expect(read(path, offset)).rejects.toMatchObject(failure('FILE_CHANGED', message));
+  });
+
+  it('says that a folder is no file', async () => {
+    const path = fileOf(undefined, name);
+    mkdirSync(path);
+    await expect(read(path)).rejects.toMatchObject(failure('INVALID_OPTION', /not a folder/));
   });
 
   it('passes on the error for a missing file', async () => {
@@ -169,6 +176,31 @@ describe('following', () => {
       { values: [1, 2], error: failure('FILE_CHANGED', message) },
       { values: [], error: failure('FILE_CHANGED', message) },
     ]);
+  });
+
+  it('counts as silence the wait at the end of the file, but not the reading up to there', async () => {
+    vi.useFakeTimers({ now: 0, toFake: ['Date', 'setInterval', 'clearInterval'] });
+    const [path, store] = [fileOf('1\n'), memoryStore()];
+    function start() {
+      const job = createJob('test', { store });
+      onTestFinished(() => job.close());
+      const time$ = job
+        .replayable('log', ndjsonFile(path, { follow: true }))
+        .pipe(withWatermark({ timestamp: (time) => time, advanceAfter: 100 }));
+      const counts = observe(time$.pipe(windowAll(tumbling(10), count(), { id: 'counts' })));
+      return { job, counts, first: firstValueFrom(time$) };
+    }
+    const before = start();
+    await before.first;
+    await before.job.close();
+    appendFileSync(path, '2\n');
+    const { job, counts, first } = start();
+    // The memory store is done within this task, so the file has not even been opened yet.
+    await job.ready;
+    vi.advanceTimersByTime(1000);
+    await first;
+    await vi.waitUntil(() => counts.values.length > 0, { timeout: 60_000 });
+    expect(valuesOf(counts.values)).toEqual([2]);
   });
 
   it('stops waiting when it is closed', async () => {

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32, createGunzip } from 'node:zlib';
 import { codeOf, show, TidemarkError } from '../common/errors.js';
 import { check, checkChoice, checkOptions } from '../common/options.js';
-import type { Replayed } from './replayable-source.js';
+import type { Reader, Replayed } from './replayable-source.js';
 
 /** A place in a file: how many bytes and line breaks come before it, and the CRC-32 of those bytes. */
 export interface FileOffset {
@@ -49,12 +49,16 @@ export function ndjsonFile<T = unknown>(
   const isGzip = `${path}`.endsWith('.gz');
   check(!(isGzip && options.follow), 'ndjsonFile', 'follow', 'false for a .gz file', options.follow);
   return (after = START) => ({
-    [Symbol.asyncIterator]() {
+    [Symbol.asyncIterator](): Reader<Replayed<T, FileOffset>> {
       const stopping = new AbortController();
       const following = options.follow ? stopping.signal : undefined;
-      const blocks = isGzip ? unzip(path) : readBlocks(path, after.bytes, following);
-      const items = readItems<T>(path, skipTo(path, after, blocks), after, !following);
+      let isBehind = true;
+      const blocks = isGzip
+        ? unzip(path)
+        : readBlocks(path, after.bytes, following, (hasMore) => (isBehind = hasMore));
+      const items = readItems<T>(path, skipTo(path, after, named(path, blocks)), after, !following);
       return {
+        isBehind: () => isBehind,
         next: () => items.next(),
         // A generator that waits for the file to grow would not hear of `return` until it does.
         return() {
@@ -136,6 +140,7 @@ async function* readBlocks(
   path: string | URL,
   known: number,
   following: AbortSignal | undefined,
+  onRead: (hasMore: boolean) => void,
 ): AsyncGenerator<Buffer> {
   const buffer = Buffer.allocUnsafe(OVERLAP_BYTES + BLOCK_BYTES);
   let tail = Buffer.alloc(0);
@@ -155,6 +160,7 @@ async function* readBlocks(
     const block = bytes.subarray(tail.length);
     tail = bytes.subarray(-OVERLAP_BYTES);
     position += block.length;
+    onRead(block.length > 0);
     if (block.length > 0) yield block;
     else if (!following || position < known) return;
     else await sleep(POLL_MILLIS, undefined, { signal: following }).catch(() => {});
@@ -168,6 +174,16 @@ async function* unzip(path: string | URL): AsyncGenerator<Buffer> {
     if (!String(codeOf(cause)).startsWith('Z_')) throw cause;
     const problem = `is not a whole gzip file: ${show(cause)}. If it is plain text, take .gz off its name.`;
     throw new TidemarkError('INVALID_JSON', `ndjsonFile: ${path} ${problem}`, { cause });
+  }
+}
+
+/** The system's error for a folder does not say which. */
+async function* named(path: string | URL, blocks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  try {
+    yield* blocks;
+  } catch (error) {
+    check(codeOf(error) !== 'EISDIR', 'ndjsonFile', 'path', 'a file, not a folder', `${path}`);
+    throw error;
   }
 }
 

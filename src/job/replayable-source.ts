@@ -18,6 +18,11 @@ export type Replay<T, Offset> = (
   after: NoInfer<Offset> | undefined,
 ) => Observable<Replayed<T, Offset>> | Iterable<Replayed<T, Offset>> | AsyncIterable<Replayed<T, Offset>>;
 
+/** An iterator of our own can tell that it has a backlog, though it gives nothing for a while. */
+export interface Reader<T> extends AsyncIterator<T> {
+  isBehind?(): boolean;
+}
+
 type Item<T> = Replayed<T, unknown>;
 
 /** Ends a slice where a test has frozen the clock. */
@@ -25,8 +30,8 @@ const EVENTS_PER_SLICE = 20_000;
 
 /** A source that is read again from its stored offset whenever it resumes. */
 export class ReplayableSource<T> extends Source<T> {
-  /** For its `Origin`. An outage is no silence, since what was produced meanwhile is still to be read. */
-  quietSince: number | undefined = Infinity;
+  #quietSince: number | undefined = Infinity;
+  #reader: Reader<unknown> | undefined;
   readonly #replay: Replay<T, unknown>;
   readonly #isBusy: () => boolean;
   /** Turns that wait belong to one reading, and are void after a pause. */
@@ -47,6 +52,11 @@ export class ReplayableSource<T> extends Source<T> {
     this.#isBusy = isBusy;
   }
 
+  /** For its `Origin`. An outage is no silence, since what was produced meanwhile is still to be read. */
+  get quietSince(): number | undefined {
+    return this.#reader?.isBehind?.() ? Infinity : this.#quietSince;
+  }
+
   stopReading(): void {
     this.#isStopped = true;
     this.#reading?.close();
@@ -54,15 +64,15 @@ export class ReplayableSource<T> extends Source<T> {
 
   protected onResume(): void {
     const reading = (this.#reading = new Lifetime());
-    this.quietSince = Infinity;
+    this.#quietSince = Infinity;
     // After the operators' first turns, but outside any turn, so that a synchronous source need not be queued whole.
     this.run.take(() => this.run.between(() => void this.#read(reading)));
   }
 
   protected onPause(): void {
-    this.quietSince = Infinity;
+    this.#quietSince = Infinity;
     this.#reading?.close();
-    this.#reading = undefined;
+    this.#reading = this.#reader = undefined;
   }
 
   async #read(reading: Lifetime): Promise<void> {
@@ -70,18 +80,19 @@ export class ReplayableSource<T> extends Source<T> {
     const complete = (): void =>
       this.#later(reading, () => {
         this.end();
-        this.quietSince = undefined;
+        this.#quietSince = undefined;
       });
     if (reading.closed || this.#isStopped) return;
     try {
       const items = this.#replay(this.position?.value.offset);
       if (typeof items !== 'object' || !items) throw this.#invalid(items, 'an Observable or an iterable');
       if ('subscribe' in items) {
-        this.quietSince = this.run.clock.now();
+        this.#quietSince = this.run.clock.now();
         const next = (item: Item<T>): void => void this.#offer(reading, item);
         return listen(reading, (subscriber) => items.subscribe(subscriber), { next, error, complete });
       }
-      if (Symbol.asyncIterator in items) await this.#pull(reading, items[Symbol.asyncIterator](), true);
+      if (Symbol.asyncIterator in items)
+        await this.#pull(reading, (this.#reader = items[Symbol.asyncIterator]()), true);
       else if (Symbol.iterator in items) await this.#pull(reading, items[Symbol.iterator](), false);
       else throw this.#invalid(items, 'an Observable or an iterable');
       if (!reading.closed) complete();
@@ -105,10 +116,10 @@ export class ReplayableSource<T> extends Source<T> {
     );
     const slices = new Slices(EVENTS_PER_SLICE);
     while (!reading.closed) {
-      if (isAsync) this.quietSince = this.run.clock.now();
+      if (isAsync) this.#quietSince = this.run.clock.now();
       const step = isAsync ? await iterator.next() : (iterator.next() as IteratorResult<Item<T>>);
       if (step.done || reading.closed) return;
-      this.quietSince = Infinity;
+      this.#quietSince = Infinity;
       if (!this.#offer(reading, step.value) || this.#isBusy())
         await this.run.until(() => reading.closed || !this.#isBusy());
       if (slices.isOver()) await slices.rest();
