@@ -1,4 +1,5 @@
 import { LOST, type Scope, type Sink } from './channel.js';
+import type { Connector } from './job-link.js';
 import type { Run } from './run.js';
 
 interface Observer<T> {
@@ -13,6 +14,8 @@ export interface Crossing<R> {
   readonly run: Run;
   /** Its open connections upstream. Undefined if it never made one, like the later subscribers of a `share()`. */
   connections: number | undefined;
+  /** There in a job. */
+  connector?: Connector | undefined;
 }
 
 /** One connection into a bridged operator, and what it is handing over. */

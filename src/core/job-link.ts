@@ -1,4 +1,4 @@
-import type { Connect } from './channel.js';
+import type { Connect, Scope } from './channel.js';
 import type { Host } from './host.js';
 import type { Run } from './run.js';
 
@@ -10,6 +10,9 @@ export interface Origin {
   quietSince(): number | undefined;
 }
 
+/** Makes a connection for an RxJS operator, now or later. `input` closes with that connection. */
+export type Connector = (input: Scope, connect: () => void) => void;
+
 /** All that operators know of a job. */
 export interface JobLink {
   readonly run: Run;
@@ -19,6 +22,10 @@ export interface JobLink {
   share<T>(connect: Connect<T>, viewId?: string): Connect<T>;
   /** Opens the host on its stored state, once that is restored. Returns the way to leave, unless it is refused. */
   join(host: Host<never, unknown>): (() => void) | undefined;
+  /** For one subscription to an RxJS operator, which may connect again and again until `output` closes. */
+  connector(origins: readonly Origin[], output: Scope): Connector;
+  /** Calls back in the turn in which the operators are opened again, until the returned function is called. */
+  onRestart(task: () => void): () => void;
   /** Stops the job, whose state may be half changed. */
   fail(error: unknown): void;
 }

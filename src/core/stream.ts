@@ -39,10 +39,7 @@ export class Stream<T> extends Observable<T> {
   override lift<R>(operator?: Operator<T, R>): Observable<R> {
     const bridge = new Bridge<T, R>();
     return bridged(this, bridge, (crossing, output) => {
-      const { run } = crossing;
-      const input$ = new Observable<T>((input) =>
-        attach(this, bridge.entrance(crossing, run, input), run, input),
-      );
+      const input$ = new Observable<T>((input) => enter(this, bridge, crossing, input));
       output.add(operator?.call(output, input$));
     });
   }
@@ -67,8 +64,7 @@ export function keepTime<T, R>(operator: OperatorFunction<T, R>): OperatorFuncti
       new Observable((input) => {
         // The operator does not say for whom it connects: for whoever is subscribing, or else has been cut off.
         const owner = subscribing ?? [...bridge.crossings].find(({ connections }) => !connections);
-        const run = owner?.run ?? runFor(stream.lineage);
-        attach(stream, bridge.entrance(owner, run, input), run, input);
+        enter(stream, bridge, owner, input);
       }),
     );
     return bridged(stream, bridge, (crossing, output) => {
@@ -134,6 +130,20 @@ function runFor({ job }: Lineage): Run {
   return job?.run ?? new Run(clock);
 }
 
+/** Connects what an RxJS operator reads from. */
+function enter<T, R>(
+  stream: Stream<T>,
+  bridge: Bridge<T, R>,
+  owner: Crossing<R> | undefined,
+  input: Subscriber<T>,
+): void {
+  const run = owner?.run ?? runFor(stream.lineage);
+  const sink = bridge.entrance(owner, run, input);
+  const connect = (): void => attach(stream, sink, run, input);
+  if (owner?.connector) owner.connector(input, connect);
+  else connect();
+}
+
 /** What an RxJS operator writes to. */
 function bridged<T, R>(
   { lineage }: Stream<T>,
@@ -142,7 +152,11 @@ function bridged<T, R>(
 ): Stream<R> {
   return new Stream(lineage, (sink, run, scope) => {
     bridge.cross(sink, run, scope, (crossing) => {
-      listen(scope, (output) => subscribe(crossing, output), bridge.exit(crossing, !lineage.job));
+      const open = (output: Subscriber<R>): void => {
+        crossing.connector = lineage.job?.connector(lineage.origins, output);
+        subscribe(crossing, output);
+      };
+      listen(scope, open, bridge.exit(crossing, !lineage.job));
     });
   });
 }

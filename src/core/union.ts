@@ -1,9 +1,10 @@
 import type { Observable } from 'rxjs';
 import { TidemarkError } from '../common/errors.js';
 import { check } from '../common/options.js';
-import { dueAfter, Relay, type Sink } from './channel.js';
+import { dueAfter, Lifetime, Relay, type Scope, type Sink } from './channel.js';
 import { LOST_CURES } from './host.js';
 import type { JobLink } from './job-link.js';
+import type { Run } from './run.js';
 import { Stream, toStream } from './stream.js';
 
 /**
@@ -65,8 +66,28 @@ function merged<T, R>(
         for (const position of positions) out.element(convert(value, position), timestamp);
       }),
     }));
-    for (const { stream, input } of connections) if (!scope.closed) stream.connect(input, run, scope);
+    for (const { stream, input } of connections) if (!scope.closed) connect(stream, input, run, scope);
   });
+}
+
+/** An input that can be replayed is read again if the job goes back to other state after its end, as in a reset. */
+function connect<T, R>(stream: Stream<T>, input: Input<T, R>, run: Run, scope: Scope): void {
+  const { job, origins } = stream.lineage;
+  if (!job || !origins.every(({ replayable }) => replayable)) return stream.connect(input, run, scope);
+  let reading: Lifetime | undefined;
+  const read = (): void => {
+    reading?.close();
+    if (!scope.closed) stream.connect(input, run, (reading = new Lifetime()));
+  };
+  scope.add(() => reading?.close());
+  scope.add(
+    job.onRestart(() => {
+      if (!input.ended) return;
+      Object.assign(input, { ended: false, time: -Infinity, isIdle: false });
+      run.between(read);
+    }),
+  );
+  read();
 }
 
 interface InputState {

@@ -3,7 +3,7 @@ import type { Key } from '../common/keys.js';
 import type { State } from '../state/state.js';
 import { checkClaim, claim, recordPositions, storedIdentity } from './claim.js';
 import type { Settings } from './options.js';
-import { type AnyHost, operatorOwner, ownerOf } from './owners.js';
+import { type AnyHost, operatorOwner, ownerOf, positionOf } from './owners.js';
 import type { Source } from './source.js';
 
 /** The sources and operators that are subscribed to a job. They run while the job has state to give them. */
@@ -13,6 +13,8 @@ export class Members {
   readonly hosts = new Map<string, AnyHost>();
   /** The last host of each owner that has left, kept so that its values can still be read. */
   readonly retired = new Map<string, AnyHost>();
+  /** Called as the members start again after a pause. */
+  readonly restartTasks = new Set<() => void>();
   pauses = 0;
   readonly #running = new Set<AnyHost>();
   readonly #settings: Settings;
@@ -54,6 +56,7 @@ export class Members {
   start(state: State): void {
     if (state !== this.#state) {
       this.#state = state;
+      for (const task of this.restartTasks) task();
       for (const [owner, host] of this.retired) {
         host.engine = undefined;
         // State that has been reset stays free for whatever operator comes next.
@@ -93,6 +96,11 @@ export class Members {
 
   recordPositions(): void {
     for (const host of this.#running) this.#record(host);
+  }
+
+  /** How many events a source has given. */
+  eventsOf(id: string): number {
+    return this.#state ? positionOf(this.#state, id).value.events : 0;
   }
 
   isBusy(): boolean {

@@ -2,6 +2,7 @@ import { Subject } from 'rxjs';
 import { count, createJob, keyBy, memoryStore, tumbling, union, windowBy, withWatermark } from 'tidemark';
 import { describe, expect, it } from 'vitest';
 import { at, describeResult, observe } from '../../test/support/streams.js';
+import { nextTask } from '../common/slices.js';
 
 function unionJob() {
   const job = createJob('test', { store: memoryStore(), checkpointEvery: Infinity });
@@ -34,6 +35,25 @@ describe('a union whose job goes back in time', () => {
     expect(fired()).toEqual([]);
     right('a@2', 'a@10');
     expect(fired()).toEqual(['a [0,10) = 2']);
+  });
+
+  it.each(['keep', 'flush'])('reads a replayable input again that had ended with %s', async (onEnd) => {
+    const job = createJob('test', { store: memoryStore(), checkpointEvery: Infinity });
+    const live$ = new Subject();
+    const history = (after) => (after ? [] : [{ value: at('a@1'), offset: 1 }]);
+    const inputs = [job.replayable('history', history, { onEnd }), job.source('live', live$)];
+    const seen = observe(
+      union(...inputs.map((input$) => input$.pipe(withWatermark({ timestamp: (e) => e.ts })))).pipe(
+        keyBy((e) => e.key),
+        windowBy(tumbling(10), count(), { id: 'windows' }),
+      ),
+    );
+    for (let round = 0; round < 3; round++) {
+      await (round ? job.reset() : job.checkpoint());
+      await nextTask();
+      for (const event of ['a@2', 'a@10']) live$.next(at(event));
+    }
+    expect([seen.values.map(describeResult), seen.error]).toEqual([Array(3).fill('a [0,10) = 2'), undefined]);
   });
 
   it('waits for the slower input of an imported snapshot', async () => {

@@ -1,7 +1,7 @@
 import { show, TidemarkError } from '../common/errors.js';
 import { nextTask } from '../common/slices.js';
-import type { Connect } from '../core/channel.js';
-import type { JobLink } from '../core/job-link.js';
+import type { Connect, Scope } from '../core/channel.js';
+import type { Connector, JobLink, Origin } from '../core/job-link.js';
 import { Run } from '../core/run.js';
 import { clock } from '../core/stream.js';
 import type { State } from '../state/state.js';
@@ -14,6 +14,7 @@ import type { Settings } from './options.js';
 import type { AnyHost } from './owners.js';
 import { watchPage } from './page.js';
 import { Requests } from './requests.js';
+import { Reunion } from './reunion.js';
 import { share } from './share.js';
 import { figuresOf, StatusBoard } from './status.js';
 import { type Request, type Seat, soleSeat } from './tabs/seat.js';
@@ -39,6 +40,7 @@ export class Runtime implements JobLink {
   stopped: { error: unknown } | undefined;
   readonly #key: string;
   readonly #requests = new Requests(this);
+  readonly #reunion: Reunion;
   readonly #handover = new Handover(this);
   /** The last state that it owned, which can still be read after it has stopped. */
   #state: State | undefined;
@@ -55,6 +57,7 @@ export class Runtime implements JobLink {
     const { name, store, isShared } = settings;
     this.settings = settings;
     this.members = new Members(settings);
+    this.#reunion = new Reunion(this.run, this.members);
     this.checkpointer = new Checkpointer(this);
     this.seat = !store.spansTabs
       ? soleSeat(name)
@@ -78,6 +81,15 @@ export class Runtime implements JobLink {
 
   share<T>(connect: Connect<T>, viewId?: string): Connect<T> {
     return share(connect, viewId === undefined ? undefined : this.#handover.mirror(viewId));
+  }
+
+  connector(origins: readonly Origin[], output: Scope): Connector {
+    return this.#reunion.connector(origins, output);
+  }
+
+  onRestart(task: () => void): () => void {
+    this.members.restartTasks.add(task);
+    return () => this.members.restartTasks.delete(task);
   }
 
   showView(id: string, rows: unknown): void {
