@@ -165,3 +165,23 @@ for (const [state, halt] of Object.entries({ frozen: freeze, stuck: stick })) {
     expect(await ticksOf(halted)).toEqual({ a: '0-9' });
   });
 }
+
+test('a reset also empties what closed tabs left, but not the open ones', async ({ open }) => {
+  const tabs = [];
+  for (const name of ['first', 'resets', 'stays', 'last']) {
+    tabs.push(await open(NO_INTERVAL));
+    await tick(tabs.at(-1), name, 0, 5);
+    await checkpoint(tabs.at(-1));
+    await tick(tabs.at(-1), name, 5, 10);
+  }
+  const [first, resets, stays, last] = tabs;
+  await close(first);
+  await close(last);
+  const slots = async () =>
+    (await navigator.locks.query()).held.filter(({ name }) => /\d$/.test(name)).length;
+  await eventually(resets, slots).toBe(2);
+  await jobOf(resets).reset();
+  expect([await ticksOf(await open()), await ticksOf(await open())]).toEqual([{}, {}]);
+  await stays.reload();
+  expect([await ticksOf(resets), await ticksOf(stays)]).toEqual([{}, { stays: '0-9' }]);
+});

@@ -1,7 +1,9 @@
+import { rmSync } from 'node:fs';
 import { map, Subject } from 'rxjs';
 import { aggregate, count, createJob, keyBy, memoryStore, reduce } from 'tidemark';
+import { fileStore } from 'tidemark/node';
 import { describe, expect, it, vi } from 'vitest';
-import { countingJob, faulty, statusOf } from '../../test/support/jobs.js';
+import { countingJob, faulty, statusOf, temporaryFolder } from '../../test/support/jobs.js';
 import { observe } from '../../test/support/streams.js';
 import { MAX_UNSAVED } from './inbox.js';
 
@@ -76,6 +78,45 @@ describe('a store that fails', () => {
       ]);
     },
   );
+
+  it('from the start until after a replayable source has ended says that this did not count', async () => {
+    const control = faulty();
+    const read = (job, length) => {
+      const items = Array.from({ length }, (_, offset) => ({ value: 'a', offset }));
+      const event$ = job.replayable('log', (after = -1) => items.slice(after + 1));
+      return event$
+        .pipe(
+          keyBy((key) => key),
+          aggregate(count(), { id: 'totals' }),
+        )
+        .forEach(() => {});
+    };
+    const first = createJob('test', { store: control.store });
+    await read(first, 2);
+    await first.close();
+    control.failure = full;
+    const job = createJob('test', { store: control.store });
+    await read(job, 5);
+    control.failure = undefined;
+    await expect(job.drain()).rejects.toThrow('source "log": ended before the store could be opened');
+    await read(job, 5);
+    await job.close();
+    expect(job.get('totals', 'a')).toBe(5);
+  });
+
+  it('once at the last checkpoint is tried again, since there is no later one', async () => {
+    const folder = temporaryFolder();
+    const first = countingJob(fileStore(folder));
+    first.push('a@1');
+    await first.job.checkpoint();
+    rmSync(folder, { recursive: true });
+    first.push('a@2');
+    await first.job.close();
+    const { job } = countingJob(fileStore(folder));
+    await job.checkpoint();
+    await job.close();
+    expect(job.get('totals', 'a')).toBe(2);
+  });
 
   it('has only so many events kept for it, and still gets all the state once it is back', async () => {
     const control = faulty();

@@ -17,6 +17,7 @@ import { type Replay, ReplayableSource } from './replayable-source.js';
 import { Runtime } from './runtime.js';
 import type { Source } from './source.js';
 import type { JobStatus } from './status.js';
+import { wipe } from './tenure.js';
 
 /** Keeps the state of the operators that are piped from its sources, and saves all of it together. */
 export interface Job {
@@ -168,6 +169,8 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       if (id !== undefined) checkName('job.reset', 'id', id);
       await runtime.perform({ do: 'reset', id });
       ready = undefined;
+      // The next new tab would pick up what they left.
+      if (id === undefined) await runtime.seat.visitClosedTabs?.((tab) => wipe(settings, tab));
     },
 
     get<V>(id: string, key: Key) {

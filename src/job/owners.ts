@@ -36,3 +36,9 @@ export function positionOf(state: State, sourceId: string): Cell<Position> {
     .of(sourceOwner(sourceId))
     .cell<Position>('position', { events: 0, offset: undefined, flushed: false });
 }
+
+/** The replayable sources that have given an event. */
+export function replayedSources(state: State): string[] {
+  const ids = state.owners().flatMap((owner) => idIn(owner, sourceOwner) ?? []);
+  return ids.filter((id) => positionOf(state, id).value.offset !== undefined);
+}

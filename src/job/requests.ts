@@ -1,9 +1,11 @@
+import { show, TidemarkError } from '../common/errors.js';
 import type { State } from '../state/state.js';
 import { LiveSource } from './live-source.js';
+import { replayedSources } from './owners.js';
 import type { Runtime } from './runtime.js';
 import { planReset, readSnapshot, replaceState } from './snapshots.js';
 import type { Request } from './tabs/seat.js';
-import { isStale, isStoreFailure, storeFailure, Tenure } from './tenure.js';
+import { isStale, isStoreFailure, storeFailure, type Tenure, wipe } from './tenure.js';
 
 /** A request's value, or `undefined` if the job lost its state meanwhile, and it must be made again. */
 type Outcome = { value: unknown } | undefined;
@@ -60,8 +62,15 @@ export class Requests {
       job.members.pause();
       job.tenure?.closeCouriers();
     };
+    const save = async (): Promise<Outcome> => {
+      const { tenure } = job;
+      // There is no later retry. This one writes a base, which mends a log that has gone.
+      const again = (error: unknown): Promise<Outcome> =>
+        isStoreFailure(error) && tenure?.stored ? this.#save(tenure, stop) : Promise.reject(error);
+      return tenure && this.#save(tenure, stop).catch(again);
+    };
     try {
-      while (!(await job.serially(() => job.tenure && this.#save(job.tenure, stop)))) {
+      while (!(await job.serially(save))) {
         const { phase } = job.status;
         if (phase === 'following' || phase === 'suspended') await job.inbox.write();
         if (phase !== 'restoring' && phase !== 'running') return;
@@ -118,7 +127,8 @@ export class Requests {
   async #save(tenure: Tenure, atCut?: () => void): Promise<Outcome> {
     const job = this.#job;
     try {
-      if (!tenure.stored && !(await this.#reconnect(tenure))) return this.#rejoin(atCut);
+      if (!tenure.stored && !(await this.#reconnect(tenure)))
+        return this.#rejoin(atCut, replayedSources(tenure.state));
       return (await job.checkpointer.checkpoint(tenure, atCut)) ? DONE : undefined;
     } catch (error) {
       if (tenure !== job.tenure && isStale(error)) return undefined;
@@ -135,8 +145,11 @@ export class Requests {
     return chunks.length + records.size === 0;
   }
 
-  /** The store holds what this job does not. It starts over from that, and replays its own unsaved events. */
-  async #rejoin(atCut?: () => void): Promise<Outcome> {
+  /**
+   * The store holds what this job does not. It starts over from that, and replays its own unsaved events.
+   * `unsaved` are the replayable sources that it has read while it ran in memory alone.
+   */
+  async #rejoin(atCut?: () => void, unsaved: string[] = []): Promise<Outcome> {
     const job = this.#job;
     const left = job.tenure;
     job.stepDown();
@@ -144,7 +157,16 @@ export class Requests {
     if (job.settings.isShared) job.seat.leave();
     await job.enter();
     // At once, so that two tabs which take the log from each other both make progress.
-    return job.tenure?.stored && this.#save(job.tenure, atCut);
+    const ended = unsaved.find((id) => !job.members.sources.has(id));
+    const outcome = job.tenure?.stored && (await this.#save(job.tenure, atCut));
+    if (ended === undefined) return outcome;
+    const problem = `ended before the store could be opened, so nothing that it gave is saved or delivered`;
+    const error = new TidemarkError(
+      'STORE_FAILED',
+      `source ${show(ended)}: ${problem}. Subscribe to it again.`,
+    );
+    job.status.report('lost', error);
+    throw error;
   }
 
   async #collect(tenure: Tenure): Promise<Outcome> {
@@ -200,9 +222,7 @@ export class Requests {
     const job = this.#job;
     if (request.do === 'import') await readSnapshot(request.snapshot, job.settings);
     await job.serially(async () => {
-      if (!(await job.seat.take())) return;
-      const tenure = new Tenure(job.settings, job.seat.name);
-      await tenure.wipe().finally(() => tenure.disconnect());
+      if (await job.seat.take()) await wipe(job.settings, job.seat.name);
     });
     job.inbox.clear();
     job.revive();

@@ -69,15 +69,6 @@ export class Tenure {
     return events;
   }
 
-  /** Replaces whatever is stored, readable or not, with an empty checkpoint. */
-  async wipe(): Promise<void> {
-    const { records } = await this.connect();
-    this.log.invalidate();
-    const cut = await inSlices(this.log.cut());
-    await this.#settings.store.inbox(this.#name).delete([...records.keys()]);
-    if (cut && this.stored) await this.log.commit(cut, this.stored);
-  }
-
   readInbox(): Promise<Map<string, string>> {
     return this.#settings.store.inbox(this.#name).read();
   }
@@ -94,6 +85,23 @@ export class Tenure {
   }
 }
 
+/** Replaces whatever is stored under a name, readable or not, with an empty checkpoint. */
+export async function wipe(settings: Settings, name: string): Promise<void> {
+  const tenure = new Tenure(settings, name);
+  const { log } = tenure;
+  try {
+    const { records } = await tenure.connect();
+    log.invalidate();
+    const cut = await inSlices(log.cut());
+    await settings.store.inbox(name).delete([...records.keys()]);
+    if (cut && tenure.stored) await log.commit(cut, tenure.stored);
+  } catch (error) {
+    throw storeFailure(settings, 'empty', error);
+  } finally {
+    await tenure.disconnect();
+  }
+}
+
 function describe({ name, store }: Settings): string {
   return `job ${show(name)} in ${store.location}`;
 }
@@ -101,7 +109,8 @@ function describe({ name, store }: Settings): string {
 /** What a store has thrown, as an error of ours. */
 export function storeFailure(settings: Settings, verb: string, cause: unknown): TidemarkError {
   if (cause instanceof TidemarkError) return cause;
-  const cure = 'The job runs on in memory and tries again. Check free space and permissions.';
+  const cure =
+    'Until it is closed, the job runs on in memory and tries again. Check free space and permissions.';
   return new TidemarkError(
     'STORE_FAILED',
     `Could not ${verb} ${describe(settings)}: ${show(cause)}. ${cure}`,

@@ -19,6 +19,8 @@ export interface Seat {
   show?(viewId: string, rows: unknown): void;
   /** Calls `visit` for each log that no open tab owns, now and whenever a tab closes. */
   watchClosedTabs?(visit: (name: string) => Promise<void>): void;
+  /** The same once, for those that there are now. */
+  visitClosedTabs?(visit: (name: string) => Promise<void>): Promise<void>;
 }
 
 /** For a store that no other tab can reach. */

@@ -1,4 +1,4 @@
-import type { Store } from '../../state/store.js';
+import type { Store, StoredInbox } from '../../state/store.js';
 import { ClosedTabs, RELOAD_MILLIS } from './closed-tabs.js';
 import { type Lease, lease } from './lease.js';
 import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
@@ -53,6 +53,22 @@ export class SeparateSeat implements Seat {
     this.#closedTabs?.watch((slot) => visit(this.#nameOf(slot)));
   }
 
+  async visitClosedTabs(visit: (name: string) => Promise<void>): Promise<void> {
+    if (!hasLocks()) return;
+    const slots = [0, ...(await this.#usedSlots.read()).keys()].map(Number);
+    await this.#alone(async () => {
+      for (const slot of slots.filter((other) => other !== this.#slot)) {
+        const release = await lock(`${this.#key} ${slot}`, { ifAvailable: true });
+        if (release) await visit(this.#nameOf(slot)).finally(release);
+      }
+    });
+  }
+
+  /** No job reads an inbox of this name. */
+  get #usedSlots(): StoredInbox {
+    return this.#store.inbox(`${this.#job}\0slots`);
+  }
+
   /** The slot that this tab has, or had last. */
   get #ownSlot(): number | undefined {
     const noted = parseInt(this.#note() ?? '');
@@ -63,14 +79,14 @@ export class SeparateSeat implements Seat {
     // The page before a reload may still hold its lock. A duplicated tab has the note too, but without "left".
     if (this.#note()?.endsWith('left'))
       await this.#try(this.#ownSlot ?? 0, { signal: AbortSignal.timeout(RELOAD_MILLIS) });
-    if (!this.#lease) {
-      // A tab that visits a closed one's slot holds this, and is waited for unless it has frozen.
-      const release = await lock(this.#key, { signal: AbortSignal.timeout(PATIENCE_MILLIS) });
-      await this.#choose().finally(release);
-    }
-    // No job reads an inbox of this name.
-    const used = this.#store.inbox(`${this.#job}\0slots`);
-    await (this.#closedTabs = new ClosedTabs(this.#key, this.#slot ?? 0, used)).announce();
+    if (!this.#lease) await this.#alone(() => this.#choose());
+    await (this.#closedTabs = new ClosedTabs(this.#key, this.#slot ?? 0, this.#usedSlots)).announce();
+  }
+
+  /** Waits for any tab that is choosing a slot or visiting a closed one's, unless that has frozen. */
+  async #alone(task: () => Promise<void>): Promise<void> {
+    const release = await lock(this.#key, { signal: AbortSignal.timeout(PATIENCE_MILLIS) });
+    await task().finally(release);
   }
 
   async #choose(): Promise<void> {
