@@ -53,7 +53,7 @@ function rolling<K extends Key, T, A, R>(
 ): OperatorFunction<Keyed<K, T>, Keyed<K, R>> {
   checkStateOptions(name, options, ['ttl']);
   const ttl = toMillisOrNever(name, 'ttl', options.ttl);
-  const { shape, isList = false } = traitsOf(aggregator);
+  const { shape, lists = false } = traitsOf(aggregator);
 
   return stateful(({ timed }) => ({
     name,
@@ -66,7 +66,7 @@ function rolling<K extends Key, T, A, R>(
       state.table('values').map((value, key) => upgrade(value, 'accumulator', key)),
     open(context) {
       const { state, out } = context;
-      const values = state.table<K, A>('values', isList);
+      const values = state.table<K, A>('values', lists);
       // A flush ends time without making anything old, so the final values can still be read.
       const expire = (key: K): void => (context.watermark < Infinity ? values.delete(key) : undefined);
       const expiry = ttl < Infinity ? new Expiry(context, 'expiry', ttl, expire) : undefined;

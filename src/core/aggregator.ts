@@ -1,4 +1,5 @@
 import { check } from '../common/options.js';
+import type { Lists } from '../state/table.js';
 
 /**
  * Folds values of type `T` into an accumulator `A`, and reads a result `R` from it.
@@ -20,8 +21,8 @@ export interface Aggregator<T, A, R> {
 export interface Traits {
   /** Names the form of its accumulator, so that a job can tell when it has been swapped for another. */
   readonly shape: string;
-  /** Its accumulator is an array that `add` and `merge` only append to, and can live in a table of lists. */
-  readonly isList?: boolean;
+  /** Whether its accumulator is an array that `add` and `merge` only append to, or which slots of it hold such. */
+  readonly lists?: Lists;
   /** Its accumulator is a list of `KeyId`s without repeats, and its result is the length. */
   readonly isSet?: boolean;
   /** Its accumulator is costly to merge, and its result is the same however the values are grouped and ordered. */

@@ -159,7 +159,7 @@ export function collect<T>(): Aggregator<T, unknown, T[]> {
     return values;
   };
   return builtIn<T, T[], T[]>(
-    { shape: 'collect', isList: true },
+    { shape: 'collect', lists: true },
     { create: () => [], add, merge: (a, b) => b.reduce(add, a), result: (values) => [...values] },
   );
 }
@@ -185,6 +185,7 @@ export function combine<T, R extends object, A = unknown>(
   const names = named.map(([name]) => name).sort();
   const parts = named.map(([name, part]) => ({ name, part, slot: names.indexOf(name) }));
   const bySlot = parts.toSorted((a, b) => a.slot - b.slot);
+  const listSlots = parts.filter(({ part }) => traitsOf(part).lists === true).map(({ slot }) => slot);
   const merge = (a: unknown[], b: unknown[]): unknown[] => {
     for (const { part, slot } of parts) a[slot] = part.merge?.(a[slot], b[slot]);
     return a;
@@ -193,6 +194,7 @@ export function combine<T, R extends object, A = unknown>(
     {
       shape: `combine(${bySlot.map(({ name, part }) => `${name}: ${traitsOf(part).shape}`).join(', ')})`,
       parts: named,
+      lists: listSlots.length > 0 && listSlots,
     },
     {
       create: () => bySlot.map(({ part }) => part.create()),

@@ -18,6 +18,7 @@ import {
 import {
   aggregate,
   collect,
+  combine,
   count,
   createJob,
   keyBy,
@@ -616,6 +617,12 @@ describe('checkpoints', () => {
       source.pipe(
         keyBy(() => 'all'),
         aggregate(collect(), { id: 'list' }),
+      ),
+    );
+    observe(
+      source.pipe(
+        keyBy(() => 'all'),
+        aggregate(combine({ count: count(), list: collect() }), { id: 'combined' }),
       ),
     );
     for (let index = 0; index < 3000; index++) event$.next(`key ${index}`);

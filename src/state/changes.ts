@@ -3,9 +3,14 @@ import { show } from '../common/errors.js';
 import type { Key } from '../common/keys.js';
 import type { Codec } from './codec.js';
 import type { State } from './state.js';
-import type { Table, TableName, TrackedRow } from './table.js';
+import type { Lists, Table, TableName, TrackedRow } from './table.js';
 
-type Operation = 'drop' | 'delete' | 'set' | 'append';
+type Operation = 'drop' | 'delete' | 'set' | 'append' | 'patch';
+
+type Encode = (value: unknown) => string;
+
+/** A slot's new value, or with `true` the new items of its list. */
+type Patch = [isAppended: boolean, data: unknown];
 
 /** A chunk is closed once it has this many characters. Browsers handle values of this size best. */
 export const CHUNK_SIZE = 32_000;
@@ -50,28 +55,61 @@ export function* writeChanges(state: State, codec: Codec, everything: boolean): 
   for (const table of tables) {
     let key: Key;
     const describe = (): string => `The state of ${table.owner} for the key ${show(key)}`;
+    const encode: Encode = (value) => codec.encode(value, describe);
     for (key of table.deletedKeys.splice(0)) {
-      if (!everything && writer.add(table, 'delete', codec.encode(key, describe))) yield writer.take();
+      if (!everything && writer.add(table, 'delete', encode(key))) yield writer.take();
     }
     const rows = everything ? (table.rows() as Iterable<TrackedRow>) : table.changedRows;
     for (const row of rows) {
       if (row.status === 'deleted') continue;
-      const list = table.holdsLists && Array.isArray(row.value) ? (row.value as unknown[]) : undefined;
-      const keyText = codec.encode((key = row.key), describe);
-      let from = list && !everything && row.savedItems <= list.length ? row.savedItems : 0;
-      if (from === 0) resize(table, row, -row.bytes);
-      do {
-        const operands = `${keyText},${codec.encode(list ? list.slice(from, from + ITEMS_PER_PIECE) : row.value, describe)}`;
-        resize(table, row, operands.length + 1 - (from > 0 ? keyText.length + 3 : 0));
-        if (writer.add(table, from > 0 ? 'append' : 'set', operands)) yield writer.take();
-      } while (list && (from += ITEMS_PER_PIECE) < list.length);
-      row.savedItems = list?.length ?? 0;
+      key = row.key;
+      if (everything) row.savedItems = 0;
+      if (table.lists === true && Array.isArray(row.value)) yield* writeList(writer, table, row, encode);
+      else if (Array.isArray(row.savedItems)) {
+        if (writer.add(table, 'patch', patchOf(table, row, encode))) yield writer.take();
+      } else {
+        const operands = `${encode(key)},${encode(row.value)}`;
+        resize(table, row, operands.length + 1 - row.bytes);
+        if (writer.add(table, 'set', operands)) yield writer.take();
+      }
+      row.savedItems = countItems(table.lists, row.value);
       row.status = 'saved';
     }
     table.changedRows = [];
     table.stored = true;
   }
   yield writer.take();
+}
+
+/** In pieces, so that a long list does not make one long task. */
+function* writeList(writer: BodyWriter, table: Table, row: TrackedRow, encode: Encode): Generator<string> {
+  const [list, saved] = [row.value as unknown[], row.savedItems as number];
+  const keyText = encode(row.key);
+  let from = saved <= list.length ? saved : 0;
+  if (from === 0) resize(table, row, -row.bytes);
+  do {
+    const operands = `${keyText},${encode(list.slice(from, from + ITEMS_PER_PIECE))}`;
+    resize(table, row, operands.length + 1 - (from > 0 ? keyText.length + 3 : 0));
+    if (writer.add(table, from > 0 ? 'append' : 'set', operands)) yield writer.take();
+  } while ((from += ITEMS_PER_PIECE) < list.length);
+}
+
+function countItems(lists: Lists, value: unknown): TrackedRow['savedItems'] {
+  if (!lists || !Array.isArray(value)) return 0;
+  if (lists === true) return value.length;
+  return value.map((part, slot) => (lists.includes(slot) && Array.isArray(part) ? part.length : 0));
+}
+
+/** Only the new items count as growth, or a row would seem to grow by its other slots at each checkpoint. */
+function patchOf(table: Table, row: TrackedRow, encode: Encode): string {
+  const patches = (row.value as unknown[]).map((part, slot) => {
+    const saved = (row.savedItems as number[])[slot];
+    if (!saved) return `[false,${encode(part)}]`;
+    const items = encode((part as unknown[]).slice(saved));
+    resize(table, row, items.length - 2);
+    return `[true,${items}]`;
+  });
+  return `${encode(row.key)},[${patches.join()}]`;
 }
 
 function resize(table: Table, row: TrackedRow, by: number): void {
@@ -99,10 +137,20 @@ export function readChanges(state: State, codec: Codec, body: string): void {
         if (operation === 'set') table.load(key, value, bytes);
         else {
           const row = table.row(key) as TrackedRow<Key, unknown[]>;
-          row.savedItems = row.value.push(...(value as unknown[]));
-          resize(table, row, bytes);
+          if (operation === 'patch') patch(row.value, value as Patch[]);
+          else {
+            row.savedItems = row.value.push(...(value as unknown[]));
+            resize(table, row, bytes);
+          }
         }
       }
     }
   }
+}
+
+function patch(parts: unknown[], patches: Patch[]): void {
+  patches.forEach(([isAppended, data], slot) => {
+    if (isAppended) for (const item of data as unknown[]) (parts[slot] as unknown[]).push(item);
+    else parts[slot] = data;
+  });
 }

@@ -129,3 +129,25 @@ it('drops a checkpoint whose last chunk is missing, and refuses a gap or a cut b
     await expect(restore(chunks)).rejects.toMatchObject({ code: 'STORE_DAMAGED' });
   }
 });
+
+it('writes only the new items of a list beside other parts, and stays compact as those are rewritten', async () => {
+  const store = memoryStore();
+  let live = await open(store);
+  const model = ['', [], []];
+  const sizes = [];
+  for (let round = 0; round < 400; round++) {
+    if (round % 150 === 149) live = await open(store);
+    const table = live.log.state.of('owner').table('slots', [1, 2]);
+    const row = table.row('k') ?? table.insert('k', structuredClone(model));
+    for (const parts of [row.value, model]) {
+      parts[0] = `${round}`.repeat(100);
+      parts[1].push(new Date(round));
+      if (round % 7 === 6) parts[2].push(round, undefined);
+    }
+    table.touch(row);
+    sizes.push((await live.save()).bytes);
+    expect((await read(store)).join('').length).toBeLessThan(5000 + 3 * JSON.stringify(model).length);
+  }
+  expect(contents((await open(store)).table('slots'))).toEqual([['k', model]]);
+  expect(sizes.filter((size) => size > 500).length).toBeLessThan(25);
+});

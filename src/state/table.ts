@@ -15,8 +15,8 @@ export interface TrackedRow<K = Key, V = unknown> {
   status: 'saved' | 'changed' | 'deleted';
   /** Its size in the store; 0 if it has never been written. */
   bytes: number;
-  /** In a table of lists, how many of its items are in the store. */
-  savedItems: number;
+  /** How many items of its list are in the store, or of the list in each of its slots. */
+  savedItems: number | number[];
 }
 
 /** Told when a table first differs from the last checkpoint. */
@@ -27,12 +27,17 @@ export interface Tracker {
 
 export type TableName = string | number;
 
+/**
+ * Whether a table's values are lists, or else arrays with lists in these slots. For as long as a row keeps the same
+ * value, those only grow, and so only their new items are written.
+ */
+export type Lists = boolean | readonly number[];
+
 /** Keyed state in insertion order, which a restore keeps. It knows what changed since the last checkpoint. */
 export class Table<K extends Key = Key, V = unknown> {
   readonly owner: string;
   readonly name: TableName;
-  /** Its values are arrays that, for as long as a row keeps the same one, only grow. Only new items are written. */
-  holdsLists = false;
+  lists: Lists = false;
   /** The size of its rows in the store. */
   bytes = 0;
   /** Whether the store knows of it. */
@@ -86,7 +91,7 @@ export class Table<K extends Key = Key, V = unknown> {
   /** Gives one of this table's rows a new value. */
   update(row: Row<K, V>, value: V): void {
     const tracked = row as TrackedRow<K, V>;
-    if (this.holdsLists && tracked.value !== value) tracked.savedItems = 0;
+    if (this.lists && tracked.value !== value) tracked.savedItems = 0;
     tracked.value = value;
     this.touch(row);
   }

@@ -1,5 +1,5 @@
 import type { Key } from '../common/keys.js';
-import { Table, type TableName, type Tracker } from './table.js';
+import { type Lists, Table, type TableName, type Tracker } from './table.js';
 
 /** One object that is changed in place, and touched after each change. */
 export interface Cell<V> {
@@ -26,10 +26,10 @@ export class Tables {
   }
 
   /** The table of that name, created if need be. Tables are cheap: there may be one for each slice of time. */
-  table<K extends Key, V>(name: TableName, holdsLists?: boolean): Table<K, V> {
+  table<K extends Key, V>(name: TableName, lists?: Lists): Table<K, V> {
     let table = this.#tables.get(name);
     if (!table) this.#tables.set(name, (table = new Table(this.owner, name, this.#tracker)));
-    if (holdsLists !== undefined) table.holdsLists = holdsLists;
+    if (lists !== undefined) table.lists = lists;
     return table as Table<K, V>;
   }
 

@@ -68,13 +68,13 @@ export function findJoined<W, V>(
 
 /** The earlier window comes first, except where copying a large one into a small one could take quadratic time. */
 export function mergeContents(
-  { merge, commutative, isList }: Fold,
+  { merge, commutative, lists }: Fold,
   earlier: unknown,
   earlierEvents: number,
   later: unknown,
   laterEvents: number,
 ): unknown {
-  const swap = (commutative || isList) && laterEvents > Math.max(earlierEvents, CHEAP_TO_COPY);
+  const swap = (commutative || lists === true) && laterEvents > Math.max(earlierEvents, CHEAP_TO_COPY);
   return swap ? merge?.(later, earlier) : merge?.(earlier, later);
 }
 

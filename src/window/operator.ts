@@ -77,7 +77,7 @@ export function keepElements<E extends Timestamped<unknown>>(
     add: (elements, event, timestamp) => append(elements, toElement(event, timestamp)),
     merge: (a, b) => b.reduce(append, a),
     result,
-    isList: true,
+    lists: true,
   };
 }
 

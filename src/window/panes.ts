@@ -72,7 +72,7 @@ export class Panes<W> {
     this.context = context;
     this.#plan = plan;
     this.#records = state.table('panes');
-    this.#contents = state.table('contents', plan.fold.isList);
+    this.#contents = state.table('contents', plan.fold.lists);
     for (const row of this.#records.rows()) this.#index(row).contents = this.#contents.row(row.key);
 
     const openTimers = (domain: TimeDomain): Timers<TimerKey> => {

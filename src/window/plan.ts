@@ -3,6 +3,7 @@
 import { show, TidemarkError } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import type { Context, Engine } from '../core/engine.js';
+import type { Lists } from '../state/table.js';
 import type { Assigner, TimeWindow, WindowResult } from './assigner.js';
 import type { Evictor } from './evictor.js';
 import type { Locator, Panes } from './panes.js';
@@ -17,8 +18,7 @@ export interface Fold<C = unknown> {
   merge: ((a: C, b: C) => C) | undefined;
   result(contents: C): unknown;
   readonly commutative?: boolean | undefined;
-  /** The contents are an array that only grows. */
-  readonly isList?: boolean | undefined;
+  readonly lists: Lists;
 }
 
 export type MergingFold = Fold & { merge(a: unknown, b: unknown): unknown };

@@ -24,7 +24,7 @@ export function session<T>(gap: Duration | ((event: T) => Duration)): Assigner<T
     merging: mergeNeighbors<TimeWindow>({ compare: (a, b) => a.start - b.start, merge: cover }),
   };
   fastPaths.set(assigner, (_, simple) =>
-    simple?.lateness === 0 && !simple.fold.isList
+    simple?.lateness === 0 && simple.fold.lists !== true
       ? (context, plan) => new SessionEngine(context, plan, gapOf as (event: unknown) => number)
       : undefined,
   );

@@ -18,7 +18,7 @@ export class Slices {
   }
 
   create(start: number): Table {
-    const table = this.#context.state.table(start, this.#fold.isList);
+    const table = this.#context.state.table(start, this.#fold.lists);
     this.tables.set(start, table);
     return table;
   }

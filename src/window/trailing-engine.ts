@@ -23,7 +23,7 @@ export function openTrailing<K extends Key, T, V>(
   const { state, out } = context;
   const stored = lanes.map((lane) => ({
     lane,
-    table: state.table<BucketKey, unknown>(lane.table, traitsOf(lane.aggregator).isList ?? false),
+    table: state.table<BucketKey, unknown>(lane.table, traitsOf(lane.aggregator).lists ?? false),
   }));
   const time = state.cell('time', { newest: -Infinity });
   // A key's timer is at its next bucket's expiry. It also wakes a clock-driven input, which keeps `get` current.

@@ -47,14 +47,14 @@ export function planLanes<T>(metrics: Record<string, TrailingMetric<T, unknown>>
   const lanes: Lane<T>[] = [];
 
   function place(member: Member<T>, span: number, resolution: number): Reader {
-    const { parts, isList, isSketch } = traitsOf(member.of);
+    const { parts, lists, isSketch } = traitsOf(member.of);
     if (parts) {
       return objectReader(parts, (name, of) =>
         place({ path: [...member.path, name], of: of as Mergeable<T, unknown> }, span, resolution),
       );
     }
     // A large accumulator gets a lane to itself, where it is stored and read in the way that suits it.
-    const isShared = !isList && !isSketch;
+    const isShared = !lists && !isSketch;
     const table = `${span}/${resolution}${isShared ? '' : ` ${JSON.stringify(member.path)}`}`;
     let lane = lanes.find((other) => other.table === table);
     if (!lane) {

@@ -68,7 +68,7 @@ function incrementally<T, A>(aggregator: Aggregator<T, A, unknown>): Fold<A> {
     merge: aggregator.merge?.bind(aggregator),
     result: (accumulator) => aggregator.result(accumulator),
     commutative: aggregator.commutative,
-    isList: traitsOf(aggregator).isList ?? false,
+    lists: traitsOf(aggregator).lists ?? false,
   };
 }
 

@@ -65,7 +65,7 @@ it('has every kind of chunk and operation', () => {
   const chunks = [...log.matchAll(/^tidemark 1 \d+ (\w+) (.*)$/gm)];
   const operations = chunks.flatMap((chunk) => JSON.parse(chunk[2]).map((group) => group[2]));
   expect(new Set(chunks.map((chunk) => chunk[1]))).toEqual(new Set(['more', 'last']));
-  expect(new Set(operations)).toEqual(new Set(['set', 'append', 'delete', 'drop']));
+  expect(new Set(operations)).toEqual(new Set(['set', 'append', 'patch', 'delete', 'drop']));
 });
 
 it('uses every export but those that keep no state', () => {

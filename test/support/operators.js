@@ -21,6 +21,7 @@ const AGGREGATORS = {
   quantiles: t.quantiles(nOf, [0.1, 0.5]),
   topN: t.topN(3, nOf),
   combine: t.combine(numbers),
+  'combined lists': t.combine({ ...numbers, all: t.collect(), kinds: t.distinctCount(nOf) }),
 };
 
 /** Spans of `n` that merge when they touch, and close only at the end. */
@@ -73,6 +74,7 @@ export const TIMED_STEPS = {
   tumbling: windows(t.tumbling(25)),
   lateness: windows(t.tumbling(25, { offset: 3 }), { allowedLateness: 30 }, AGGREGATORS.collect),
   sliding: windows(t.sliding(40, 10)),
+  'merging lists': windows(t.session(8), { allowedLateness: 30 }, AGGREGATORS['combined lists']),
   'sliding in order': windows(t.sliding(40, 10), {}, AGGREGATORS.collect),
   session: windows(t.session(12)),
   'session with lateness': windows(t.session(12), { allowedLateness: 20 }, AGGREGATORS.collect),

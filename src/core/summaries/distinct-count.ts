@@ -23,7 +23,7 @@ const indexes = new WeakMap<KeyId[], Set<KeyId>>();
 export function distinctCount<T>(selector: (value: T) => Key): Aggregator<T, unknown, number> {
   const select = identity('distinctCount', selector);
   return builtIn<T, KeyId[], number>(
-    { shape: 'distinctCount', isList: true, isSet: true },
+    { shape: 'distinctCount', lists: true, isSet: true },
     {
       create: () => [],
       add: (ids, value) => include(ids, select(value)),
