@@ -1,12 +1,16 @@
 // The RxJS adapter: the only file that knows how Observables subscribe and lift.
 import {
   asyncScheduler,
+  fromEvent,
+  isObservable,
+  lastValueFrom,
   Observable,
   type Observer,
   type Operator,
   type OperatorFunction,
   type Subscriber,
   Subscription,
+  takeUntil,
 } from 'rxjs';
 import type { Clock } from '../common/clock.js';
 import { check, checkFunction } from '../common/options.js';
@@ -113,6 +117,12 @@ export function listen<T>(
     scope.add(() => subscriber.unsubscribe());
     if (!subscriber.closed) subscribe(subscriber);
   }).subscribe(observer);
+}
+
+/** For an Observable, a promise of its last value, if any, for which it is subscribed until `signal` aborts. */
+export function outcomeOf(result: unknown, signal: AbortSignal): unknown {
+  if (!isObservable(result) || signal.aborted) return result;
+  return lastValueFrom(result.pipe(takeUntil(fromEvent(signal, 'abort'))), { defaultValue: undefined });
 }
 
 function toSink<T>(subscriber: Subscriber<T>): Sink<T> {

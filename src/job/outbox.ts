@@ -1,8 +1,8 @@
-import { fromEvent, isObservable, lastValueFrom, takeUntil } from 'rxjs';
 import { Alarm } from '../common/clock.js';
 import { show, TidemarkError } from '../common/errors.js';
 import { inSlices } from '../common/slices.js';
 import type { Context } from '../core/engine.js';
+import { outcomeOf } from '../core/stream.js';
 import type { Row, Table } from '../state/table.js';
 import type { Runtime } from './runtime.js';
 import { type Courier, Tenure } from './tenure.js';
@@ -115,9 +115,7 @@ export class Outbox<T> implements Courier {
     const batch = this.#batch ?? [];
     if (signal.aborted) return;
     try {
-      let reply = await this.#options.send(copyOf(batch), { signal });
-      if (isObservable(reply) && !signal.aborted)
-        reply = await lastValueFrom(reply.pipe(takeUntil(fromEvent(signal, 'abort'))), { defaultValue: {} });
+      const reply = await outcomeOf(await this.#options.send(copyOf(batch), { signal }), signal);
       const { ok, status } = (reply ?? {}) as Partial<Response>;
       if (ok === false && typeof status === 'number')
         throw new Error(`the receiver answered ${status}`, { cause: reply });
