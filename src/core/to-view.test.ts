@@ -1,7 +1,21 @@
 import fc from 'fast-check';
 import { of, Subject } from 'rxjs';
-import { count, countTrigger, keyBy, toView, tumbling, windowBy, withWatermark } from 'tidemark';
+import {
+  count,
+  countTrigger,
+  createJob,
+  keyBy,
+  mapAsync,
+  memoryStore,
+  session,
+  toView,
+  tumbling,
+  windowAll,
+  windowBy,
+  withWatermark,
+} from 'tidemark';
 import { expect, it, vi } from 'vitest';
+import { restartable } from '../../test/support/restartable.js';
 import { at, describeResult, observe } from '../../test/support/streams.js';
 
 const windowed = (source) =>
@@ -108,3 +122,47 @@ it.each([{ keep: -1 }, { every: -1 }, { limit: 0 }, { orderBy: 'value' }, { orde
     expect(() => toView(options)).toThrow(Object.keys(options)[0]);
   },
 );
+
+it('counts its interval from the end of an emission, however long that takes', () => {
+  vi.useFakeTimers({ now: 0 });
+  const row$ = new Subject();
+  const shown = [];
+  row$.pipe(toView({ every: 16 })).subscribe(([{ value }]) => {
+    shown.push(value);
+    vi.setSystemTime(Date.now() + 20);
+  });
+  for (let value = 1; value <= 200; value++) row$.next({ key: 'a', value });
+  vi.advanceTimersByTime(16);
+  expect(shown).toEqual([1, 200]);
+});
+
+it('does not emit for each of the events that have had to wait their turn', async () => {
+  vi.useFakeTimers({ now: 0 });
+  const job = createJob('test', { store: memoryStore(), checkpointEvery: Infinity });
+  await job.ready;
+  const row$ = new Subject();
+  const seen = observe(job.source('rows', row$).pipe(toView({ id: 'view' })));
+  for (let value = 1; value <= 200; value++) row$.next({ key: 'a', value });
+  vi.setSystemTime(5);
+  await job.checkpoint();
+  expect(seen.values).toEqual([[], [{ key: 'a', value: 200 }]]);
+});
+
+it('drops a session that merged away while its successor was in mapAsync at a restart', async () => {
+  let isAnswering = true;
+  const running = await restartable((event$) =>
+    event$.pipe(
+      windowAll(session(10), count(), { id: 'sessions', trigger: countTrigger(1) }),
+      mapAsync((result) => (isAnswering ? { ...result } : new Promise(() => {})), { id: 'calls' }),
+      toView({ id: 'view' }),
+    ),
+  );
+  running.left.push('a', 0);
+  await running.job.drain();
+  isAnswering = false;
+  running.left.push('b', 5);
+  isAnswering = true;
+  await running.restart();
+  await running.job.drain();
+  expect(running.values.at(-1).map(describeResult)).toEqual(['null [0,15) = 2']);
+});

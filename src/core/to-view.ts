@@ -6,6 +6,7 @@ import type { Context, Engine, StateOptions } from './engine.js';
 import { Expiry } from './expiry.js';
 import { mergedWindows } from './merged-windows.js';
 import { checkStateOptions, stateful } from './stateful.js';
+import { clock } from './stream.js';
 
 export interface ViewOptions<Row> extends StateOptions {
   /** Drops a row this long after its window's end, or else its latest event. 0 shows only open windows. Default: never. */
@@ -80,14 +81,16 @@ function openView<Row extends Keyed<Key, unknown>>(
     if (!isStale) return;
     isStale = false;
     alarm.set(Infinity);
-    emittedAt = context.now();
     context.out.element(arrange(rows.rows()), latest);
+    // Afterwards, or a subscriber that takes longer than the interval would be called for every event.
+    emittedAt = clock.now();
   }
 
   function changed(): void {
     if (isStale) return;
     isStale = true;
-    const waited = context.now() - emittedAt;
+    // Not `context.now()`, which for an event that has waited is the time of its arrival.
+    const waited = clock.now() - emittedAt;
     // Never within the turn: one watermark may close many windows, and they show together.
     if (waited >= interval || waited < 0) context.afterTurn(emit);
     else alarm.setDelay(interval - waited);

@@ -5,12 +5,13 @@ import type { Table } from '../../state/table.js';
 import type { Cell } from '../../state/tables.js';
 import type { Signals } from '../channel.js';
 import type { Context, Engine } from '../engine.js';
+import { mergedWindows } from '../merged-windows.js';
 import { clock } from '../stream.js';
 
 type Signal = { watermark: number } | { idle: boolean };
 
-/** What has come in and not yet gone out. Stored under its position in the input. */
-export type Held<T> = { event: T; timestamp: number } | Signal;
+/** What has come in and not yet gone out. Stored under its position in the input. `merged` is a session's past. */
+export type Held<T> = { event: T; timestamp: number; merged?: readonly object[] } | Signal;
 
 interface Call<T, R> {
   readonly event: T;
@@ -29,6 +30,8 @@ const MAX_HELD_EVENTS = 1_000_000;
 
 /** How far a replayable source reads ahead of the running calls, so that one slow call does not idle the others. */
 const READ_AHEAD = 100;
+
+const windowOf = (event: unknown): object => (event as { window?: object } | undefined)?.window as object;
 
 export class AsyncEngine<T, R> implements Engine<T> {
   readonly signals: Signals;
@@ -83,7 +86,8 @@ export class AsyncEngine<T, R> implements Engine<T> {
       const problem = `${MAX_HELD_EVENTS} events are waiting for their results.`;
       throw new TidemarkError('LIMIT_REACHED', `${this.#context.label}: ${problem} ${cure}`);
     }
-    this.#hold({ event, timestamp });
+    const merged = mergedWindows.get(windowOf(event));
+    this.#hold(merged ? { event, timestamp, merged } : { event, timestamp });
     this.#proceed();
   }
 
@@ -113,6 +117,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
 
   #enqueue(held: Held<T>): void {
     if (!('event' in held)) return this.#queue.push(held);
+    if (held.merged && windowOf(held.event)) mergedWindows.set(windowOf(held.event), held.merged);
     const call = { event: held.event, timestamp: held.timestamp, deadline: Infinity };
     this.#queue.push(call);
     this.#unstarted.push(call);
