@@ -1,9 +1,10 @@
-import type { Observable } from 'rxjs';
+import { map, type Observable } from 'rxjs';
 import { expectTypeOf, it } from 'vitest';
 import {
   aggregate,
   approxDistinct,
   calendar,
+  collect,
   combine,
   count,
   distinctCount,
@@ -95,4 +96,13 @@ it('infers the accumulator of an aggregator that is written in place, there and 
       ),
     )
     .subscribe(({ value }) => expectTypeOf(value).toEqualTypeOf<{ shops: string }>());
+});
+
+it('collects events that can be narrowed', () => {
+  const event$ = {} as Observable<Keyed<string, { type: 'view' } | { type: 'buy'; price: number }>>;
+  const prices$ = event$.pipe(
+    trailing({ all: { span: '1h', of: collect() } }),
+    map(({ value }) => value.all.filter((event) => event.type === 'buy').map((event) => event.price)),
+  );
+  expectTypeOf(prices$).toEqualTypeOf<Observable<number[]>>();
 });

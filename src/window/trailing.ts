@@ -1,6 +1,7 @@
 import type { OperatorFunction } from 'rxjs';
 import type { Key, Keyed } from '../common/keys.js';
 import { checkCallbacks } from '../common/options.js';
+import type { Given } from '../common/types.js';
 import { traitsOf } from '../core/aggregator.js';
 import type { StateOptions, Upgrade } from '../core/engine.js';
 import { checkStateOptions, stateful } from '../core/stateful.js';
@@ -37,7 +38,7 @@ export interface TrailingOptions<K, T> extends StateOptions {
  */
 export function trailing<K extends Key, T, V extends object, A = unknown>(
   metrics: { [Name in keyof A]: { of: { create(): A[Name] } } } & {
-    [Name in keyof V]: TrailingMetric<NoInfer<T>, V[Name], Name extends keyof A ? A[Name] : unknown>;
+    [Name in keyof V]: TrailingMetric<Given<T>, V[Name], Name extends keyof A ? A[Name] : unknown>;
   },
   options: TrailingOptions<NoInfer<K>, NoInfer<T>> = {},
 ): OperatorFunction<Keyed<K, T>, TrailingResult<K, T, V>> {

@@ -1,4 +1,4 @@
-import type { Observable } from 'rxjs';
+import { filter, map, type Observable } from 'rxjs';
 import {
   coProcess,
   dedupe,
@@ -95,4 +95,14 @@ it('keeps the event type through dedupe and sortByTime', () => {
     sortByTime({ onLate: (order) => void expectTypeOf(order).toEqualTypeOf<Order>() }),
   );
   expectTypeOf(result$).toEqualTypeOf<Observable<Order>>();
+});
+
+it('gives outputs that can be narrowed', () => {
+  const event$ = {} as Observable<{ type: 'view' } | { type: 'buy'; price: number }>;
+  const price$ = event$.pipe(
+    processEvents({ onEvent: (event) => [event] }),
+    filter((event) => event.type === 'buy'),
+    map((event) => event.price),
+  );
+  expectTypeOf(price$).toEqualTypeOf<Observable<number>>();
 });

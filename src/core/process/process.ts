@@ -1,6 +1,7 @@
 import type { Observable, OperatorFunction } from 'rxjs';
 import type { Key, Keyed } from '../../common/keys.js';
 import { checkCallbacks, checkFunction, checkOptions } from '../../common/options.js';
+import type { Given } from '../../common/types.js';
 import type { StateOptions } from '../engine.js';
 import { checkStateOptions, stateful } from '../stateful.js';
 import { declarationsOf, migrateStates, type StateDeclaration } from './declaration.js';
@@ -38,7 +39,7 @@ interface Handlers<K, S, TimerOutput> {
 export function keyedProcess<K extends Key, T, S = object, A = never, B = never>(
   handlers: Handlers<K, S, B> & { onEvent: Handler<T, K, S, A> },
   options: StateOptions = {},
-): OperatorFunction<Keyed<K, T>, Keyed<K, NoInfer<A | B>>> {
+): OperatorFunction<Keyed<K, T>, Keyed<K, Given<A | B>>> {
   return processWith('keyedProcess', handlers, ['onEvent'], options, {
     keyOf: ({ key }) => key,
     onEvent: ({ value }, context) => handlers.onEvent(value, context),
@@ -63,7 +64,7 @@ export function coProcess<K extends Key, Left, Right, S = object, A = never, B =
   right$: Observable<Keyed<K, Right>>,
   handlers: Handlers<K, S, C> & { onLeft: Handler<Left, K, S, A>; onRight: Handler<Right, K, S, B> },
   options: StateOptions = {},
-): OperatorFunction<Keyed<K, Left>, Keyed<K, NoInfer<A | B | C>>> {
+): OperatorFunction<Keyed<K, Left>, Keyed<K, Given<A | B | C>>> {
   const name = 'coProcess';
   const operator = processWith(name, handlers, ['onLeft', 'onRight'], options, {
     keyOf: ({ key }: Sided<K, Left, Right>) => key,
@@ -91,7 +92,7 @@ export function coProcess<K extends Key, Left, Right, S = object, A = never, B =
 export function processEvents<T, S = object, A = never, B = never>(
   handlers: Handlers<null, S, B> & { onEvent: Handler<T, null, S, A> },
   options: StateOptions = {},
-): OperatorFunction<T, NoInfer<A | B>> {
+): OperatorFunction<T, Given<A | B>> {
   return processWith('processEvents', handlers, ['onEvent'], options, {
     keyOf: () => null,
     onEvent: (event, context) => handlers.onEvent(event, context),
