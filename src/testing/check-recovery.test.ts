@@ -24,6 +24,15 @@ const total = scan((sum, { value }) => sum + value, 0);
 it.each([
   ['windows', windows],
   ['a view', (event$) => windows(event$).pipe(toView({ id: 'view' }))],
+  ['a slow view', (event$) => windows(event$).pipe(toView({ id: 'view', every: '1h' }))],
+  [
+    'a mapped view',
+    (event$) =>
+      windows(event$).pipe(
+        toView({ id: 'view' }),
+        map((rows) => ({ rows })),
+      ),
+  ],
   ['an async step', (event$) => windows(event$.pipe(mapAsync(async (time) => time + 1, { id: 'async' })))],
 ])('finds no difference in %s', async (_, pipeline) => {
   expect(await checkRecovery([1, 2, 11, 12, 25], pipeline)).toBeUndefined();

@@ -1,8 +1,10 @@
 import { type Observable, Subject } from 'rxjs';
 import { show } from '../common/errors.js';
 import { check, checkFunction } from '../common/options.js';
+import type { Stream } from '../core/stream.js';
 import { createJob, type Job } from '../job/job.js';
 import { type JobOptions, toSettings } from '../job/options.js';
+import type { Runtime } from '../job/runtime.js';
 import { memoryStore } from '../state/stores/memory.js';
 import { record } from './record.js';
 
@@ -32,9 +34,14 @@ export async function checkRecovery<T, R, Classes>(
   const start = (store = memoryStore()) => {
     const job = createJob('checkRecovery', { ...options, store, checkpointEvery: Infinity });
     const event$ = new Subject<T>();
-    const output = record(pipeline(job.source('events', event$, { onEnd: 'flush' }), job));
+    const source$ = job.source('events', event$, { onEnd: 'flush' }) as Stream<T>;
+    const { members, run } = source$.lineage.job as Runtime;
+    const output = record(pipeline(source$, job));
+    const hasView = [...members.hosts.values()].some(({ definition }) => definition.isView);
     const settle = async (): Promise<R[]> => {
       await job.drain();
+      // A view with `every` would still be waiting for the clock.
+      run.take(() => members.publish(true));
       if (output.error !== undefined) throw output.error;
       return output.values.splice(0);
     };
@@ -42,7 +49,7 @@ export async function checkRecovery<T, R, Classes>(
     const step = async (index: number): Promise<R[]> => {
       // Only a view emits before any input. How often it does after that depends on the clock, so its last counts.
       const onStart = await settle();
-      if (onStart.length > 0 && onStart.every((rows) => Array.isArray(rows))) shown = onStart.slice(-1);
+      if (hasView && onStart.length > 0) shown = onStart.slice(-1);
       if (index < steps.length) event$.next(steps[index] as T);
       else event$.complete();
       const outputs = await settle();
