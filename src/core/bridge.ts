@@ -35,6 +35,8 @@ interface Input {
  */
 export class Bridge<T, R> {
   readonly crossings = new Set<Crossing<R>>();
+  /** Those that have never made a connection of their own, and so hear every other's. */
+  readonly #followers = new Set<Crossing<R>>();
   #active: Input | undefined;
   /** The newest connection, while it is open. */
   #newest: Input | undefined;
@@ -43,7 +45,8 @@ export class Bridge<T, R> {
   cross(sink: Sink<R>, run: Run, scope: Scope, subscribe: (crossing: Crossing<R>) => void): void {
     const crossing: Crossing<R> = { sink, run, connections: undefined };
     this.crossings.add(crossing);
-    scope.add(() => this.crossings.delete(crossing));
+    this.#followers.add(crossing);
+    scope.add(() => this.crossings.delete(crossing) && this.#followers.delete(crossing));
     subscribe(crossing);
     if (crossing.connections === undefined && this.#newest) follow(this.#newest, crossing, scope);
   }
@@ -58,16 +61,19 @@ export class Bridge<T, R> {
       idle: false,
     };
     this.#newest = input;
-    if (owner) owner.connections = (owner.connections ?? 0) + 1;
+    if (owner) {
+      owner.connections = (owner.connections ?? 0) + 1;
+      this.#followers.delete(owner);
+    }
     operator.add(() => {
       if (owner?.connections) owner.connections--;
       if (this.#newest === input) this.#newest = undefined;
     });
-    const hears = (crossing: Crossing<R>): boolean =>
-      crossing === owner || crossing.connections === undefined;
+    const hearers = (): Crossing<R>[] =>
+      owner && this.crossings.has(owner) ? [owner, ...this.#followers] : [...this.#followers];
     const signal = (send: (sink: Sink<R>) => void): void => {
       if (operator.closed) return;
-      for (const crossing of this.crossings) if (hears(crossing)) this.#send(crossing, run, send);
+      for (const crossing of hearers()) this.#send(crossing, run, send);
     };
     const finish = (flush: boolean, midEvent: boolean, notify: () => void): void => {
       const outer = this.#active;
@@ -85,8 +91,8 @@ export class Bridge<T, R> {
       },
       watermark: (time) => {
         input.watermark = time;
-        // This may follow every event, and most operators have one subscriber and are not in the middle of another.
-        const isPlain = owner && this.crossings.size === 1 && this.crossings.has(owner) && !this.#active;
+        // This may follow every event, and most operators are neither shared nor in the middle of another.
+        const isPlain = owner && this.#followers.size === 0 && this.crossings.has(owner) && !this.#active;
         if (isPlain && !operator.closed) owner.sink.watermark(time);
         else signal((sink) => sink.watermark(time));
       },
@@ -100,7 +106,7 @@ export class Bridge<T, R> {
         input.timestamp = LOST;
         finish(false, midEvent, () => operator.error(error));
       },
-      due: () => Math.min(...[...this.crossings].filter(hears).map(({ sink }) => sink.due())),
+      due: () => Math.min(...hearers().map(({ sink }) => sink.due())),
     };
   }
 
