@@ -29,6 +29,10 @@ export interface Definition<T, R> {
   readonly keyed?: boolean;
   /** An event without a timestamp is an error. */
   readonly needsTime?: boolean;
+  /** It compares timestamps, so that it can do nothing with the results of a global window. */
+  readonly comparesTimes?: boolean;
+  /** Its outputs may be stamped `Infinity` before the input has ended. */
+  readonly isEndless?: boolean;
   /** It makes its own time, by `raise` and `setIdle`. In a job it needs no id, and is stored under its source's. */
   readonly givesTime?: boolean;
   /** Each output replaces the last, so that a job shows it to late subscribers and to other tabs. */

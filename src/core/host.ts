@@ -16,6 +16,13 @@ export function noTime(where: string, event: unknown): TidemarkError {
   return new TidemarkError('NO_TIME', `${where}: the event ${show(event)} has no timestamp. ${cure}`);
 }
 
+export function endless(where: string, value: unknown): TidemarkError {
+  return new TidemarkError(
+    'INVALID_TIMESTAMP',
+    `${where}: ${show(value)} has no finite time, like the result of a global window or a match at the end of the input. Add withWatermark before this.`,
+  );
+}
+
 const CLOSED: Engine<unknown> = { element() {} };
 
 /**
@@ -76,7 +83,7 @@ export class Host<T, R> implements Sink<T> {
 
   element(value: T, timestamp: number): void {
     try {
-      if (!(timestamp > UNTIMED)) this.#checkTime(value, timestamp);
+      if (!Number.isFinite(timestamp)) this.#checkTime(value, timestamp);
       if (this.#keyed && typeof (value as { key?: unknown } | undefined)?.key !== 'string')
         this.#checkKey(value);
       this.#running.element(value, timestamp);
@@ -172,6 +179,10 @@ export class Host<T, R> implements Sink<T> {
   }
 
   #checkTime(value: T, timestamp: number): void {
+    if (timestamp === Infinity) {
+      if (!this.definition.comparesTimes || !this.lineage.isEndless) return;
+      throw endless(this.label, value);
+    }
     if (timestamp !== UNTIMED && this.lineage.job) {
       const problem = `the event ${show(value)} did not come straight from a source of the job.`;
       throw new TidemarkError('NO_JOB', `${this.label}: ${problem} ${LOST_CURES}`);

@@ -36,4 +36,8 @@ export interface Lineage {
   readonly origins: readonly Origin[];
   /** Whether its events have timestamps. */
   readonly timed: boolean;
+  /** Stands for the operator that gave them. Streams with the same one are branches of one flow of time. */
+  readonly timeline?: object | undefined;
+  /** Whether they come from global or count windows, which stamp their results with the end of time. */
+  readonly isEndless?: boolean;
 }

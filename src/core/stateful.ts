@@ -47,7 +47,9 @@ export function stateful<T, R>(
       input.connect(host, run, scope);
     };
 
-    const output = definition.givesTime ? { ...lineage, timed: true } : lineage;
+    const output = definition.givesTime
+      ? { job, origins: lineage.origins, timed: true, timeline: {} }
+      : { ...lineage, ...(definition.isEndless && { isEndless: true }) };
     if (!job) return new Stream(output, connect);
     const join = job.share(connect, definition.isView ? id : undefined);
     return new Stream(output, (out, run, scope) => {

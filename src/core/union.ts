@@ -56,13 +56,16 @@ function merged<T, R>(
     job: lineages[0]?.job,
     origins: [...new Set(lineages.flatMap(({ origins }) => origins))],
     timed: lineages.every(({ timed }) => timed),
+    timeline:
+      new Set(lineages.map(({ timeline }) => timeline)).size === 1 ? lineages[0]?.timeline : undefined,
+    isEndless: lineages.some(({ isEndless }) => isEndless),
   };
 
   return new Stream(lineage, (out, run, scope) => {
     const valve = new Valve(out, lineage.job);
     const connections = inputs.map(({ stream, positions }) => ({
       stream,
-      input: new Input<T, R>(valve, (value, timestamp) => {
+      input: new Input<T, R>(valve, stream.lineage.timeline, (value, timestamp) => {
         for (const position of positions) out.element(convert(value, position), timestamp);
       }),
     }));
@@ -94,6 +97,7 @@ interface InputState {
   time: number;
   isIdle: boolean;
   ended: boolean;
+  readonly timeline: object | undefined;
 }
 
 /** Combines the signals of several inputs. */
@@ -125,7 +129,8 @@ class Valve<R> {
   update(): void {
     let slowestActive = Infinity;
     let furthestResting: number | undefined;
-    for (const { time, isIdle, ended } of this.inputs) {
+    for (const input of this.inputs) {
+      const { time, isIdle, ended } = input.isIdle ? this.#withItsBranches(input) : input;
       if (time === Infinity) continue;
       if (isIdle || ended) furthestResting = Math.max(furthestResting ?? time, time);
       else slowestActive = Math.min(slowestActive, time);
@@ -137,17 +142,27 @@ class Valve<R> {
     if (watermark > this.#watermark) this.out.watermark((this.#watermark = watermark));
     if (!this.#isIdle && resting !== undefined) this.out.idle((this.#isIdle = true));
   }
+
+  /** Branches of one stream hear of its time one after the other, and the first must not leave the others late. */
+  #withItsBranches(input: InputState): InputState {
+    if (!input.timeline || input.ended) return input;
+    const branches = this.inputs.filter(({ timeline, ended }) => timeline === input.timeline && !ended);
+    const time = Math.min(...branches.map((branch) => branch.time));
+    return { time, isIdle: branches.every(({ isIdle }) => isIdle), ended: false, timeline: undefined };
+  }
 }
 
 class Input<T, R> extends Relay<T, R> implements InputState {
   time = -Infinity;
   isIdle = false;
   ended = false;
+  readonly timeline: object | undefined;
   readonly #send: (value: T, timestamp: number) => void;
   readonly #valve: Valve<R>;
 
-  constructor(valve: Valve<R>, send: (value: T, timestamp: number) => void) {
+  constructor(valve: Valve<R>, timeline: object | undefined, send: (value: T, timestamp: number) => void) {
     super(valve.out);
+    this.timeline = timeline;
     this.#send = send;
     this.#valve = valve;
     valve.inputs.push(this);

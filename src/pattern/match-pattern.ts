@@ -57,6 +57,7 @@ export function matchPattern<K extends Key, T, M, Last extends string, Timeouts 
     kind: `${name} ${describePlan(plan)}`,
     keyed: true,
     needsTime: true,
+    comparesTimes: true,
     migrate: (state, upgrade) =>
       eventsOf(state).map((event) => ({ ...event, value: upgrade(event.value, 'event', event.key) })),
     // The engine knows nothing of the names and types that the builder keeps track of.

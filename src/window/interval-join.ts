@@ -60,6 +60,7 @@ export function intervalJoin<K extends Key, Left, Right, R, Kind extends JoinKin
     kind: `${name}(${lower}, ${upper})`,
     keyed: true,
     needsTime: true,
+    comparesTimes: true,
     migrate: migrateSides,
     open: (context) => new IntervalJoinEngine(context, plan),
   });

@@ -58,6 +58,7 @@ export function windowOperator<K extends Key, T, W, R>(
     shape,
     keyed: true,
     needsTime: [assigner, trigger, evictor].some((part) => part?.needsTime),
+    isEndless: !assigner.needsTime,
     migrate: (state, upgrade) => migrateWindows(state, upgrade, shape === undefined),
     open: (context) => (fast ?? openGeneral)(context, plan),
   });

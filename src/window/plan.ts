@@ -1,8 +1,9 @@
 // What a window operator hands to its engine. The assigner brings the faster or larger engines, so that a bundle
 // holds only those that it uses.
-import { show, TidemarkError } from '../common/errors.js';
+import { TidemarkError } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import type { Context, Engine } from '../core/engine.js';
+import { endless } from '../core/host.js';
 import type { Lists } from '../state/table.js';
 import type { Assigner, TimeWindow, WindowResult } from './assigner.js';
 import type { Evictor } from './evictor.js';
@@ -67,9 +68,5 @@ export function checkWindowCount(where: string, count: number): void {
 
 /** `Infinity` is in no span of time. */
 export function checkFinite(where: string, value: unknown, timestamp: number): void {
-  if (timestamp < Infinity) return;
-  throw new TidemarkError(
-    'INVALID_TIMESTAMP',
-    `${where}: ${show(value)} has no finite time, like the result of a global window or a match at the end of the input. Add withWatermark before this.`,
-  );
+  if (timestamp === Infinity) throw endless(where, value);
 }

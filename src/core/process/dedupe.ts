@@ -29,6 +29,7 @@ export function dedupe<T>(identify: (event: T) => Key, options: DedupeOptions): 
     name,
     options,
     needsTime: true,
+    comparesTimes: true,
     open(context) {
       // An identity's timer, at the last millisecond of its span, is all that there is to remember.
       const seen = context.timers('seen', 'event', () => {});

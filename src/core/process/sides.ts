@@ -19,8 +19,12 @@ export function withRightSide<K, Left, Right, R>(
       where,
       left$,
       right$,
-      // What is not keyed at all must get as far as the operator, which reports it.
-      (event) => ({ key: event?.key, value: event?.value, side: 'left' }),
-      (event) => ({ key: event?.key, value: event?.value, side: 'right' }),
+      (event) => sided(event, 'left'),
+      (event) => sided(event, 'right'),
     ).pipe(operator);
+}
+
+/** What is not keyed at all goes on as it is, for the operator to report. */
+function sided<K, V, Side extends string>(event: Keyed<K, V>, side: Side): Keyed<K, V> & { side: Side } {
+  return event?.key === undefined ? (event as never) : { key: event.key, value: event.value, side };
 }

@@ -27,6 +27,7 @@ export function sortByTime<T>(options: SortOptions<NoInfer<T>> = {}): MonoTypeOp
     name,
     options,
     needsTime: true,
+    comparesTimes: true,
     migrate: (state, upgrade) =>
       state.table<number, T[]>('events').map((events) => events.map((event) => upgrade(event, 'event'))),
     open(context) {
