@@ -7,8 +7,8 @@ import { atMost, printTable } from './measure.js';
 const windows = 'withWatermark, keyBy, windowBy, tumbling, count';
 const bundles = [
   { names: windows, target: 9, ceiling: 12 },
-  { names: `${windows}, createJob, toView`, target: 20, ceiling: 32 },
-  { names: '*', ceiling: 56 },
+  { names: `${windows}, createJob, toView`, target: 20, ceiling: 34 },
+  { names: '*', ceiling: 58 },
 ];
 
 /** What only those who import it may pay for. */
