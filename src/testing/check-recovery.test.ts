@@ -1,4 +1,15 @@
-import { distinctUntilChanged, map, pairwise, scan, skip } from 'rxjs';
+import {
+  combineLatest,
+  distinctUntilChanged,
+  filter,
+  map,
+  merge,
+  mergeAll,
+  pairwise,
+  scan,
+  skip,
+  startWith,
+} from 'rxjs';
 import {
   aggregate,
   count,
@@ -19,6 +30,11 @@ const timed = (event$) =>
     keyBy((time) => time % 2),
   );
 const windows = (event$) => timed(event$).pipe(windowBy(tumbling(10), count(), { id: 'windows' }));
+const view = (event$, id = 'view') =>
+  event$.pipe(
+    keyBy((time) => time % 2),
+    toView({ id }),
+  );
 const total = scan((sum, { value }) => sum + value, 0);
 
 it.each([
@@ -33,6 +49,17 @@ it.each([
         map((rows) => ({ rows })),
       ),
   ],
+  [
+    'a filtered view',
+    (event$) =>
+      view(event$).pipe(
+        filter((rows) => rows.length > 0),
+        mergeAll(),
+      ),
+  ],
+  ['a view with a first value', (event$) => view(event$).pipe(startWith([]))],
+  ['two merged views', (event$) => merge(view(event$, 'a'), view(event$, 'b'))],
+  ['two combined views', (event$) => combineLatest([view(event$, 'a'), view(event$, 'b')])],
   ['an async step', (event$) => windows(event$.pipe(mapAsync(async (time) => time + 1, { id: 'async' })))],
 ])('finds no difference in %s', async (_, pipeline) => {
   expect(await checkRecovery([1, 2, 11, 12, 25], pipeline)).toBeUndefined();
@@ -87,4 +114,18 @@ it('rejects if the pipeline fails, and takes a codec for its classes', async () 
   const codec = { URL: { type: URL, encode: String, decode: (text) => new URL(text) } };
   await expect(checkRecovery(['a:1', 'a:2'], pipeline)).rejects.toMatchObject({ code: 'UNSTORABLE' });
   expect(await checkRecovery(['a:1', 'a:2'], pipeline, { codec })).toBeUndefined();
+});
+
+it('finds a scan beside a view', async () => {
+  const pipeline = (event$) => merge(event$.pipe(scan((a, b) => a + b)), view(event$));
+  await expect(checkRecovery([1, 2], pipeline)).rejects.toMatchObject({ index: 1 });
+});
+
+it.each([
+  ['MISSING_ID', undefined],
+  ['DUPLICATE_ID', 'windows'],
+])('rejects with %s, where nothing has run', async (code, id) => {
+  await expect(checkRecovery([1], (event$) => windows(event$).pipe(toView({ id })))).rejects.toMatchObject({
+    code,
+  });
 });

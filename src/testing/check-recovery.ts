@@ -1,6 +1,7 @@
 import { type Observable, Subject } from 'rxjs';
 import { show } from '../common/errors.js';
 import { check, checkFunction } from '../common/options.js';
+import type { Sink } from '../core/channel.js';
 import type { Stream } from '../core/stream.js';
 import { createJob, type Job } from '../job/job.js';
 import { type JobOptions, toSettings } from '../job/options.js';
@@ -37,34 +38,43 @@ export async function checkRecovery<T, R, Classes>(
     const source$ = job.source('events', event$, { onEnd: 'flush' }) as Stream<T>;
     const { members, run } = source$.lineage.job as Runtime;
     const output = record(pipeline(source$, job));
-    const hasView = [...members.hosts.values()].some(({ definition }) => definition.isView);
+    // What comes before the job has started, as from `startWith`, depends on no state.
+    output.values.length = 0;
+    const views = [...members.hosts.values()].flatMap(({ definition, out }) =>
+      definition.isView ? gate(out) : [],
+    );
     const settle = async (): Promise<R[]> => {
       await job.drain();
-      // A view with `every` would still be waiting for the clock.
-      run.take(() => members.publish(true));
-      if (output.error !== undefined) throw output.error;
       return output.values.splice(0);
     };
-    let shown: R[] | undefined;
+    const showViews = (): Promise<R[]> => {
+      for (const show of views) {
+        run.take(() => members.publish(true));
+        run.take(show);
+      }
+      return settle();
+    };
     const step = async (index: number): Promise<R[]> => {
-      // Only a view emits before any input. How often it does after that depends on the clock, so its last counts.
       const onStart = await settle();
-      if (hasView && onStart.length > 0) shown = onStart.slice(-1);
+      // As a restart does, so that what follows the views, such as `combineLatest`, has seen the same in both runs.
+      await showViews();
       if (index < steps.length) event$.next(steps[index] as T);
       else event$.complete();
-      const outputs = await settle();
-      return shown ? (shown = [...shown, ...outputs].slice(-1)) : [...onStart, ...outputs];
+      return [...onStart, ...(await settle()), ...(await showViews())];
     };
-    return { job, step };
+    /** The error of a pipeline that the job has refused may come as late as the job's closing. */
+    const checked = <V>(outcome: Promise<V>): Promise<V> =>
+      outcome.finally(() => output.error !== undefined && Promise.reject(output.error));
+    return { job, step, checked };
   };
 
   const steady = start();
   const store = memoryStore();
   try {
     for (let index = 0; index <= steps.length; index++) {
-      const expected = await steady.step(index);
+      const expected = await steady.checked(steady.step(index));
       const restarted = start(store);
-      const actual = await restarted.step(index).finally(() => restarted.job.close());
+      const actual = await restarted.checked(restarted.step(index).finally(() => restarted.job.close()));
       if (describe(actual) === describe(expected)) continue;
       const event = steps[index];
       const when = index < steps.length ? `event ${index}, ${show(event)},` : 'the end of the input';
@@ -76,4 +86,16 @@ export async function checkRecovery<T, R, Classes>(
   } finally {
     await steady.job.close();
   }
+}
+
+/** How often a view emits depends on the clock. This holds its rows back, but for its end and the returned function. */
+function gate(out: Sink<unknown>): () => void {
+  const [element, end] = [out.element.bind(out), out.end.bind(out)];
+  let show: (() => void) | undefined;
+  out.element = (rows, timestamp) => (show = () => element([...(rows as unknown[])], timestamp));
+  out.end = (flush) => {
+    show?.();
+    end(flush);
+  };
+  return () => show?.();
 }
