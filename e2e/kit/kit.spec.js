@@ -26,6 +26,16 @@ test('reaches a job in a page that another fixture has opened, over a reload', a
   });
 });
 
+test('asks again if the page goes away in the middle of a call', async ({ openedPage: page }) => {
+  await say(page, 'x');
+  await page.evaluate(() => {
+    const [job] = globalThis[Symbol.for('tidemark.playwright')].jobs;
+    job.get = () => new Promise(() => location.reload());
+  });
+
+  expect(await pageJob(page, 'shop').get('totals', 'x')).toBe(1);
+});
+
 test('waits for a page that has yet to load, and tells tabs apart', async ({ openedPage, context }) => {
   await say(openedPage, 'x');
   await pageJob(openedPage, 'shop').ready();

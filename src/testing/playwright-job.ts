@@ -56,9 +56,14 @@ export function pageJob(page: Page, name: string): PageJob {
 
   async function call<R>(method: Method, ...args: unknown[]): Promise<R> {
     const request: Parameters<typeof callJob>[0] = [name, method, args];
+    // A change may have been made before the page went, and must not be made twice.
+    const isRepeatable = method !== 'import' && method !== 'reset';
+    const askAgain = (error: unknown): undefined => {
+      if (!isRepeatable || !isNavigation(error)) throw error;
+    };
     let reply;
     do await waitForJob(page, name);
-    while ((reply = await page.evaluate(callJob, request)) === undefined);
+    while ((reply = await page.evaluate(callJob, request).catch(askAgain)) === undefined);
     const codec = new Codec({ Error: { type: Error, encode: String, decode: toError } });
     const outcome = codec.decode(reply) as { value: R } | { error: Error };
     if ('error' in outcome) throw outcome.error;
@@ -91,7 +96,7 @@ async function waitForJob(page: Page, name: string): Promise<void> {
       return !!names?.includes(name);
     } catch (error) {
       // Any other failure, such as a closed page, is left for the call itself to raise.
-      return !String(error).includes('context was destroyed');
+      return !isNavigation(error);
     }
   };
   if (await isSettled()) return;
@@ -107,6 +112,8 @@ async function waitForJob(page: Page, name: string): Promise<void> {
     throw new TidemarkError('UNKNOWN_ID', `pageJob: ${page.url()} has no job named ${show(name)}. ${detail}`);
   }
 }
+
+const isNavigation = (error: unknown): boolean => String(error).includes('context was destroyed');
 
 function toError([name, message, code]: [string, string, ErrorCode]): Error {
   return name === 'TidemarkError'
