@@ -11,6 +11,7 @@ export class LiveSource<T> extends Source<T> {
   /** A feed that every tab would receive alike, so that only the job's owner reads it. */
   readonly isFeed: boolean;
   readingSince = Infinity;
+  readonly #isOneOfMany: boolean;
   readonly #event$: Observable<T>;
   readonly #inbox: Inbox;
   #reading: Lifetime | undefined;
@@ -24,6 +25,7 @@ export class LiveSource<T> extends Source<T> {
   ) {
     super(id, options, out, job.run);
     this.isFeed = options.scope === 'job' && job.settings.isShared;
+    this.#isOneOfMany = options.scope === 'tab' && job.settings.isShared;
     this.#event$ = event$;
     this.#inbox = job.inbox;
   }
@@ -46,7 +48,8 @@ export class LiveSource<T> extends Source<T> {
         }
       },
       error: fail,
-      complete: () => this.run.take(() => this.end()),
+      // The other tabs' events go on.
+      complete: () => !this.#isOneOfMany && this.run.take(() => this.end()),
     });
   }
 
