@@ -264,3 +264,23 @@ for (const isInsecure of [false, true]) {
     });
   });
 }
+
+test("the end of the owner's own events is not the end of the other tabs'", async ({ open }) => {
+  const [owner, follower] = [await open({ tabs: 'shared' }), await open({ tabs: 'shared' })];
+  for (const [name, page] of Object.entries({ owner, follower })) {
+    await tick(page, name, 0, 3);
+    await page.evaluate(() => app.endTicks());
+    await checkpoint(page);
+  }
+  for (const page of [owner, follower])
+    await eventually(page, () => app.shown.ticks).toEqual({ owner: '0-2', follower: '0-2' });
+});
+
+test('a reset takes down the rows of a view that the owner has left', async ({ open }) => {
+  const [owner, follower] = [await open({ tabs: 'shared' }), await open({ tabs: 'shared' })];
+  await tick(owner, 'a', 0, 3);
+  await eventually(follower, () => app.shown.ticks).toEqual({ a: '0-2' });
+  await owner.evaluate(() => app.ticking.unsubscribe());
+  await jobOf(follower).reset();
+  await eventually(follower, () => app.shown.ticks).toEqual({});
+});

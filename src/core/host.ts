@@ -39,6 +39,7 @@ export class Host<T, R> implements Sink<T> {
   engine: Engine<T> | undefined;
   context: EngineContext<R> | undefined;
   #running: Engine<T> = CLOSED;
+  #hasInputEnded = false;
   #finished = false;
   readonly #keyed: boolean;
   readonly #givesTime: boolean;
@@ -61,6 +62,8 @@ export class Host<T, R> implements Sink<T> {
       context.afterTurn(() => {
         this.announce();
         engine.start?.();
+        // The engine before was holding the end back. Only state that has been flushed is flushed again.
+        if (this.#hasInputEnded) engine.signals?.end(context.watermark === Infinity);
       });
     });
   }
@@ -122,6 +125,7 @@ export class Host<T, R> implements Sink<T> {
   }
 
   end(flush: boolean): void {
+    this.#hasInputEnded = true;
     const { context } = this;
     context?.guard(() => {
       if (flush && context.watermark < Infinity) this.#advance(context, Infinity);

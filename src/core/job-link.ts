@@ -24,6 +24,10 @@ export interface JobLink {
   join(host: Host<never, unknown>): (() => void) | undefined;
   /** For one subscription to an RxJS operator, which may connect again and again until `output` closes. */
   connector(origins: readonly Origin[], output: Scope): Connector;
+  /** Says that the end of these sources is held up in a pipeline, until the returned function is called. */
+  linger(origins: readonly Origin[]): () => void;
+  /** Whether the state no longer has one of these sources where it stood when it last ended. */
+  isRewound(origins: readonly Origin[]): boolean;
   /** Calls back in the turn in which the operators are opened again, until the returned function is called. */
   onRestart(task: () => void): () => void;
   /** Stops the job, whose state may be half changed. */

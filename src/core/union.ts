@@ -76,21 +76,27 @@ function merged<T, R>(
 /** An input that can be replayed is read again if the job goes back to other state after its end, as in a reset. */
 function connect<T, R>(stream: Stream<T>, input: Input<T, R>, run: Run, scope: Scope): void {
   const { job, origins } = stream.lineage;
-  if (!job || !origins.every(({ replayable }) => replayable)) return stream.connect(input, run, scope);
-  let reading: Lifetime | undefined;
-  const read = (): void => {
-    reading?.close();
-    if (!scope.closed) stream.connect(input, run, (reading = new Lifetime()));
+  if (!job) return stream.connect(input, run, scope);
+  let reading = new Lifetime();
+  let { pauses } = job;
+  const canReplay = origins.every(({ replayable }) => replayable);
+  const readAgainIfDue = (): void => {
+    if (!canReplay || !input.ended || pauses === job.pauses || !job.isRewound(origins)) return;
+    pauses = job.pauses;
+    Object.assign(input, { ended: false, time: -Infinity, isIdle: false });
+    run.between(() => {
+      reading.close();
+      if (!scope.closed) stream.connect(input, run, (reading = new Lifetime()));
+    });
   };
-  scope.add(() => reading?.close());
-  scope.add(
-    job.onRestart(() => {
-      if (!input.ended) return;
-      Object.assign(input, { ended: false, time: -Infinity, isIdle: false });
-      run.between(read);
-    }),
-  );
-  read();
+  input.onEnd = () => {
+    reading.add(job.linger(origins));
+    // The end may have been held up by `mapAsync` over the restart.
+    readAgainIfDue();
+  };
+  scope.add(() => reading.close());
+  scope.add(job.onRestart(readAgainIfDue));
+  stream.connect(input, run, reading);
 }
 
 interface InputState {
@@ -156,6 +162,7 @@ class Input<T, R> extends Relay<T, R> implements InputState {
   time = -Infinity;
   isIdle = false;
   ended = false;
+  onEnd: (() => void) | undefined;
   readonly timeline: object | undefined;
   readonly #send: (value: T, timestamp: number) => void;
   readonly #valve: Valve<R>;
@@ -194,6 +201,7 @@ class Input<T, R> extends Relay<T, R> implements InputState {
     this.#valve.forgetIfRestarted();
     this.ended = true;
     if (flush) this.time = Infinity;
+    this.onEnd?.();
     if (inputs.every(({ ended }) => ended)) this.out.end(inputs.every(({ time }) => time === Infinity));
     // An end without a flush fires nothing by itself, though the others no longer wait for this input.
     else if (flush) this.#valve.update();

@@ -17,6 +17,8 @@ export class Members {
   readonly restartTasks = new Set<() => void>();
   pauses = 0;
   readonly #running = new Set<AnyHost>();
+  /** How many events each source had given when it last left. */
+  readonly #endedAt = new Map<string, number>();
   readonly #settings: Settings;
   #busyChecks: (() => boolean)[] = [];
   #state: State | undefined;
@@ -47,6 +49,7 @@ export class Members {
     if (this.sources.has(source.id)) throw duplicate(source.label);
     this.sources.set(source.id, source);
     return () => {
+      if (this.#state) this.#endedAt.set(source.id, this.eventsOf(source.id));
       source.pause();
       this.sources.delete(source.id);
     };
@@ -101,6 +104,10 @@ export class Members {
   /** How many events a source has given. */
   eventsOf(id: string): number {
     return this.#state ? positionOf(this.#state, id).value.events : 0;
+  }
+
+  isRewound(id: string): boolean {
+    return this.#endedAt.has(id) && this.#endedAt.get(id) !== this.eventsOf(id);
   }
 
   isBusy(): boolean {

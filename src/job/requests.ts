@@ -32,7 +32,7 @@ export class Requests {
     for (;;) {
       if (revives && job.status.phase === 'failed') {
         revives = false;
-        await this.#wipe(request);
+        await job.serially(() => this.#wipe(request));
       }
       job.start();
       if (job.stopped) throw job.stopped.error;
@@ -212,6 +212,12 @@ export class Requests {
         for (const topic of ['set aside', 'lost']) job.status.note(topic);
       }
       job.startMembers();
+      // No subscriber here will replace the rows that other tabs are shown of these.
+      for (const [owner, { definition, engine }] of job.members.retired) {
+        const { id = '' } = definition.options;
+        if (definition.isView && !job.members.hosts.has(owner) && !engine?.countKeys?.())
+          job.seat.show?.(id, []);
+      }
     });
     const outcome = await this.#save(tenure);
     return tenure === job.tenure ? outcome : undefined;
@@ -220,10 +226,10 @@ export class Requests {
   /** Empties the store of a job that has failed, perhaps on that very data, and lets it start again. */
   async #wipe(request: Request): Promise<void> {
     const job = this.#job;
+    // An earlier request may have done so.
+    if (job.status.phase !== 'failed') return;
     if (request.do === 'import') await readSnapshot(request.snapshot, job.settings);
-    await job.serially(async () => {
-      if (await job.seat.take()) await wipe(job.settings, job.seat.name);
-    });
+    if (await job.seat.take()) await wipe(job.settings, job.seat.name);
     job.inbox.clear();
     job.revive();
   }

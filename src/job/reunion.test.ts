@@ -1,5 +1,27 @@
-import { catchError, map, NEVER, Observable, repeat, retry, Subject } from 'rxjs';
-import { aggregate, count, createJob, keepTime, keyBy, memoryStore, withWatermark } from 'tidemark';
+import {
+  catchError,
+  defer,
+  firstValueFrom,
+  ignoreElements,
+  map,
+  NEVER,
+  Observable,
+  repeat,
+  retry,
+  Subject,
+  timer,
+} from 'rxjs';
+import {
+  aggregate,
+  count,
+  createJob,
+  keepTime,
+  keyBy,
+  mapAsync,
+  memoryStore,
+  union,
+  withWatermark,
+} from 'tidemark';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { observe } from '../../test/support/streams.js';
 
@@ -69,16 +91,16 @@ describe.each([
 });
 
 it.each([
-  ['never comes back', catchError(() => NEVER), 0],
-  ['comes back later, and is warned of', retry({ delay: 100_000 }), 1],
-])('waits a minute for a pipeline that %s', async (_, operator, warnings) => {
+  ['never comes back', catchError(() => NEVER)],
+  ['comes back later', retry({ delay: 100_000 })],
+])('waits a minute for a pipeline that %s, and warns once', async (_, operator) => {
   const feed$ = feed((socket) => socket.error(new Error('lost')));
   observe(counted(feed$.pipe(retry({ delay: 100 })), 'a'));
   observe(counted(feed$.pipe(operator), 'b'));
   expect(await countsAfter(60_099)).toEqual([5, 5]);
   expect(await countsAfter(1)).toEqual([10, 5]);
   await countsAfter(100_000);
-  expect(warn.mock.calls).toEqual(Array(warnings).fill([expect.stringContaining('has missed events')]));
+  expect(warn.mock.calls).toEqual([[expect.stringContaining('misses events')]]);
 });
 
 it('warns of a pipeline that retries alone while the source goes on', async () => {
@@ -98,4 +120,39 @@ it('warns of a pipeline that retries alone while the source goes on', async () =
   ['1', '{', '3'].forEach((value, offset) => item$.next({ value, offset }));
   expect(await countsAfter(100)).toEqual([3, 1]);
   expect(warn.mock.calls).toEqual([[expect.stringContaining('source "feed": other pipelines read on')]]);
+});
+
+it.each([
+  ['mapAsync', (feed$) => feed$.pipe(mapAsync(() => firstValueFrom(timer(500)), { id: 'calls' }))],
+  ['a union', (feed$) => union(feed$, job.source('other', timer(500).pipe(ignoreElements())))],
+])('waits for a pipeline in which %s holds the end up', async (_, slowly) => {
+  const feed$ = feed((socket) => socket.complete());
+  observe(counted(feed$, 'a').pipe(repeat({ delay: 100 })));
+  observe(counted(slowly(feed$), 'b').pipe(repeat({ delay: 100 })));
+  expect([await countsAfter(2000), warn.mock.calls]).toEqual([[10, 10], []]);
+});
+
+it('leaves no timer, and nobody waiting, once the job is closed', async () => {
+  const feed$ = feed((socket) => socket.error(new Error('lost')));
+  const seen = observe(counted(feed$.pipe(retry({ count: 1, delay: 100 })), 'a'));
+  observe(counted(feed$.pipe(catchError(() => NEVER)), 'b'));
+  await countsAfter(100);
+  await job.close();
+  expect([seen.error?.code, vi.getTimerCount()]).toEqual(['JOB_CLOSED', 0]);
+});
+
+it('does not hold up the retry of a live input for a table that another union has read too', async () => {
+  const table$ = job.replayable('table', (after) => (after ? [] : [{ value: 1, offset: 1 }]));
+  let socket$;
+  const live$ = job.source(
+    'live',
+    defer(() => (socket$ = new Subject())),
+  );
+  observe(counted(union(table$, live$).pipe(retry({ delay: 100 })), 'a'));
+  observe(counted(union(table$, job.source('other', NEVER)), 'b'));
+  await countsAfter(10);
+  socket$.error(new Error('lost'));
+  await countsAfter(100);
+  socket$.next(2);
+  expect([await countsAfter(0), warn.mock.calls]).toEqual([[2, 1], []]);
 });

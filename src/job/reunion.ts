@@ -8,11 +8,20 @@ import type { Members } from './members.js';
 /** How long pipelines wait for one that may never come back, as with `catchError(() => NEVER)`. */
 const PATIENCE = 60_000;
 
-/** A subscription to an RxJS operator that has lost a replayable source with all its other subscribers. */
+/** A pipeline that is still subscribed, though sources of its have stopped. */
 interface Absence {
+  /** The replayable ones. Others that these have cut off wait for it. */
   readonly sources: readonly string[];
+  /** The sources whose end has cut it off. */
+  readonly causes: readonly string[];
   /** There once it is back, and waits for the others. */
   connect?: () => void;
+}
+
+interface ReunitedJob {
+  readonly run: Run;
+  readonly members: Members;
+  readonly stopped: unknown;
 }
 
 /**
@@ -20,68 +29,107 @@ interface Absence {
  * read a replayable source's backlog alone. So those that lost a source together connect again together.
  */
 export class Reunion {
-  readonly #run: Run;
-  readonly #members: Members;
+  readonly #job: ReunitedJob;
   readonly #absences = new Set<Absence>();
   readonly #deadline: Alarm;
   #hasWarned = false;
 
-  constructor(run: Run, members: Members) {
-    this.#run = run;
-    this.#members = members;
-    this.#deadline = new Alarm(run.clock, () => this.#release([...this.#absences]));
+  constructor(job: ReunitedJob) {
+    this.#job = job;
+    this.#deadline = new Alarm(job.run.clock, () => {
+      this.#warn(this.#waiting().flatMap((absence) => this.#awaitedBy(absence)));
+      this.#release([...this.#absences]);
+    });
   }
 
   connector(origins: readonly Origin[], output: Scope): Connector {
-    const ids = origins.filter(({ replayable }) => replayable).map(({ id }) => id);
-    if (ids.length === 0) return (_, connect) => connect();
-    const members = this.#members;
-    let lost: { absence: Absence; pauses: number; counts: number[] } | undefined;
-    output.add(() => lost && this.#absences.delete(lost.absence) && this.#review());
+    let lost: { absence: Absence; missed: () => string[] } | undefined;
+    output.add(() => lost && this.#forget(lost.absence));
 
     return (input, connect) => {
       const before = lost;
       input.add(() => {
-        if (output.closed) return;
+        if (output.closed || !origins.some(({ replayable }) => replayable)) return;
         if (lost) this.#absences.delete(lost.absence);
-        const absence = { sources: ids.filter((id) => !members.sources.get(id)?.isRunning) };
-        lost = { absence, pauses: members.pauses, counts: ids.map((id) => members.eventsOf(id)) };
-        this.#absences.add(absence);
+        lost = { absence: this.#note(origins), missed: this.#watch(origins) };
       });
       if (!before) return connect();
       before.absence.connect = () => {
-        const missed = ids.find((id, index) => members.eventsOf(id) !== before.counts[index]);
-        if (missed !== undefined && members.pauses === before.pauses) this.#warn(missed);
+        this.#warn(before.missed());
         connect();
       };
       this.#absences.add(before.absence);
-      this.#review();
+      this.review();
     };
   }
 
-  /** After the turn, by which time every subscriber has heard of the source's end. */
-  #review(): void {
-    this.#run.between(() => {
-      const all = [...this.#absences];
-      const awaited = new Set(all.flatMap(({ sources, connect }) => (connect ? [] : sources)));
-      const back = all.filter(({ connect }) => connect);
-      const ready = back.filter(({ sources }) => !sources.some((id) => awaited.has(id)));
-      if (ready.length === back.length) this.#deadline.set(Infinity);
+  linger(origins: readonly Origin[]): () => void {
+    const absence = this.#note(origins);
+    return () => this.#forget(absence);
+  }
+
+  /** Connects those that need wait no longer. After the turn, by when every subscriber has heard of a source's end. */
+  review(): void {
+    this.#job.run.between(() => {
+      this.#release(
+        this.#waiting().filter((absence) => this.#job.stopped || !this.#awaitedBy(absence).length),
+      );
+      if (this.#waiting().length === 0) this.#deadline.set(Infinity);
       else if (this.#deadline.time === Infinity) this.#deadline.setDelay(PATIENCE);
-      this.#release(ready);
     });
+  }
+
+  #waiting(): Absence[] {
+    return [...this.#absences].filter(({ connect }) => connect);
+  }
+
+  #awaitedBy({ causes }: Absence): string[] {
+    const away = [...this.#absences].filter(({ connect }) => !connect);
+    return causes.filter((id) => away.some(({ sources }) => sources.includes(id)));
+  }
+
+  #note(origins: readonly Origin[]): Absence {
+    const { sources } = this.#job.members;
+    const stopped = origins.filter(({ id }) => !sources.get(id)?.isRunning);
+    // A source that has stopped in this turn has not left yet. Behind `mapAsync` all have, and any may be the cause.
+    const haveAllLeft = !origins.some(({ id }) => sources.has(id));
+    const absence = {
+      sources: replayableIds(stopped),
+      causes: replayableIds(stopped).filter((id) => haveAllLeft || sources.has(id)),
+    };
+    this.#absences.add(absence);
+    return absence;
+  }
+
+  /** The result gives the replayable sources that have moved on since, other than by a change of the job's state. */
+  #watch(origins: readonly Origin[]): () => string[] {
+    const { members } = this.#job;
+    const { pauses } = members;
+    const counts = replayableIds(origins).map((id) => ({ id, events: members.eventsOf(id) }));
+    return () =>
+      counts
+        .filter(({ id, events }) => pauses === members.pauses && events !== members.eventsOf(id))
+        .map(({ id }) => id);
+  }
+
+  #forget(absence: Absence): void {
+    if (this.#absences.delete(absence)) this.review();
   }
 
   #release(absences: Absence[]): void {
     for (const absence of absences) if (this.#absences.delete(absence)) absence.connect?.();
   }
 
-  #warn(source: string): void {
-    if (this.#hasWarned) return;
+  #warn(sources: string[]): void {
+    if (this.#hasWarned || sources.length === 0) return;
     this.#hasWarned = true;
     console.warn(
-      `Tidemark: source ${show(source)}: other pipelines read on while one waited in retry or repeat, so that one ` +
-        'has missed events. Put retry or repeat right behind job.replayable, before the pipelines branch.',
+      `Tidemark: source ${show(sources[0])}: other pipelines read on while one is cut off, so that one misses ` +
+        'events. Put retry or repeat right behind job.replayable, before the pipelines branch.',
     );
   }
+}
+
+function replayableIds(origins: readonly Origin[]): string[] {
+  return origins.filter(({ replayable }) => replayable).map(({ id }) => id);
 }

@@ -1,6 +1,17 @@
-import { Subject } from 'rxjs';
-import { count, createJob, keyBy, memoryStore, tumbling, union, windowBy, withWatermark } from 'tidemark';
-import { describe, expect, it } from 'vitest';
+import { lastValueFrom, NEVER, Subject } from 'rxjs';
+import {
+  aggregate,
+  count,
+  createJob,
+  keyBy,
+  mapAsync,
+  memoryStore,
+  tumbling,
+  union,
+  windowBy,
+  withWatermark,
+} from 'tidemark';
+import { describe, expect, it, vi } from 'vitest';
 import { at, describeResult, observe } from '../../test/support/streams.js';
 import { nextTask } from '../common/slices.js';
 
@@ -68,5 +79,53 @@ describe('a union whose job goes back in time', () => {
     expect(fired()).toEqual([]);
     right('a@10');
     expect(fired()).toEqual(['a [0,10) = 3']);
+  });
+});
+
+describe('a replayable source that has ended', () => {
+  const newJob = () => createJob('test', { store: memoryStore(), checkpointEvery: Infinity });
+  const counted = (event$) =>
+    event$.pipe(
+      keyBy(() => 'k'),
+      aggregate(count(), { id: 'count' }),
+    );
+  const three = (after = 0) => [1, 2, 3].slice(after).map((offset) => ({ value: offset, offset }));
+
+  it('is left alone by the reset of an operator', async () => {
+    const job = newJob();
+    const replay = vi.fn(three);
+    observe(counted(union(job.replayable('log', replay), job.source('live', NEVER))));
+    await job.checkpoint();
+    await job.reset('count');
+    await nextTask();
+    expect(replay).toHaveBeenCalledTimes(1);
+  });
+
+  it.each(['keep', 'flush'])(
+    'with %s behind mapAsync is read again by a union after a reset',
+    async (onEnd) => {
+      const job = newJob();
+      let isAnswering = false;
+      const call = mapAsync((value) => (isAnswering ? value : new Promise(() => {})), { id: 'calls' });
+      observe(counted(union(job.replayable('log', three, { onEnd }).pipe(call), job.source('live', NEVER))));
+      await job.checkpoint();
+      await nextTask();
+      isAnswering = true;
+      await job.reset();
+      await nextTask();
+      expect(job.get('count', 'k')).toBe(3);
+    },
+  );
+
+  it('behind mapAsync still completes its subscriber after the reset of another operator', async () => {
+    const job = newJob();
+    let isAnswering = false;
+    const call = mapAsync((value) => (isAnswering ? value : new Promise(() => {})), { id: 'calls' });
+    const last = lastValueFrom(counted(job.replayable('log', three).pipe(call)));
+    await job.checkpoint();
+    await nextTask();
+    isAnswering = true;
+    await job.reset('count');
+    expect(await last).toEqual({ key: 'k', value: 3 });
   });
 });

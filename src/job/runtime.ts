@@ -57,7 +57,7 @@ export class Runtime implements JobLink {
     const { name, store, isShared } = settings;
     this.settings = settings;
     this.members = new Members(settings);
-    this.#reunion = new Reunion(this.run, this.members);
+    this.#reunion = new Reunion(this);
     this.checkpointer = new Checkpointer(this);
     this.seat = !store.spansTabs
       ? soleSeat(name)
@@ -85,6 +85,14 @@ export class Runtime implements JobLink {
 
   connector(origins: readonly Origin[], output: Scope): Connector {
     return this.#reunion.connector(origins, output);
+  }
+
+  linger(origins: readonly Origin[]): () => void {
+    return this.#reunion.linger(origins);
+  }
+
+  isRewound(origins: readonly Origin[]): boolean {
+    return origins.some(({ id }) => this.members.isRewound(id));
   }
 
   onRestart(task: () => void): () => void {
@@ -308,6 +316,7 @@ export class Runtime implements JobLink {
   #stop(phase: 'closed' | 'failed', failure: { error: unknown } | undefined): void {
     for (const source of this.members.sources.values()) source.stopReading();
     this.#unwatchPage?.();
+    this.#reunion.review();
     this.status.setPhase(phase);
     this.run.takeFirst(() => {
       this.#refuse();

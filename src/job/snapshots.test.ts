@@ -130,6 +130,20 @@ describe('reset', () => {
     expect(last.job.get('totals', 'a')).toBeUndefined();
   });
 
+  it('and import, called at once on a job that has failed, take effect in order', async () => {
+    const snapshot = await snapshotOf(['a@1']);
+    const store = memoryStore();
+    const { job, event$ } = countingJob(store);
+    await job.ready;
+    event$.next({ key: 'a', ts: 'never' });
+    expect(statusOf(job).phase).toBe('failed');
+    await Promise.all([job.reset(), job.reset(), job.import(snapshot)]);
+    await job.close();
+    const next = countingJob(store).job;
+    await next.ready;
+    expect(next.get('totals', 'a')).toBe(1);
+  });
+
   it('of a source does not hide from an absent operator what is read afterwards', async () => {
     const store = memoryStore();
     async function run(length, ids, reset?) {

@@ -60,6 +60,7 @@ export function startCounter({ tab, feed, gap, delivers, advanceAfter, ...option
       const random = () => btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(750))));
       ballast$.next({ key, text: Array.from({ length: kilobytes }, random).join('') });
     },
+    endTicks: () => tick$.complete(),
     async read() {
       await job.checkpoint();
       return counter.shown;
@@ -78,7 +79,7 @@ export function startCounter({ tab, feed, gap, delivers, advanceAfter, ...option
         next: (rows) => (counter.shown[id] = Object.fromEntries(rows.map(({ key, value }) => [key, value]))),
         error: fail,
       });
-  showRuns('ticks', job.source('ticks', tick$, scope('tab')));
+  counter.ticking = showRuns('ticks', job.source('ticks', tick$, scope('tab')));
   if (feed === 'live') showRuns('feed', job.source('feed', numbersFrom(`/feed?tab=${tab}`), scope('job')));
   if (feed === 'replayable') {
     const replay = (after = -1) =>

@@ -48,7 +48,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
   /** The position of the head of the queue. */
   #position: number;
   #heldEvents = 0;
-  #end: { flush: boolean } | undefined;
+  #end: { flush: boolean; stopLingering: (() => void) | undefined } | undefined;
   #isStopping = false;
 
   constructor(context: Context<R>, settings: Settings<T, R>) {
@@ -64,7 +64,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
       watermark: (watermark) => this.#signal({ watermark }),
       idle: (idle) => this.#signal({ idle }),
       end: (flush) => {
-        this.#end = { flush };
+        this.#end = { flush, stopLingering: context.lineage.job?.linger(context.lineage.origins) };
         this.#proceed();
       },
     };
@@ -102,6 +102,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
 
   close(): void {
     this.#isStopping = true;
+    this.#end?.stopLingering?.();
     for (const controller of this.#running) controller.abort();
   }
 
