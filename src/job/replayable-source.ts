@@ -28,14 +28,20 @@ type Item<T> = Replayed<T, unknown>;
 /** Ends a slice where a test has frozen the clock. */
 const EVENTS_PER_SLICE = 20_000;
 
-/** A source that is read again from its stored offset whenever it resumes. */
+/** One pass over the source. The turns that it has waiting are void after a pause. */
+class Reading extends Lifetime {
+  reader: Reader<unknown> | undefined;
+}
+
+/**
+ * A source that is read again from its stored offset whenever it resumes.
+ * With one more private field V8 makes a dictionary of it, which slows a running sum by a quarter.
+ */
 export class ReplayableSource<T> extends Source<T> {
   #quietSince: number | undefined = Infinity;
-  #reader: Reader<unknown> | undefined;
   readonly #replay: Replay<T, unknown>;
   readonly #isBusy: () => boolean;
-  /** Turns that wait belong to one reading, and are void after a pause. */
-  #reading: Lifetime | undefined;
+  #reading: Reading | undefined;
   #isStopped = false;
   #hasWarned = false;
 
@@ -54,7 +60,7 @@ export class ReplayableSource<T> extends Source<T> {
 
   /** For its `Origin`. An outage is no silence, since what was produced meanwhile is still to be read. */
   get quietSince(): number | undefined {
-    return this.#reader?.isBehind?.() ? Infinity : this.#quietSince;
+    return this.#reading?.reader?.isBehind?.() ? Infinity : this.#quietSince;
   }
 
   stopReading(): void {
@@ -63,7 +69,7 @@ export class ReplayableSource<T> extends Source<T> {
   }
 
   protected onResume(): void {
-    const reading = (this.#reading = new Lifetime());
+    const reading = (this.#reading = new Reading());
     this.#quietSince = Infinity;
     // After the operators' first turns, but outside any turn, so that a synchronous source need not be queued whole.
     this.run.take(() => this.run.between(() => void this.#read(reading)));
@@ -72,10 +78,10 @@ export class ReplayableSource<T> extends Source<T> {
   protected onPause(): void {
     this.#quietSince = Infinity;
     this.#reading?.close();
-    this.#reading = this.#reader = undefined;
+    this.#reading = undefined;
   }
 
-  async #read(reading: Lifetime): Promise<void> {
+  async #read(reading: Reading): Promise<void> {
     const error = (cause: unknown): void => this.#later(reading, () => this.finish({ error: cause }));
     const complete = (): void =>
       this.#later(reading, () => {
@@ -92,7 +98,7 @@ export class ReplayableSource<T> extends Source<T> {
         return listen(reading, (subscriber) => items.subscribe(subscriber), { next, error, complete });
       }
       if (Symbol.asyncIterator in items)
-        await this.#pull(reading, (this.#reader = items[Symbol.asyncIterator]()), true);
+        await this.#pull(reading, (reading.reader = items[Symbol.asyncIterator]()), true);
       else if (Symbol.iterator in items) await this.#pull(reading, items[Symbol.iterator](), false);
       else throw this.#invalid(items, 'an Observable or an iterable');
       if (!reading.closed) complete();
