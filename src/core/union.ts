@@ -103,13 +103,14 @@ interface InputState {
   time: number;
   isIdle: boolean;
   ended: boolean;
-  readonly timeline: object | undefined;
 }
 
 /** Combines the signals of several inputs. */
 class Valve<R> {
   readonly out: Sink<R>;
-  readonly inputs: InputState[] = [];
+  /** Each with all those, itself included, that are branches of the same flow of time. */
+  readonly inputs: (InputState & { readonly branches: readonly InputState[] })[] = [];
+  readonly #timelines = new Map<object, InputState[]>();
   #watermark = -Infinity;
   #isIdle = false;
   readonly #job: JobLink | undefined;
@@ -119,6 +120,14 @@ class Valve<R> {
     this.out = out;
     this.#job = job;
     this.#pauses = job?.pauses;
+  }
+
+  /** Returns the input's branches, which later inputs may join. */
+  branchesOf(input: InputState, timeline: object = input): readonly InputState[] {
+    const branches = this.#timelines.get(timeline) ?? [];
+    this.#timelines.set(timeline, branches);
+    branches.push(input);
+    return branches;
   }
 
   /** Call it before each signal. After a reset or an import, time may be earlier, and every input says so anew. */
@@ -136,7 +145,8 @@ class Valve<R> {
     let slowestActive = Infinity;
     let furthestResting: number | undefined;
     for (const input of this.inputs) {
-      const { time, isIdle, ended } = input.isIdle ? this.#withItsBranches(input) : input;
+      const waitsForBranches = input.isIdle && !input.ended && input.branches.length > 1;
+      const { time, isIdle, ended } = waitsForBranches ? asOne(input.branches) : input;
       if (time === Infinity) continue;
       if (isIdle || ended) furthestResting = Math.max(furthestResting ?? time, time);
       else slowestActive = Math.min(slowestActive, time);
@@ -148,14 +158,13 @@ class Valve<R> {
     if (watermark > this.#watermark) this.out.watermark((this.#watermark = watermark));
     if (!this.#isIdle && resting !== undefined) this.out.idle((this.#isIdle = true));
   }
+}
 
-  /** Branches of one stream hear of its time one after the other, and the first must not leave the others late. */
-  #withItsBranches(input: InputState): InputState {
-    if (!input.timeline || input.ended) return input;
-    const branches = this.inputs.filter(({ timeline, ended }) => timeline === input.timeline && !ended);
-    const time = Math.min(...branches.map((branch) => branch.time));
-    return { time, isIdle: branches.every(({ isIdle }) => isIdle), ended: false, timeline: undefined };
-  }
+/** Branches of one stream hear of its time one after the other, and the first must not leave the others late. */
+function asOne(branches: readonly InputState[]): InputState {
+  const open = branches.filter(({ ended }) => !ended);
+  const time = Math.min(...open.map((branch) => branch.time));
+  return { time, isIdle: open.every(({ isIdle }) => isIdle), ended: false };
 }
 
 class Input<T, R> extends Relay<T, R> implements InputState {
@@ -163,13 +172,13 @@ class Input<T, R> extends Relay<T, R> implements InputState {
   isIdle = false;
   ended = false;
   onEnd: (() => void) | undefined;
-  readonly timeline: object | undefined;
+  readonly branches: readonly InputState[];
   readonly #send: (value: T, timestamp: number) => void;
   readonly #valve: Valve<R>;
 
   constructor(valve: Valve<R>, timeline: object | undefined, send: (value: T, timestamp: number) => void) {
     super(valve.out);
-    this.timeline = timeline;
+    this.branches = valve.branchesOf(this, timeline);
     this.#send = send;
     this.#valve = valve;
     valve.inputs.push(this);
