@@ -12,8 +12,8 @@ interface Observer<T> {
 export interface Crossing<R> {
   readonly sink: Sink<R>;
   readonly run: Run;
-  /** Its open connections upstream. Undefined if it never made one, like the later subscribers of a `share()`. */
-  connections: number | undefined;
+  /** Its open connections upstream. */
+  connections: number;
   /** There in a job. */
   connector?: Connector | undefined;
 }
@@ -35,7 +35,7 @@ interface Input {
  */
 export class Bridge<T, R> {
   readonly crossings = new Set<Crossing<R>>();
-  /** Those that have never made a connection of their own, and so hear every other's. */
+  /** Those that have never made a connection, like the later subscribers of a `share()`, and hear every other's. */
   readonly #followers = new Set<Crossing<R>>();
   #active: Input | undefined;
   /** The newest connection, while it is open. */
@@ -43,12 +43,12 @@ export class Bridge<T, R> {
 
   /** Registers a subscription for as long as `scope` is open, and runs `subscribe` on its behalf. */
   cross(sink: Sink<R>, run: Run, scope: Scope, subscribe: (crossing: Crossing<R>) => void): void {
-    const crossing: Crossing<R> = { sink, run, connections: undefined };
+    const crossing: Crossing<R> = { sink, run, connections: 0 };
     this.crossings.add(crossing);
     this.#followers.add(crossing);
     scope.add(() => this.crossings.delete(crossing) && this.#followers.delete(crossing));
     subscribe(crossing);
-    if (crossing.connections === undefined && this.#newest) follow(this.#newest, crossing, scope);
+    if (this.#followers.has(crossing) && this.#newest) follow(this.#newest, crossing, scope);
   }
 
   entrance(owner: Crossing<R> | undefined, run: Run, operator: Observer<T> & Scope): Sink<T> {
@@ -62,11 +62,11 @@ export class Bridge<T, R> {
     };
     this.#newest = input;
     if (owner) {
-      owner.connections = (owner.connections ?? 0) + 1;
+      owner.connections++;
       this.#followers.delete(owner);
     }
     operator.add(() => {
-      if (owner?.connections) owner.connections--;
+      if (owner) owner.connections--;
       if (this.#newest === input) this.#newest = undefined;
     });
     const hearers = (): Crossing<R>[] =>

@@ -59,7 +59,11 @@ export class AsyncEngine<T, R> implements Engine<T> {
     this.#timeoutOfOldest = context.alarm(() => this.#proceed());
     const rows = [...this.#table.rows()];
     this.#position = rows[0]?.key ?? 0;
-    for (const { value } of rows) this.#enqueue(value);
+    for (const { value } of rows) {
+      if ('event' in value && value.merged && windowOf(value.event))
+        mergedWindows.set(windowOf(value.event), value.merged);
+      this.#enqueue(value);
+    }
     this.signals = {
       watermark: (watermark) => this.#signal({ watermark }),
       idle: (idle) => this.#signal({ idle }),
@@ -118,7 +122,6 @@ export class AsyncEngine<T, R> implements Engine<T> {
 
   #enqueue(held: Held<T>): void {
     if (!('event' in held)) return this.#queue.push(held);
-    if (held.merged && windowOf(held.event)) mergedWindows.set(windowOf(held.event), held.merged);
     const call = { event: held.event, timestamp: held.timestamp, deadline: Infinity };
     this.#queue.push(call);
     this.#unstarted.push(call);
