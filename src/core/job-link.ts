@@ -13,23 +13,33 @@ export interface Origin {
 /** Makes a connection for an RxJS operator, now or later. `input` closes with that connection. */
 export type Connector = (input: Scope, connect: () => void) => void;
 
-/** All that operators know of a job. */
-export interface JobLink {
-  readonly run: Run;
-  /** Counts the times that its operators have been stopped, to be opened again on state that may be older. */
+/** How a job's operators are stopped, to be opened again on state that may be older. */
+export interface Restarts {
+  /** Counts the times that they have been stopped. */
   readonly pauses: number;
-  /** Makes one connection serve every subscriber. A view also shows its last value to newcomers and other tabs. */
-  share<T>(connect: Connect<T>, viewId?: string): Connect<T>;
-  /** Opens the host on its stored state, once that is restored. Returns the way to leave, unless it is refused. */
-  join(host: Host<never, unknown>): (() => void) | undefined;
+  /** Calls back in the turn in which they are opened again, until the returned function is called. */
+  onRestart(task: () => void): () => void;
+  /** Whether the state no longer has a source where it stood when it last ended. */
+  isRewound(sourceId: string): boolean;
+}
+
+/** How pipelines that lose a replayable source wait for each other. */
+export interface Reconnections {
   /** For one subscription to an RxJS operator, which may connect again and again until `output` closes. */
   connector(origins: readonly Origin[], output: Scope): Connector;
   /** Says that the end of these sources is held up in a pipeline, until the returned function is called. */
   linger(origins: readonly Origin[]): () => void;
-  /** Whether the state no longer has one of these sources where it stood when it last ended. */
-  isRewound(origins: readonly Origin[]): boolean;
-  /** Calls back in the turn in which the operators are opened again, until the returned function is called. */
-  onRestart(task: () => void): () => void;
+}
+
+/** All that operators know of a job. */
+export interface JobLink {
+  readonly run: Run;
+  readonly members: Restarts;
+  readonly reunion: Reconnections;
+  /** Makes one connection serve every subscriber. A view also shows its last value to newcomers and other tabs. */
+  share<T>(connect: Connect<T>, viewId?: string): Connect<T>;
+  /** Opens the host on its stored state, once that is restored. Returns the way to leave, unless it is refused. */
+  join(host: Host<never, unknown>): (() => void) | undefined;
   /** Stops the job, whose state may be half changed. */
   fail(error: unknown): void;
 }

@@ -163,7 +163,7 @@ function bridged<T, R>(
   return new Stream(lineage, (sink, run, scope) => {
     bridge.cross(sink, run, scope, (crossing) => {
       const open = (output: Subscriber<R>): void => {
-        crossing.connector = lineage.job?.connector(lineage.origins, output);
+        crossing.connector = lineage.job?.reunion.connector(lineage.origins, output);
         subscribe(crossing, output);
       };
       listen(scope, open, bridge.exit(crossing, !lineage.job));

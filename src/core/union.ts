@@ -78,11 +78,13 @@ function connect<T, R>(stream: Stream<T>, input: Input<T, R>, run: Run, scope: S
   const { job, origins } = stream.lineage;
   if (!job) return stream.connect(input, run, scope);
   let reading = new Lifetime();
-  let { pauses } = job;
+  const { members, reunion } = job;
+  let { pauses } = members;
   const canReplay = origins.every(({ replayable }) => replayable);
   const readAgainIfDue = (): void => {
-    if (!canReplay || !input.ended || pauses === job.pauses || !job.isRewound(origins)) return;
-    pauses = job.pauses;
+    if (!canReplay || !input.ended || pauses === members.pauses) return;
+    if (!origins.some(({ id }) => members.isRewound(id))) return;
+    pauses = members.pauses;
     Object.assign(input, { ended: false, time: -Infinity, isIdle: false });
     run.between(() => {
       reading.close();
@@ -90,12 +92,12 @@ function connect<T, R>(stream: Stream<T>, input: Input<T, R>, run: Run, scope: S
     });
   };
   input.onEnd = () => {
-    reading.add(job.linger(origins));
+    reading.add(reunion.linger(origins));
     // The end may have been held up by `mapAsync` over the restart.
     readAgainIfDue();
   };
   scope.add(() => reading.close());
-  scope.add(job.onRestart(readAgainIfDue));
+  scope.add(members.onRestart(readAgainIfDue));
   stream.connect(input, run, reading);
 }
 
@@ -119,7 +121,7 @@ class Valve<R> {
   constructor(out: Sink<R>, job: JobLink | undefined) {
     this.out = out;
     this.#job = job;
-    this.#pauses = job?.pauses;
+    this.#pauses = job?.members.pauses;
   }
 
   /** Returns the input's branches, which later inputs may join. */
@@ -132,8 +134,8 @@ class Valve<R> {
 
   /** Call it before each signal. After a reset or an import, time may be earlier, and every input says so anew. */
   forgetIfRestarted(): void {
-    if (this.#pauses === this.#job?.pauses) return;
-    this.#pauses = this.#job?.pauses;
+    if (this.#pauses === this.#job?.members.pauses) return;
+    this.#pauses = this.#job?.members.pauses;
     for (const input of this.inputs) {
       if (!input.ended) Object.assign(input, { time: -Infinity, isIdle: false });
     }

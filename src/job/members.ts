@@ -1,5 +1,6 @@
 import { show, TidemarkError } from '../common/errors.js';
 import type { Key } from '../common/keys.js';
+import type { Restarts } from '../core/job-link.js';
 import type { State } from '../state/state.js';
 import { checkClaim, claim, recordPositions, storedIdentity } from './claim.js';
 import type { Settings } from './options.js';
@@ -7,16 +8,15 @@ import { type AnyHost, operatorOwner, ownerOf, positionOf } from './owners.js';
 import type { Source } from './source.js';
 
 /** The sources and operators that are subscribed to a job. They run while the job has state to give them. */
-export class Members {
+export class Members implements Restarts {
   readonly sources = new Map<string, Source<never>>();
   /** By owner. */
   readonly hosts = new Map<string, AnyHost>();
   /** The last host of each owner that has left, kept so that its values can still be read. */
   readonly retired = new Map<string, AnyHost>();
-  /** Called as the members start again after a pause. */
-  readonly restartTasks = new Set<() => void>();
   pauses = 0;
   readonly #running = new Set<AnyHost>();
+  readonly #restartTasks = new Set<() => void>();
   /** How many events each source had given when it last left. */
   readonly #endedAt = new Map<string, number>();
   readonly #settings: Settings;
@@ -59,7 +59,7 @@ export class Members {
   start(state: State): void {
     if (state !== this.#state) {
       this.#state = state;
-      for (const task of this.restartTasks) task();
+      for (const task of this.#restartTasks) task();
       for (const [owner, host] of this.retired) {
         host.engine = undefined;
         // State that has been reset stays free for whatever operator comes next.
@@ -104,6 +104,11 @@ export class Members {
   /** How many events a source has given. */
   eventsOf(id: string): number {
     return this.#state ? positionOf(this.#state, id).value.events : 0;
+  }
+
+  onRestart(task: () => void): () => void {
+    this.#restartTasks.add(task);
+    return () => this.#restartTasks.delete(task);
   }
 
   isRewound(id: string): boolean {

@@ -1,7 +1,7 @@
 import { Alarm } from '../common/clock.js';
 import { show } from '../common/errors.js';
 import type { Scope } from '../core/channel.js';
-import type { Connector, Origin } from '../core/job-link.js';
+import type { Connector, Origin, Reconnections } from '../core/job-link.js';
 import type { Run } from '../core/run.js';
 import type { Members } from './members.js';
 
@@ -28,7 +28,7 @@ interface ReunitedJob {
  * Behind a `retry` or `repeat` with a delay, each subscriber comes back on a timer of its own, and the first would
  * read a replayable source's backlog alone. So those that lost a source together connect again together.
  */
-export class Reunion {
+export class Reunion implements Reconnections {
   readonly #job: ReunitedJob;
   readonly #absences = new Set<Absence>();
   readonly #deadline: Alarm;

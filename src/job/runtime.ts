@@ -1,7 +1,7 @@
 import { show, TidemarkError } from '../common/errors.js';
 import { nextTask } from '../common/slices.js';
-import type { Connect, Scope } from '../core/channel.js';
-import type { Connector, JobLink, Origin } from '../core/job-link.js';
+import type { Connect } from '../core/channel.js';
+import type { JobLink } from '../core/job-link.js';
 import { Run } from '../core/run.js';
 import { clock } from '../core/stream.js';
 import type { State } from '../state/state.js';
@@ -30,6 +30,7 @@ export class Runtime implements JobLink {
   readonly run = new Run(clock);
   readonly settings: Settings;
   readonly members: Members;
+  readonly reunion: Reunion;
   readonly inbox: Inbox;
   readonly seat: Seat;
   readonly checkpointer: Checkpointer;
@@ -40,7 +41,6 @@ export class Runtime implements JobLink {
   stopped: { error: unknown } | undefined;
   readonly #key: string;
   readonly #requests = new Requests(this);
-  readonly #reunion: Reunion;
   readonly #handover = new Handover(this);
   /** The last state that it owned, which can still be read after it has stopped. */
   #state: State | undefined;
@@ -57,7 +57,7 @@ export class Runtime implements JobLink {
     const { name, store, isShared } = settings;
     this.settings = settings;
     this.members = new Members(settings);
-    this.#reunion = new Reunion(this);
+    this.reunion = new Reunion(this);
     this.checkpointer = new Checkpointer(this);
     this.seat = !store.spansTabs
       ? soleSeat(name)
@@ -75,29 +75,8 @@ export class Runtime implements JobLink {
     this.#key = JSON.stringify([store.location, name]);
   }
 
-  get pauses(): number {
-    return this.members.pauses;
-  }
-
   share<T>(connect: Connect<T>, viewId?: string): Connect<T> {
     return share(connect, viewId === undefined ? undefined : this.#handover.mirror(viewId));
-  }
-
-  connector(origins: readonly Origin[], output: Scope): Connector {
-    return this.#reunion.connector(origins, output);
-  }
-
-  linger(origins: readonly Origin[]): () => void {
-    return this.#reunion.linger(origins);
-  }
-
-  isRewound(origins: readonly Origin[]): boolean {
-    return origins.some(({ id }) => this.members.isRewound(id));
-  }
-
-  onRestart(task: () => void): () => void {
-    this.members.restartTasks.add(task);
-    return () => this.members.restartTasks.delete(task);
   }
 
   showView(id: string, rows: unknown): void {
@@ -316,7 +295,7 @@ export class Runtime implements JobLink {
   #stop(phase: 'closed' | 'failed', failure: { error: unknown } | undefined): void {
     for (const source of this.members.sources.values()) source.stopReading();
     this.#unwatchPage?.();
-    this.#reunion.review();
+    this.reunion.review();
     this.status.setPhase(phase);
     this.run.takeFirst(() => {
       this.#refuse();

@@ -68,7 +68,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
       watermark: (watermark) => this.#signal({ watermark }),
       idle: (idle) => this.#signal({ idle }),
       end: (flush) => {
-        this.#end = { flush, stopLingering: context.lineage.job?.linger(context.lineage.origins) };
+        this.#end = { flush, stopLingering: context.lineage.job?.reunion.linger(context.lineage.origins) };
         this.#proceed();
       },
     };
