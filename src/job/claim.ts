@@ -4,7 +4,7 @@ import type { Upgrade } from '../core/engine.js';
 import type { State } from '../state/state.js';
 import { CELLS, type Cell, type Tables } from '../state/tables.js';
 import type { Settings } from './options.js';
-import { type AnyHost, idIn, operatorOwner, positionOf, sourceOwner, timeOwner } from './owners.js';
+import { type AnyHost, operatorOwner, positionOf, sourceIds, sourceOwner, timeOwner } from './owners.js';
 
 export interface Identity {
   /** Undefined while the state is empty, so that any operator may have it. */
@@ -102,7 +102,7 @@ export function recordPositions(state: State, tables: Tables, sources: readonly 
 
 /** Empties an operator's state. That is a decision to start from here, so it leaves no gap. */
 export function resetOperator(state: State, id: string): void {
-  const sources = state.owners().flatMap((owner) => idIn(owner, sourceOwner) ?? []);
+  const sources = sourceIds(state);
   state.remove(operatorOwner(id));
   recordPositions(
     state,

@@ -1,9 +1,7 @@
-import { rmSync } from 'node:fs';
 import { map, Subject } from 'rxjs';
 import { aggregate, count, createJob, keyBy, memoryStore, reduce } from 'tidemark';
-import { fileStore } from 'tidemark/node';
 import { describe, expect, it, vi } from 'vitest';
-import { countingJob, faulty, statusOf, temporaryFolder } from '../../test/support/jobs.js';
+import { countingJob, faulty, statusOf } from '../../test/support/jobs.js';
 import { observe } from '../../test/support/streams.js';
 import { MAX_UNSAVED } from './inbox.js';
 
@@ -102,20 +100,6 @@ describe('a store that fails', () => {
     await read(job, 5);
     await job.close();
     expect(job.get('totals', 'a')).toBe(5);
-  });
-
-  it('once at the last checkpoint is tried again, since there is no later one', async () => {
-    const folder = temporaryFolder();
-    const first = countingJob(fileStore(folder));
-    first.push('a@1');
-    await first.job.checkpoint();
-    rmSync(folder, { recursive: true });
-    first.push('a@2');
-    await first.job.close();
-    const { job } = countingJob(fileStore(folder));
-    await job.checkpoint();
-    await job.close();
-    expect(job.get('totals', 'a')).toBe(2);
   });
 
   it('has only so many events kept for it, and still gets all the state once it is back', async () => {

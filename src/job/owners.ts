@@ -37,8 +37,11 @@ export function positionOf(state: State, sourceId: string): Cell<Position> {
     .cell<Position>('position', { events: 0, offset: undefined, flushed: false });
 }
 
+export function sourceIds(state: State): string[] {
+  return state.owners().flatMap((owner) => idIn(owner, sourceOwner) ?? []);
+}
+
 /** The replayable sources that have given an event. */
 export function replayedSources(state: State): string[] {
-  const ids = state.owners().flatMap((owner) => idIn(owner, sourceOwner) ?? []);
-  return ids.filter((id) => positionOf(state, id).value.offset !== undefined);
+  return sourceIds(state).filter((id) => positionOf(state, id).value.offset !== undefined);
 }

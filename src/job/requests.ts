@@ -156,8 +156,8 @@ export class Requests {
     await left?.disconnect();
     if (job.settings.isShared) job.seat.leave();
     await job.enter();
-    // At once, so that two tabs which take the log from each other both make progress.
     const ended = unsaved.find((id) => !job.members.sources.has(id));
+    // At once, so that two tabs which take the log from each other both make progress.
     const outcome = job.tenure?.stored && (await this.#save(job.tenure, atCut));
     if (ended === undefined) return outcome;
     const problem = `ended before the store could be opened, so nothing that it gave is saved or delivered`;
@@ -242,6 +242,7 @@ export class Requests {
     // Only the work that there is now, or it would never end under steady traffic.
     const finish = (work: (() => boolean)[]): Promise<void> =>
       job.run.until(() => tenure !== job.tenure || !work.some((isPending) => isPending()));
+    // Events that wait for their turn count as work that there is now.
     await finish([]);
     // Each operator may hand its work on to another.
     for (let rounds = job.members.pending().length; rounds > 0; rounds--) await finish(job.members.pending());

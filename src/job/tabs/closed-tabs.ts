@@ -5,6 +5,18 @@ import { lock } from './locks.js';
 /** How long a slot is left alone after its page has gone, in case that is a reload. */
 export const RELOAD_MILLIS = 1500;
 
+/** Every slot that has ever been taken. `used` has a record for each but the first. */
+export async function slotsIn(used: StoredInbox): Promise<number[]> {
+  return [0, ...(await used.read()).keys()].map(Number);
+}
+
+/** Holds a slot for the length of a visit, unless a tab has it. Resolves to whether it was free. */
+export async function visitIfFree(key: string, slot: number, visit: () => Promise<void>): Promise<boolean> {
+  const release = await lock(`${key} ${slot}`, { ifAvailable: true });
+  if (release) await visit().finally(release);
+  return !!release;
+}
+
 /** Lets the separate tabs of a job find the slots that closed ones have left. It needs Web Locks. */
 export class ClosedTabs {
   readonly #key: string;
@@ -14,7 +26,6 @@ export class ClosedTabs {
   readonly #present = new AbortController();
   #watching: AbortController | undefined;
 
-  /** `used` has a record for each slot after the first that has ever been taken. */
   constructor(key: string, slot: number, used: StoredInbox) {
     this.#key = key;
     this.#slot = slot;
@@ -37,13 +48,11 @@ export class ClosedTabs {
     const { signal } = (this.#watching = new AbortController());
     const watched = new Set([this.#slot]);
 
-    const tryVisit = async (slot: number): Promise<boolean> => {
-      const release = await lock(`${this.#key} ${slot}`, { ifAvailable: true });
-      if (!release) return false;
-      watched.delete(slot);
-      await visit(slot).finally(release);
-      return true;
-    };
+    const tryVisit = (slot: number): Promise<boolean> =>
+      visitIfFree(this.#key, slot, () => {
+        watched.delete(slot);
+        return visit(slot);
+      });
     const watch = async (slot: number): Promise<void> => {
       if (watched.has(slot)) return;
       watched.add(slot);
@@ -58,9 +67,8 @@ export class ClosedTabs {
       }
     };
     this.#channel.onmessage = ({ data }: MessageEvent<number>) => void watch(data);
-    this.#used
-      .read()
-      .then((slots) => Promise.all([0, ...slots.keys()].map((slot) => watch(Number(slot)))))
+    slotsIn(this.#used)
+      .then((slots) => Promise.all(slots.map(watch)))
       .catch(() => {});
   }
 

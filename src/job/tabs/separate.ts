@@ -1,5 +1,5 @@
 import type { Store, StoredInbox } from '../../state/store.js';
-import { ClosedTabs, RELOAD_MILLIS } from './closed-tabs.js';
+import { ClosedTabs, RELOAD_MILLIS, slotsIn, visitIfFree } from './closed-tabs.js';
 import { type Lease, lease } from './lease.js';
 import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
 import type { Seat } from './seat.js';
@@ -55,12 +55,10 @@ export class SeparateSeat implements Seat {
 
   async visitClosedTabs(visit: (name: string) => Promise<void>): Promise<void> {
     if (!hasLocks()) return;
-    const slots = [0, ...(await this.#usedSlots.read()).keys()].map(Number);
+    const slots = await slotsIn(this.#usedSlots);
     await this.#alone(async () => {
-      for (const slot of slots.filter((other) => other !== this.#slot)) {
-        const release = await lock(`${this.#key} ${slot}`, { ifAvailable: true });
-        if (release) await visit(this.#nameOf(slot)).finally(release);
-      }
+      for (const slot of slots.filter((other) => other !== this.#slot))
+        await visitIfFree(this.#key, slot, () => visit(this.#nameOf(slot)));
     });
   }
 

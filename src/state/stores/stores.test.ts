@@ -153,20 +153,24 @@ describe('fileStore', () => {
     expect(second.job.get('totals', 'a')).toBe(1);
   });
 
-  it('writes everything again when its folder has been deleted', async () => {
-    const folder = temporaryFolder();
-    const first = countingJob(fileStore(folder));
-    first.push('a@1');
-    await first.job.checkpoint();
-    rmSync(folder, { recursive: true });
-    first.push('b@2');
-    await first.job.checkpoint().catch(() => {});
-    await first.job.close();
-    const second = countingJob(fileStore(folder));
-    second.push('a@10');
-    await second.job.close();
-    expect(second.fired()).toEqual(['a [0,10) = 1', 'b [0,10) = 1']);
-  });
+  it.each(['checkpoint', 'close'])(
+    'writes everything again once a %s finds its folder deleted',
+    async (finder) => {
+      const folder = temporaryFolder();
+      const first = countingJob(fileStore(folder));
+      first.push('a@1');
+      await first.job.checkpoint();
+      rmSync(folder, { recursive: true });
+      first.push('b@2');
+      if (finder === 'checkpoint') await first.job.checkpoint().catch(() => {});
+      await first.job.close();
+      const second = countingJob(fileStore(folder));
+      second.push('a@10');
+      await second.job.close();
+      expect(second.job.get('totals', 'a')).toBe(2);
+      expect(second.fired()).toEqual(['a [0,10) = 1', 'b [0,10) = 1']);
+    },
+  );
 
   it('fails rather than overwrite what a writer beyond the reach of its lock has stored', async () => {
     const { folder, path } = await prepare();
