@@ -1,3 +1,3 @@
 /** @module tidemark/node */
-export { type FileOffset, ndjsonFile } from './job/ndjson-file.js';
+export { type FileOffset, ndjsonFile } from './connectors/files/ndjson-file.js';
 export { fileStore } from './state/stores/file.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { clock } from '../core/stream.js';
+import { clock } from '../core/rxjs/stream.js';
 import { Alarm } from './clock.js';
 import { toMillis } from './duration.js';
 import { show } from './errors.js';

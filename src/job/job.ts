@@ -2,10 +2,10 @@ import { Observable } from 'rxjs';
 import { show, TidemarkError } from '../common/errors.js';
 import { invalidKey, isKey, type Key } from '../common/keys.js';
 import { check, checkChoice, checkFunction, checkName } from '../common/options.js';
-import type { Sink } from '../core/channel.js';
-import type { Origin } from '../core/job-link.js';
-import { Stream } from '../core/stream.js';
-import { LiveSource } from './live-source.js';
+import type { Sink } from '../core/runtime/channel.js';
+import type { Origin } from '../core/runtime/job-link.js';
+import { Stream } from '../core/rxjs/stream.js';
+import { LiveSource } from './source/live-source.js';
 import {
   checkSourceOptions,
   type JobOptions,
@@ -13,11 +13,11 @@ import {
   type SourceOptions,
   toSettings,
 } from './options.js';
-import { type Replay, ReplayableSource } from './replayable-source.js';
-import { Runtime } from './runtime.js';
-import type { Source } from './source.js';
-import type { JobStatus } from './status.js';
-import { wipe } from './tenure.js';
+import { type Replay, ReplayableSource } from './source/replayable-source.js';
+import { Runtime } from './lifecycle/runtime.js';
+import type { Source } from './source/source.js';
+import type { JobStatus } from './lifecycle/status.js';
+import { wipe } from './lifecycle/task.js';
 
 /** Keeps the state of the operators that are piped from its sources, and saves all of it together. */
 export interface Job {
@@ -65,7 +65,7 @@ const FIXTURE = 'tidemark.playwright';
  */
 export function createJob<Classes>(name: string, options: JobOptions<Classes> = {}): Job {
   const runtime = new Runtime(toSettings(name, options as JobOptions));
-  const { run, members, status, settings } = runtime;
+  const { mailbox, topology, status, settings } = runtime;
   let ready: Promise<void> | undefined;
 
   function toSource<T, S extends Source<T>>(
@@ -78,7 +78,7 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       runtime.share((out, _, scope) => {
         const source = create(out);
         const leave = runtime.admit(
-          () => members.addSource(source as Source<never>),
+          () => topology.addSource(source as Source<never>),
           (error) => out.error(error),
         );
         if (!leave) return;
@@ -144,8 +144,8 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       return toSource<T, ReplayableSource<T>>(
         { id, replayable: true, quietSince: () => (source ? source.quietSince : Infinity) },
         (out) =>
-          (source = new ReplayableSource(id, replay as Replay<T, unknown>, sourceOptions, out, run, () =>
-            members.isBusy(),
+          (source = new ReplayableSource(id, replay as Replay<T, unknown>, sourceOptions, out, mailbox, () =>
+            topology.isBusy(),
           )),
       );
     },
@@ -177,7 +177,7 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       if (!isKey(key)) throw invalidKey('job.get', key);
       const { phase } = status;
       if (phase === 'failed') throw runtime.stopped?.error;
-      if (phase === 'running' || phase === 'closed') return members.get(id, key) as V | undefined;
+      if (phase === 'running' || phase === 'closed') return topology.get(id, key) as V | undefined;
       const cure =
         phase === 'following'
           ? 'Another tab has the state: read a toView instead.'

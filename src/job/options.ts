@@ -9,8 +9,8 @@ import {
   checkName,
   checkOptions,
 } from '../common/options.js';
-import { type ClassCodec, Codec } from '../state/codec.js';
-import type { Store } from '../state/store.js';
+import { type ClassCodec, Codec } from '../state/checkpoint/codec.js';
+import type { Store } from '../state/stores/store.js';
 
 /** What `migrate` is told about a stored value. */
 export interface Migration {

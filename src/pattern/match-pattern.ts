@@ -1,8 +1,8 @@
 import type { OperatorFunction } from 'rxjs';
 import type { Key, Keyed } from '../common/keys.js';
 import { check, checkCallbacks, checkChoice } from '../common/options.js';
-import type { Context, StateOptions } from '../core/engine.js';
-import { checkStateOptions, stateful } from '../core/stateful.js';
+import type { Context, StateOptions } from '../core/runtime/engine.js';
+import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
 import { buildPlan } from './builder.js';
 import { eventsOf } from './ledger.js';
 import { Matcher, type Settings } from './matcher.js';

@@ -1,11 +1,11 @@
 import { type Observable, Subject } from 'rxjs';
 import { show } from '../common/errors.js';
 import { check, checkFunction } from '../common/options.js';
-import type { Sink } from '../core/channel.js';
-import type { Stream } from '../core/stream.js';
+import type { Sink } from '../core/runtime/channel.js';
+import type { Stream } from '../core/rxjs/stream.js';
 import { createJob, type Job } from '../job/job.js';
 import { type JobOptions, toSettings } from '../job/options.js';
-import type { Runtime } from '../job/runtime.js';
+import type { Runtime } from '../job/lifecycle/runtime.js';
 import { memoryStore } from '../state/stores/memory.js';
 import { record } from './record.js';
 
@@ -36,11 +36,11 @@ export async function checkRecovery<T, R, Classes>(
     const job = createJob('checkRecovery', { ...options, store, checkpointEvery: Infinity });
     const event$ = new Subject<T>();
     const source$ = job.source('events', event$, { onEnd: 'flush' }) as Stream<T>;
-    const { members, run } = source$.lineage.job as Runtime;
+    const { topology, mailbox } = source$.lineage.job as Runtime;
     const output = record(pipeline(source$, job));
     // What comes before the job has started, as from `startWith`, depends on no state.
     output.values.length = 0;
-    const views = [...members.hosts.values()].flatMap(({ definition, out }) =>
+    const views = [...topology.hosts.values()].flatMap(({ definition, out }) =>
       definition.isView ? gate(out) : [],
     );
     const settle = async (): Promise<R[]> => {
@@ -49,8 +49,8 @@ export async function checkRecovery<T, R, Classes>(
     };
     const showViews = (): Promise<R[]> => {
       for (const show of views) {
-        run.take(() => members.publish(true));
-        run.take(show);
+        mailbox.take(() => topology.publish(true));
+        mailbox.take(show);
       }
       return settle();
     };

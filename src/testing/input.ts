@@ -1,6 +1,6 @@
 import { type Observable, Subject } from 'rxjs';
 import { check, checkOptions } from '../common/options.js';
-import { stateful } from '../core/stateful.js';
+import { stateful } from '../core/rxjs/stateful.js';
 
 /** An input whose events, watermarks and idleness a test sets by hand. */
 export interface TestInput<T> {

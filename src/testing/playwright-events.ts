@@ -1,6 +1,6 @@
 import type { ConsoleMessage, Page, Request, Response } from '@playwright/test';
 import { Observable } from 'rxjs';
-import { withWatermark } from '../core/with-watermark.js';
+import { withWatermark } from '../core/time/with-watermark.js';
 
 /** Something that a page did. `timestamp` is when the test heard of it, in real time whatever `page.clock` says. */
 export type PageEvent =

@@ -3,8 +3,8 @@ import { type ErrorCode, show, TidemarkError } from '../common/errors.js';
 import type { Key } from '../common/keys.js';
 import { check, checkName } from '../common/options.js';
 import { randomId } from '../common/random-id.js';
-import type { JobStatus } from '../job/status.js';
-import { Codec } from '../state/codec.js';
+import type { JobStatus } from '../job/lifecycle/status.js';
+import { Codec } from '../state/checkpoint/codec.js';
 import { callJob, installHook, listJobs, type Method } from './playwright-page.js';
 import { installSeeder } from './playwright-seed.js';
 

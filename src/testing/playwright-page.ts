@@ -1,7 +1,7 @@
 // These functions run in the page. Playwright sends their text, so each can use nothing from outside itself.
 // None may wait on a timer, since the test may have paused the page's clock.
 import type { Job } from '../job/job.js';
-import type { JobStatus } from '../job/status.js';
+import type { JobStatus } from '../job/lifecycle/status.js';
 
 /** What `createJob` calls. */
 type Hook = ((job: Job) => void) & { jobs: Job[] };

@@ -1,6 +1,6 @@
 import type { Observable, Observer, Subscriber } from 'rxjs';
 import type { Job } from '../job/job.js';
-import type { Replayed } from '../job/replayable-source.js';
+import type { Replayed } from '../job/source/replayable-source.js';
 import type { Globals, Seeders } from './playwright-page.js';
 
 /**

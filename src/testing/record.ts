@@ -1,7 +1,7 @@
 import { type Observable, Subscription } from 'rxjs';
-import type { Sink } from '../core/channel.js';
-import { Run } from '../core/run.js';
-import { attach, clock, toStream } from '../core/stream.js';
+import type { Sink } from '../core/runtime/channel.js';
+import { Mailbox } from '../core/runtime/mailbox.js';
+import { attach, clock, toStream } from '../core/rxjs/stream.js';
 
 /** What a stream has sent so far. The arrays grow, and a test may empty them. */
 export interface Recording<T> {
@@ -52,6 +52,6 @@ export function record<T>(source: Observable<T>): Recording<T> {
     },
     due: () => Infinity,
   };
-  attach(stream, sink, stream.lineage.job?.run ?? new Run(clock), subscription);
+  attach(stream, sink, stream.lineage.job?.mailbox ?? new Mailbox(clock), subscription);
   return recording;
 }

@@ -1,7 +1,7 @@
 import { codeOf, show } from '../common/errors.js';
 import { checkFunction } from '../common/options.js';
 import { randomId } from '../common/random-id.js';
-import type { Store, StoredLog } from '../state/store.js';
+import type { Store, StoredLog } from '../state/stores/store.js';
 
 /** One rule of the store interface. `run` rejects if the store breaks it. */
 export interface StoreCheck {

@@ -1,12 +1,18 @@
-export type { Assigner, TimeWindow, WindowResult } from './assigner.js';
-export { type CoGroupOptions, coGroupWindow, joinWindow, type JoinWindowOptions } from './co-group.js';
-export { countEvictor, deltaEvictor, type Evictor, timeEvictor, type Timestamped } from './evictor.js';
-export { countWindow, globalWindow } from './global.js';
-export { mergeNeighbors } from './merging.js';
+export type { Assigner, TimeWindow, WindowResult } from './assigners/assigner.js';
+export { type CoGroupOptions, coGroupWindow, joinWindow, type JoinWindowOptions } from '../join/co-group.js';
+export {
+  countEvictor,
+  deltaEvictor,
+  type Evictor,
+  timeEvictor,
+  type Timestamped,
+} from './triggers/evictor.js';
+export { countWindow, globalWindow } from './assigners/global.js';
+export { mergeNeighbors } from './general/merging.js';
 export type { WindowOptions } from './operator.js';
-export { session } from './session.js';
-export { sliding } from './sliding.js';
-export { eventTimeTrigger, type Trigger, type TriggerContext, type Verdict } from './trigger.js';
-export { continuousTrigger, countTrigger, deltaTrigger, earlyTrigger, purging } from './triggers.js';
-export { tumbling } from './tumbling.js';
+export { session } from './assigners/session.js';
+export { sliding } from './assigners/sliding.js';
+export { eventTimeTrigger, type Trigger, type TriggerContext, type Verdict } from './triggers/trigger.js';
+export { continuousTrigger, countTrigger, deltaTrigger, earlyTrigger, purging } from './triggers/triggers.js';
+export { tumbling } from './assigners/tumbling.js';
 export { windowAll, windowBy } from './window-by.js';

@@ -2,14 +2,14 @@ import type { OperatorFunction } from 'rxjs';
 import { type Duration, toMillisOrNever } from '../common/duration.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { check, checkCallbacks } from '../common/options.js';
-import type { StateOptions } from '../core/engine.js';
-import { stateful } from '../core/stateful.js';
-import type { Assigner, TimeWindow } from './assigner.js';
-import type { Evictor, Timestamped } from './evictor.js';
-import { openGeneral } from './general-engine.js';
-import { migrateWindows } from './migrate.js';
+import type { StateOptions } from '../core/runtime/engine.js';
+import { stateful } from '../core/rxjs/stateful.js';
+import type { Assigner, TimeWindow } from './assigners/assigner.js';
+import type { Evictor, Timestamped } from './triggers/evictor.js';
+import { openGeneral } from './general/general-engine.js';
+import { migrateWindows } from './general/migrate.js';
 import { type Fold, type KeyedEvent, type OpenEngine, type Plan, fastPaths } from './plan.js';
-import { eventTimeTrigger, type Trigger } from './trigger.js';
+import { eventTimeTrigger, type Trigger } from './triggers/trigger.js';
 
 export interface WindowOptions<K, T, W = TimeWindow> extends StateOptions {
   /** When to emit. It replaces the default, which fires as the watermark closes the window. */

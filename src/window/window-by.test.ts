@@ -31,7 +31,7 @@ import {
 import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { at, describeResult, observe } from '../../test/support/streams.js';
-import { Tables } from '../state/tables.js';
+import { Tables } from '../state/heap/tables.js';
 
 const timed = (options) => withWatermark({ timestamp: (e) => e.ts, ...options });
 const counted = (event$) =>

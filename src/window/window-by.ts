@@ -1,9 +1,9 @@
 import type { OperatorFunction } from 'rxjs';
 import type { Key, Keyed } from '../common/keys.js';
-import { type Aggregator, checkAggregator, traitsOf } from '../core/aggregator.js';
-import { keyBy } from '../core/key-by.js';
-import { checkStateOptions } from '../core/stateful.js';
-import type { Assigner, WindowResult } from './assigner.js';
+import { type Aggregator, checkAggregator, traitsOf } from '../core/aggregators/aggregator.js';
+import { keyBy } from '../core/operators/key-by.js';
+import { checkStateOptions } from '../core/rxjs/stateful.js';
+import type { Assigner, WindowResult } from './assigners/assigner.js';
 import { keepElements, WINDOW_OPTIONS, windowOperator, type WindowOptions } from './operator.js';
 import type { Fold } from './plan.js';
 

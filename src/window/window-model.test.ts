@@ -15,7 +15,7 @@ import {
 } from 'tidemark';
 import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
-import { Tables } from '../state/tables.js';
+import { Tables } from '../state/heap/tables.js';
 
 const between = (min, limit) => fc.integer({ min, max: limit });
 const offset = between(-20, 20);

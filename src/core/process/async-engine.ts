@@ -1,12 +1,12 @@
 import type { Alarm } from '../../common/clock.js';
 import { show, TidemarkError } from '../../common/errors.js';
 import { Queue } from '../../common/queue.js';
-import type { Table } from '../../state/table.js';
-import type { Cell } from '../../state/tables.js';
-import type { Signals } from '../channel.js';
-import type { Context, Engine } from '../engine.js';
-import { mergedWindows } from '../merged-windows.js';
-import { clock } from '../stream.js';
+import type { Table } from '../../state/heap/table.js';
+import type { Cell } from '../../state/heap/tables.js';
+import type { Signals } from '../runtime/channel.js';
+import type { Context, Engine } from '../runtime/engine.js';
+import { mergedWindows } from '../operators/merged-windows.js';
+import { clock } from '../rxjs/stream.js';
 
 type Signal = { watermark: number } | { idle: boolean };
 
@@ -68,7 +68,10 @@ export class AsyncEngine<T, R> implements Engine<T> {
       watermark: (watermark) => this.#signal({ watermark }),
       idle: (idle) => this.#signal({ idle }),
       end: (flush) => {
-        this.#end = { flush, stopLingering: context.lineage.job?.reunion.linger(context.lineage.origins) };
+        this.#end = {
+          flush,
+          stopLingering: context.lineage.job?.restartGroup.linger(context.lineage.origins),
+        };
         this.#proceed();
       },
     };

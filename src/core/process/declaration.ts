@@ -2,9 +2,9 @@ import { type Duration, toMillisOrNever } from '../../common/duration.js';
 import { show, TidemarkError } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import { check, checkOptions } from '../../common/options.js';
-import type { Tables } from '../../state/tables.js';
-import type { Upgrade } from '../engine.js';
-import { Expiry } from '../expiry.js';
+import type { Tables } from '../../state/heap/tables.js';
+import type { Upgrade } from '../runtime/engine.js';
+import { Expiry } from '../time/expiry.js';
 import type { HandlerScope } from './scope.js';
 
 export interface TtlOptions {

@@ -2,8 +2,8 @@ import type { MonoTypeOperatorFunction } from 'rxjs';
 import { type Duration, toMillis } from '../../common/duration.js';
 import { invalidKey, isKey, type Key } from '../../common/keys.js';
 import { checkFunction } from '../../common/options.js';
-import type { StateOptions } from '../engine.js';
-import { checkStateOptions, stateful } from '../stateful.js';
+import type { StateOptions } from '../runtime/engine.js';
+import { checkStateOptions, stateful } from '../rxjs/stateful.js';
 
 export interface DedupeOptions extends StateOptions {
   /** For how much event time an identity is remembered. */

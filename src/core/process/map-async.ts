@@ -1,8 +1,8 @@
 import type { OperatorFunction } from 'rxjs';
 import { type Duration, toMillisOrNever } from '../../common/duration.js';
 import { checkCount, checkFunction } from '../../common/options.js';
-import type { StateOptions } from '../engine.js';
-import { checkStateOptions, stateful } from '../stateful.js';
+import type { StateOptions } from '../runtime/engine.js';
+import { checkStateOptions, stateful } from '../rxjs/stateful.js';
 import { AsyncEngine, type Held } from './async-engine.js';
 
 export interface MapAsyncOptions extends StateOptions {

@@ -1,7 +1,7 @@
 import { KeyMap } from '../../common/key-map.js';
 import { invalidKey, isKey, type Key, keyId } from '../../common/keys.js';
-import type { Row, Table } from '../../state/table.js';
-import type { Expiry } from '../expiry.js';
+import type { Row, Table } from '../../state/heap/table.js';
+import type { Expiry } from '../time/expiry.js';
 import {
   Declaration,
   expiryTable,

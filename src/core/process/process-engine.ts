@@ -1,8 +1,8 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
-import { UNTIMED } from '../channel.js';
-import type { Context, Engine } from '../engine.js';
-import { LOST_CURES } from '../host.js';
+import { UNTIMED } from '../runtime/channel.js';
+import type { Context, Engine } from '../runtime/engine.js';
+import { LOST_CURES } from '../runtime/host.js';
 import type { Declaration } from './declaration.js';
 import { type ProcessTimer, type ProcessTimers, UserTimers } from './process-timers.js';
 import { HandlerScope } from './scope.js';

@@ -1,7 +1,7 @@
 import { TidemarkError } from '../../common/errors.js';
 import { KeyMap } from '../../common/key-map.js';
 import { type Key, keyId } from '../../common/keys.js';
-import type { Context } from '../engine.js';
+import type { Context } from '../runtime/engine.js';
 
 /** The key and the time of the handler that is running, which state and timers apply to. */
 export class HandlerScope {

@@ -1,7 +1,7 @@
 import type { Observable, OperatorFunction } from 'rxjs';
 import type { Keyed } from '../../common/keys.js';
 import { check } from '../../common/options.js';
-import { unionOfSides } from '../union.js';
+import { unionOfSides } from '../operators/union.js';
 
 /** An event of an operator with two keyed inputs. */
 export type Sided<K, Left, Right> =

@@ -1,7 +1,7 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { checkCallbacks } from '../../common/options.js';
-import type { StateOptions } from '../engine.js';
-import { checkStateOptions, stateful } from '../stateful.js';
+import type { StateOptions } from '../runtime/engine.js';
+import { checkStateOptions, stateful } from '../rxjs/stateful.js';
 
 export interface SortOptions<T> extends StateOptions {
   /** Takes the events at or behind the watermark, which are otherwise dropped with a warning. */

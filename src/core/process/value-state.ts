@@ -1,7 +1,7 @@
 import type { Key } from '../../common/keys.js';
 import { check } from '../../common/options.js';
-import type { Row, Table } from '../../state/table.js';
-import type { Expiry } from '../expiry.js';
+import type { Row, Table } from '../../state/heap/table.js';
+import type { Expiry } from '../time/expiry.js';
 import {
   Declaration,
   isMutable,

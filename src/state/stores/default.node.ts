@@ -1,4 +1,4 @@
-import type { Store } from '../store.js';
+import type { Store } from './store.js';
 import { fileStore } from './file.js';
 
 /** In Node. */

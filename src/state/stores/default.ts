@@ -1,4 +1,4 @@
-import type { Store } from '../store.js';
+import type { Store } from './store.js';
 import { indexedDbStore } from './indexeddb.js';
 
 let store: Store | undefined;

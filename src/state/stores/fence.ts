@@ -1,5 +1,5 @@
 import { randomId } from '../../common/random-id.js';
-import { staleWriter } from '../store.js';
+import { staleWriter } from './store.js';
 
 /**
  * Keeps a stale writer out of a log that others can reach. Each write stores a head that begins with its writer's

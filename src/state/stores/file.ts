@@ -14,7 +14,7 @@ import {
 import { join, resolve } from 'node:path';
 import { codeOf, show, TidemarkError } from '../../common/errors.js';
 import { checkName } from '../../common/options.js';
-import { staleWriter, type Store, type StoredInbox, type StoredLog } from '../store.js';
+import { staleWriter, type Store, type StoredInbox, type StoredLog } from './store.js';
 import { lockPath } from './process-lock.js';
 
 /**

@@ -1,6 +1,6 @@
 import { type IDBPDatabase, type IDBPObjectStore, openDB } from 'idb';
 import { checkName } from '../../common/options.js';
-import type { Store, StoredInbox, StoredLog } from '../store.js';
+import type { Store, StoredInbox, StoredLog } from './store.js';
 import { Fence } from './fence.js';
 import { withUnloadJournal } from './unload-journal.js';
 

@@ -1,7 +1,7 @@
 import localforage from 'localforage';
 import { check } from '../../common/options.js';
 import { randomId } from '../../common/random-id.js';
-import type { Store, StoredInbox, StoredLog } from '../store.js';
+import type { Store, StoredInbox, StoredLog } from './store.js';
 import { Fence } from './fence.js';
 import { withUnloadJournal } from './unload-journal.js';
 

@@ -1,5 +1,5 @@
 import { randomId } from '../../common/random-id.js';
-import { staleWriter, type Store } from '../store.js';
+import { staleWriter, type Store } from './store.js';
 
 /** A store that lasts as long as this object. Give the same one to a later job to test a restart. */
 export function memoryStore(): Store {

@@ -1,4 +1,4 @@
-import type { StoredInbox } from '../store.js';
+import type { StoredInbox } from './store.js';
 
 /** localStorage blocks the page for about 16 ms a megabyte, and the app needs its quota too. */
 const JOURNAL_SIZE = 1_000_000;

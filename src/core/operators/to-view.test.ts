@@ -1,0 +1,168 @@
+import fc from 'fast-check';
+import { of, Subject } from 'rxjs';
+import {
+  count,
+  countTrigger,
+  createJob,
+  keyBy,
+  mapAsync,
+  memoryStore,
+  session,
+  toView,
+  tumbling,
+  windowAll,
+  windowBy,
+  withWatermark,
+} from 'tidemark';
+import { expect, it, vi } from 'vitest';
+import { restartable } from '../../../test/support/restartable.js';
+import { at, describeResult, observe } from '../../../test/support/streams.js';
+
+const windowed = (source) =>
+  source.pipe(
+    withWatermark({ timestamp: (e) => e.ts }),
+    keyBy((e) => e.key),
+    windowBy(tumbling(10), count()),
+  );
+
+it('shows the latest row of each key, ranked and cut as a full sort would', () => {
+  const rows = fc.array(fc.record({ key: fc.nat(20), value: fc.nat(5) }), { size: 'medium' });
+  fc.assert(
+    fc.property(
+      rows,
+      fc.option(fc.integer({ min: 1, max: 4 }), { nil: undefined }),
+      fc.boolean(),
+      (all, limit, isRanked) => {
+        const orderBy = isRanked ? (a, b) => b.value - a.value : undefined;
+        const model = new Map();
+        const expected = all.map((row) =>
+          [...model.set(row.key, row).values()].sort(orderBy ?? (() => 0)).slice(0, limit),
+        );
+        expect(observe(of(...all).pipe(toView({ every: 0, orderBy, limit }))).values).toEqual(expected);
+      },
+    ),
+  );
+});
+
+it('shows the windows of one watermark together, and drops each once keep has passed since its end', () => {
+  const event$ = new Subject();
+  const seen = observe(event$.pipe(windowed, toView({ every: 0, keep: 15 })));
+  const after = (...events) => (
+    events.forEach((event) => event$.next(at(event))),
+    seen.values.splice(0).map((rows) => rows.map(describeResult))
+  );
+  expect(after('a@1', 'b@2', 'a@10')).toEqual([['a [0,10) = 1', 'b [0,10) = 1']]);
+  expect(after('a@24')).toEqual([['a [0,10) = 1', 'b [0,10) = 1', 'a [10,20) = 1']]);
+  expect(after('a@25')).toEqual([['a [10,20) = 1']]);
+  event$.complete();
+  expect(after()).toEqual([['a [10,20) = 1', 'a [20,30) = 2']]);
+});
+
+it('shows only the open windows with a keep of 0', () => {
+  const event$ = new Subject();
+  const seen = observe(
+    event$.pipe(
+      withWatermark({ timestamp: (e) => e.ts }),
+      keyBy((e) => e.key),
+      windowBy(tumbling(10), count(), { trigger: countTrigger(1) }),
+      toView({ every: 0, keep: 0 }),
+    ),
+  );
+  for (const event of ['a@1', 'a@9', 'b@10']) event$.next(at(event));
+  expect(seen.values.map((rows) => rows.map(describeResult))).toEqual([
+    ['a [0,10) = 1'],
+    ['a [0,10) = 2'],
+    ['b [10,20) = 1'],
+  ]);
+});
+
+it('emits at once, then at most once per every, and before completing', () => {
+  vi.useFakeTimers({ now: 0 });
+  const row$ = new Subject();
+  const shown = [];
+  row$.pipe(toView({ every: 100 })).subscribe(([{ value }]) => shown.push([Date.now(), value]));
+  for (let value = 0; value < 6; value++) {
+    row$.next({ key: 'a', value });
+    vi.advanceTimersByTime(30);
+  }
+  row$.complete();
+  expect([shown, vi.getTimerCount()]).toEqual([
+    [
+      [0, 0],
+      [100, 3],
+      [180, 5],
+    ],
+    0,
+  ]);
+});
+
+it('expires rows on wall time where there is no event time', () => {
+  vi.useFakeTimers({ now: 0 });
+  const row$ = new Subject();
+  const seen = observe(row$.pipe(toView({ keep: '1s' })));
+  row$.next({ key: 'a', value: 1 });
+  vi.advanceTimersByTime(1000);
+  expect(seen.values).toEqual([[{ key: 'a', value: 1 }], []]);
+});
+
+it('tells windows of any type apart by value', () => {
+  const rows = [{ low: 1, high: 2 }, { high: 2, low: 1 }, { low: 2, high: 1 }, 5, '5'].map(
+    (window, value) => ({ key: 'a', window, value }),
+  );
+  expect(
+    observe(of(...rows).pipe(toView()))
+      .values.at(-1)
+      .map(({ value }) => value),
+  ).toEqual([1, 2, 3, 4]);
+});
+
+it.each([{ keep: -1 }, { every: -1 }, { limit: 0 }, { orderBy: 'value' }, { orderBy: (row) => row.value }])(
+  'throws when built with %o',
+  (options) => {
+    expect(() => toView(options)).toThrow(Object.keys(options)[0]);
+  },
+);
+
+it('counts its interval from the end of an emission, however long that takes', () => {
+  vi.useFakeTimers({ now: 0 });
+  const row$ = new Subject();
+  const shown = [];
+  row$.pipe(toView({ every: 16 })).subscribe(([{ value }]) => {
+    shown.push(value);
+    vi.setSystemTime(Date.now() + 20);
+  });
+  for (let value = 1; value <= 200; value++) row$.next({ key: 'a', value });
+  vi.advanceTimersByTime(16);
+  expect(shown).toEqual([1, 200]);
+});
+
+it('does not emit for each of the events that have had to wait their turn', async () => {
+  vi.useFakeTimers({ now: 0 });
+  const job = createJob('test', { store: memoryStore(), checkpointEvery: Infinity });
+  await job.ready;
+  const row$ = new Subject();
+  const seen = observe(job.source('rows', row$).pipe(toView({ id: 'view' })));
+  for (let value = 1; value <= 200; value++) row$.next({ key: 'a', value });
+  vi.setSystemTime(5);
+  await job.checkpoint();
+  expect(seen.values).toEqual([[], [{ key: 'a', value: 200 }]]);
+});
+
+it('drops a session that merged away while its successor was in mapAsync at a restart', async () => {
+  let isAnswering = true;
+  const running = await restartable((event$) =>
+    event$.pipe(
+      windowAll(session(10), count(), { id: 'sessions', trigger: countTrigger(1) }),
+      mapAsync((result) => (isAnswering ? { ...result } : new Promise(() => {})), { id: 'calls' }),
+      toView({ id: 'view' }),
+    ),
+  );
+  running.left.push('a', 0);
+  await running.job.drain();
+  isAnswering = false;
+  running.left.push('b', 5);
+  isAnswering = true;
+  await running.restart();
+  await running.job.drain();
+  expect(running.values.at(-1).map(describeResult)).toEqual(['null [0,15) = 2']);
+});

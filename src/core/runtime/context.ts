@@ -1,0 +1,184 @@
+import { Alarm } from '../../common/clock.js';
+import { show } from '../../common/errors.js';
+import type { Key } from '../../common/keys.js';
+import type { Cell, Tables } from '../../state/heap/tables.js';
+import type { Sink } from './channel.js';
+import type { Context } from './engine.js';
+import type { Lineage } from './job-link.js';
+import type { Mailbox } from './mailbox.js';
+import { type TimeDomain, Timers } from '../time/timers.js';
+
+/** What every stateful operator stores about its input. */
+export interface Progress {
+  watermark: number;
+  idle: boolean;
+  late: number;
+  invalid: number;
+}
+
+/** The part of a host that its contexts call. */
+interface Owner<R> {
+  readonly label: string;
+  readonly lineage: Lineage;
+  readonly out: Sink<R>;
+  readonly mailbox: Mailbox;
+  raise(watermark: number): void;
+  setIdle(isIdle: boolean): void;
+  finish(flush: boolean): void;
+  fail(error: unknown): void;
+}
+
+type TimerQueue = Pick<Timers<Key>, 'next' | 'fireNext'>;
+
+/** The time, timers and counters of one engine, from its opening to its closing. */
+export class EngineContext<R> implements Context<R> {
+  readonly label: string;
+  readonly lineage: Lineage;
+  readonly out: Sink<R>;
+  readonly state: Tables;
+  readonly progress: Cell<Progress>;
+  watermark: number;
+  closed = false;
+  readonly #owner: Owner<R>;
+  readonly #timers: Record<TimeDomain, TimerQueue[]> = { event: [], wall: [] };
+  readonly #alarms: Alarm[] = [];
+  readonly #warned = new Set<string>();
+  readonly #wallAlarm: Alarm;
+  #stopWatching: (() => void) | undefined;
+  /** No event-time timer is earlier than this, so that most watermarks need not look. */
+  #earliest = Infinity;
+
+  constructor(owner: Owner<R>, state: Tables) {
+    this.#owner = owner;
+    this.label = owner.label;
+    this.lineage = owner.lineage;
+    this.out = owner.out;
+    this.state = state;
+    this.progress = state.cell<Progress>('progress', {
+      watermark: -Infinity,
+      idle: false,
+      late: 0,
+      invalid: 0,
+    });
+    this.watermark = this.progress.value.watermark;
+    this.#wallAlarm = this.alarm(() => this.#wallAlarm.set(this.#fire('wall', this.now())));
+  }
+
+  /** Takes the new watermark, then fires the timers at or below it. */
+  advance(watermark: number): void {
+    this.watermark = this.progress.value.watermark = watermark;
+    this.progress.touch();
+    if (watermark >= this.#earliest) this.#earliest = this.#fire('event', watermark);
+  }
+
+  /** The time of the earliest event-time timer. */
+  due(): number {
+    return this.#first('event')?.next() ?? Infinity;
+  }
+
+  close(): void {
+    this.closed = true;
+    this.#stopWatching?.();
+    for (const alarm of this.#alarms) alarm.set(Infinity);
+  }
+
+  get isIdle(): boolean {
+    return this.progress.value.idle;
+  }
+
+  raise(watermark: number): void {
+    this.#owner.raise(watermark);
+  }
+
+  setIdle(isIdle: boolean): void {
+    this.#owner.setIdle(isIdle);
+  }
+
+  end(flush: boolean): void {
+    this.#owner.finish(flush);
+  }
+
+  now(): number {
+    return this.#owner.mailbox.now();
+  }
+
+  timers<K extends Key>(name: string, domain: TimeDomain, onFire: (key: K, time: number) => void): Timers<K> {
+    const timers = new Timers(this.state.table<K, number>(name), onFire, (time) => {
+      if (domain === 'event') this.#earliest = Math.min(this.#earliest, time);
+      else if (time < this.#wallAlarm.time && !this.closed) this.#wallAlarm.set(time);
+    });
+    this.#timers[domain].push(timers);
+    return timers;
+  }
+
+  alarm(ring: () => void): Alarm {
+    const alarm = new Alarm(this.#owner.mailbox.clock, () => this.turn(ring));
+    this.#alarms.push(alarm);
+    return alarm;
+  }
+
+  turn(task: () => void): void {
+    this.#owner.mailbox.take(() => this.guard(task));
+  }
+
+  afterTurn(task: () => void): void {
+    this.#owner.mailbox.takeFirst(() => this.guard(task));
+  }
+
+  /** Runs engine code within the current turn, unless the engine is closed. */
+  guard(task: () => void): void {
+    try {
+      if (!this.closed) task();
+    } catch (error) {
+      this.#owner.fail(error);
+    }
+    // The task may have set an alarm after something downstream had closed the engine.
+    if (this.closed) this.close();
+  }
+
+  watch(atRest: () => void): () => void {
+    return (this.#stopWatching = this.#owner.mailbox.watch(atRest));
+  }
+
+  late<E>(event: E, onLate: ((event: E) => void) | undefined): void {
+    this.count('late');
+    if (onLate) return onLate(event);
+    this.warn(
+      'late',
+      `dropped an event behind the watermark ${this.watermark}: ${show(event)}. Raise maxDelay, or pass onLate.`,
+    );
+  }
+
+  count(what: 'late' | 'invalid'): void {
+    this.progress.value[what]++;
+    this.progress.touch();
+  }
+
+  warn(topic: string, message: string): void {
+    if (!this.#warned.has(topic)) console.warn(`Tidemark: ${this.label}: ${message}`);
+    this.#warned.add(topic);
+  }
+
+  /** Fires the timers up to `limit`, with any that those set, and returns the time of the next. */
+  #fire(domain: TimeDomain, limit: number): number {
+    while (!this.closed) {
+      const timers = this.#first(domain);
+      const time = timers?.next() ?? Infinity;
+      if (!timers || time > limit) return time;
+      timers.fireNext();
+    }
+    return Infinity;
+  }
+
+  #first(domain: TimeDomain): TimerQueue | undefined {
+    let first: TimerQueue | undefined;
+    let earliest = Infinity;
+    for (const timers of this.#timers[domain]) {
+      const time = timers.next();
+      if (time === undefined || (first && time >= earliest)) continue;
+      first = timers;
+      earliest = time;
+    }
+    return first;
+  }
+}

@@ -1,0 +1,104 @@
+// What the author of a stateful operator writes, and what they are given. docs/architecture.md walks through it.
+import type { Alarm } from '../../common/clock.js';
+import type { Key } from '../../common/keys.js';
+import type { Tables } from '../../state/heap/tables.js';
+import type { Signals, Sink } from './channel.js';
+import type { Lineage } from './job-link.js';
+import type { TimeDomain, Timers } from '../time/timers.js';
+
+/** The options of every stateful operator. */
+export interface StateOptions {
+  /** The name under which a job stores the operator's state. Required in a job, and an error outside one. */
+  id?: string | undefined;
+  /** What to do if a replayable source has moved on without this operator. Default: `'error'`. */
+  onGap?: 'error' | 'skip' | undefined;
+}
+
+/** Passes one stored value of the user's through the job's `migrate`. `part` says what it is, as `'accumulator'`. */
+export type Upgrade = <V>(value: V, part: string, key?: Key) => V;
+
+export interface Definition<T, R> {
+  /** The public name, for messages. */
+  readonly name: string;
+  readonly options: StateOptions;
+  /** All that gives the stored state its meaning, as `'windowBy tumbling(60000)'`. Default: the name. */
+  readonly kind?: string;
+  /** What the user's stored values look like, where known. It may change only with the job's version. */
+  readonly shape?: string | undefined;
+  /** Its input must be `Keyed`, with a valid key. */
+  readonly keyed?: boolean;
+  /** An event without a timestamp is an error. */
+  readonly needsTime?: boolean;
+  /** It compares timestamps, so that it can do nothing with the results of a global window. */
+  readonly comparesTimes?: boolean;
+  /** Its outputs may be stamped `Infinity` before the input has ended. */
+  readonly isEndless?: boolean;
+  /** It makes its own time, by `raise` and `setIdle`. In a job it needs no id, and is stored under its source's. */
+  readonly givesTime?: boolean;
+  /** Each output replaces the last, so that a job shows it to late subscribers and to other tabs. */
+  readonly isView?: boolean;
+  /** Upgrades every stored value of the user's, before `open`. */
+  migrate?(state: Tables, upgrade: Upgrade): void;
+  /** Builds the engine on state that is empty or restored. Called again after a reset. Must not emit. */
+  open(context: Context<R>): Engine<T>;
+}
+
+/** An operator's logic. What it throws reaches the subscriber, and fails the job. */
+export interface Engine<T> {
+  element(value: T, timestamp: number): void;
+  /** The first turn, once every operator around it is open. */
+  start?(): void;
+  /** The watermark has risen and its timers have fired. It goes downstream next. */
+  advance?(watermark: number): void;
+  /** Receives the signals in the output's stead, to delay or replace them. It ends the stream by `context.end`. */
+  readonly signals?: Signals;
+  /** With `signals`: the latest that it has passed on. */
+  readonly sent?: { readonly watermark: number; readonly idle: boolean };
+  /** The present result for a key, for `job.get`. Must change nothing. */
+  get?(key: Key): unknown;
+  /** How many keys have state, for `job.status$`. */
+  countKeys?(): number;
+  /** Emits what it only holds back to save work. `isLast` when the stream is about to end, else for a checkpoint. */
+  publish?(isLast: boolean): void;
+  /** Whether it has so much work waiting that the job should stop pulling from replayable sources. */
+  isBusy?(): boolean;
+  /** For `job.drain()`. The result says whether any of the work that it has now is still to be done. */
+  pending?(): () => boolean;
+  /** Lets go of anything but its alarms and timers, which are stopped for it. */
+  close?(): void;
+}
+
+export interface Context<R> {
+  /** The operator's name and id, to begin a message with. */
+  readonly label: string;
+  /** Of the input. */
+  readonly lineage: Lineage;
+  readonly state: Tables;
+  readonly out: Sink<R>;
+  /** The input watermark. It starts at `-Infinity`, never falls, and is `Infinity` after a flush. */
+  readonly watermark: number;
+  readonly isIdle: boolean;
+  /** For an engine that gives time: raises the watermark, here and downstream. */
+  raise(watermark: number): void;
+  setIdle(isIdle: boolean): void;
+  /** Closes the engine and ends its output. Only an engine with `signals` needs to. */
+  end(flush: boolean): void;
+  /** Wall time. For an event that had to wait or is replayed from the inbox, the time of its arrival. */
+  now(): number;
+  /** Stored timers, in the table `name`. Those of one domain fire in order of time, whichever call made them. */
+  timers<K extends Key>(name: string, domain: TimeDomain, onFire: (key: K, time: number) => void): Timers<K>;
+  /** A wall-time alarm that is not stored. It rings in a turn of its own. */
+  alarm(ring: () => void): Alarm;
+  /** Runs a task in a turn of its own, after those that wait, unless the engine has been closed by then. */
+  turn(task: () => void): void;
+  /** The same, ahead of those that wait: as soon as the current turn is over. */
+  afterTurn(task: () => void): void;
+  /** Calls back whenever the mailbox comes to rest, until the returned function is called. One at a time. */
+  watch(atRest: () => void): () => void;
+  /** Counts an event that is left out. Without a handler it also warns, once. */
+  late<E>(event: E, onLate: ((event: E) => void) | undefined): void;
+  /** Adds to a figure on `job.status$`. */
+  count(what: 'late' | 'invalid'): void;
+  /** Writes to the console, once for each topic. */
+  warn(topic: string, message: string): void;
+}

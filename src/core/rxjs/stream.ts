@@ -1,0 +1,172 @@
+// The RxJS adapter: the only file that knows how Observables subscribe and lift.
+import {
+  asyncScheduler,
+  fromEvent,
+  isObservable,
+  lastValueFrom,
+  Observable,
+  type Observer,
+  type Operator,
+  type OperatorFunction,
+  type Subscriber,
+  Subscription,
+  takeUntil,
+} from 'rxjs';
+import type { Clock } from '../../common/clock.js';
+import { check, checkFunction } from '../../common/options.js';
+import { Bridge, type Crossing } from './bridge.js';
+import { type Connect, type Scope, type Sink, UNTIMED } from '../runtime/channel.js';
+import type { Lineage } from '../runtime/job-link.js';
+import { Mailbox } from '../runtime/mailbox.js';
+
+/** Wall time as RxJS sees it, so that marble tests and fake timers drive it. */
+export const clock: Clock = {
+  now: () => asyncScheduler.now(),
+  sleep(delay, wake) {
+    const action = asyncScheduler.schedule(wake, delay);
+    return () => action.unsubscribe();
+  },
+};
+
+/** An Observable of plain values, which Tidemark's operators connect to by the private channel instead. */
+export class Stream<T> extends Observable<T> {
+  readonly lineage: Lineage;
+  readonly connect: Connect<T>;
+
+  constructor(lineage: Lineage, connect: Connect<T>) {
+    super((subscriber) => attach(this, toSink(subscriber), mailboxFor(lineage), subscriber));
+    this.lineage = lineage;
+    this.connect = connect;
+  }
+
+  /** RxJS 7 calls this for each of its own operators, which lets time travel around them. */
+  override lift<R>(operator?: Operator<T, R>): Observable<R> {
+    const bridge = new Bridge<T, R>();
+    return bridged(this, bridge, (crossing, output) => {
+      const input$ = new Observable<T>((input) => enter(this, bridge, crossing, input));
+      output.add(operator?.call(output, input$));
+    });
+  }
+}
+
+/**
+ * Carries timestamps, watermarks and the job across a synchronous operator that is built on `new Observable`.
+ * RxJS's own operators need no such help.
+ *
+ * @example
+ * ```ts
+ * event$.pipe(withWatermark({ timestamp: (e) => e.ts }), keepTime(myOperator), keyBy((e) => e.user));
+ * ```
+ */
+export function keepTime<T, R>(operator: OperatorFunction<T, R>): OperatorFunction<T, R> {
+  checkFunction('keepTime', 'operator', operator);
+  return (source) => {
+    const stream = toStream('keepTime', source);
+    const bridge = new Bridge<T, R>();
+    let subscribing: Crossing<R> | undefined;
+    const result = operator(
+      new Observable((input) => {
+        // The operator does not say for whom it connects: for whoever is subscribing, or else has been cut off.
+        const owner = subscribing ?? [...bridge.crossings].find(({ connections }) => !connections);
+        enter(stream, bridge, owner, input);
+      }),
+    );
+    return bridged(stream, bridge, (crossing, output) => {
+      const outer = subscribing;
+      subscribing = crossing;
+      result.subscribe(output);
+      subscribing = outer;
+    });
+  };
+}
+
+/** A stream as it is, or any other Observable as a stream without time. */
+export function toStream<T>(where: string, source: Observable<T>): Stream<T> {
+  if (source instanceof Stream) return source as Stream<T>;
+  check(typeof source?.subscribe === 'function', where, 'each input', 'an Observable', source);
+  return new Stream({ origins: [], timed: false }, (sink, mailbox, scope) => {
+    const wait = (value: T): void => mailbox.take(() => sink.element(value, UNTIMED));
+    listen(scope, (subscriber) => source.subscribe(subscriber), {
+      next(value: T) {
+        if (!mailbox.enter()) return wait(value);
+        sink.element(value, UNTIMED);
+        mailbox.leave();
+      },
+      error: (error: unknown) => mailbox.take(() => sink.error(error)),
+      complete: () => mailbox.take(() => sink.end(true)),
+    });
+  });
+}
+
+/** Connects a sink between turns, and disconnects it between turns once `owner` has closed. */
+export function attach<T>(stream: Stream<T>, sink: Sink<T>, mailbox: Mailbox, owner: Scope): void {
+  const scope = new Subscription();
+  owner.add(() => mailbox.between(() => scope.unsubscribe()));
+  mailbox.between(() => {
+    if (!owner.closed) stream.connect(sink, mailbox, scope);
+  });
+}
+
+/** Subscribes in such a way that closing `scope` also stops a source that is still emitting synchronously. */
+export function listen<T>(
+  scope: Scope,
+  subscribe: (subscriber: Subscriber<T>) => void,
+  observer: Observer<T>,
+): void {
+  new Observable<T>((subscriber) => {
+    scope.add(() => subscriber.unsubscribe());
+    if (!subscriber.closed) subscribe(subscriber);
+  }).subscribe(observer);
+}
+
+/** For an Observable, a promise of its last value, if any, for which it is subscribed until `signal` aborts. */
+export function outcomeOf(result: unknown, signal: AbortSignal): unknown {
+  if (!isObservable(result) || signal.aborted) return result;
+  return lastValueFrom(result.pipe(takeUntil(fromEvent(signal, 'abort'))), { defaultValue: undefined });
+}
+
+function toSink<T>(subscriber: Subscriber<T>): Sink<T> {
+  return {
+    element: (value) => subscriber.next(value),
+    watermark() {},
+    idle() {},
+    end: () => subscriber.complete(),
+    error: (error) => subscriber.error(error),
+    due: () => Infinity,
+  };
+}
+
+function mailboxFor({ job }: Lineage): Mailbox {
+  return job?.mailbox ?? new Mailbox(clock);
+}
+
+/** Connects what an RxJS operator reads from. */
+function enter<T, R>(
+  stream: Stream<T>,
+  bridge: Bridge<T, R>,
+  owner: Crossing<R> | undefined,
+  input: Subscriber<T>,
+): void {
+  const mailbox = owner?.mailbox ?? mailboxFor(stream.lineage);
+  const sink = bridge.entrance(owner, mailbox, input);
+  const connect = (): void => attach(stream, sink, mailbox, input);
+  if (owner?.connector) owner.connector(input, connect);
+  else connect();
+}
+
+/** What an RxJS operator writes to. */
+function bridged<T, R>(
+  { lineage }: Stream<T>,
+  bridge: Bridge<T, R>,
+  subscribe: (crossing: Crossing<R>, output: Subscriber<R>) => void,
+): Stream<R> {
+  return new Stream(lineage, (sink, mailbox, scope) => {
+    bridge.cross(sink, mailbox, scope, (crossing) => {
+      const open = (output: Subscriber<R>): void => {
+        crossing.connector = lineage.job?.restartGroup.connector(lineage.origins, output);
+        subscribe(crossing, output);
+      };
+      listen(scope, open, bridge.exit(crossing, !lineage.job));
+    });
+  });
+}

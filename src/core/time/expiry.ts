@@ -1,0 +1,53 @@
+import type { Key } from '../../common/keys.js';
+import type { Table } from '../../state/heap/table.js';
+import type { Context } from '../runtime/engine.js';
+import type { Timers } from './timers.js';
+
+/**
+ * A time to live for each key, on event time if the input has it and on wall time otherwise.
+ * What is renewed at `t` lives during `[t, t + ttl)`.
+ */
+export class Expiry<K extends Key> {
+  readonly #context: Context<unknown>;
+  readonly #ttl: number;
+  readonly #timers: Timers<K>;
+  /** A watermark of `t - 1` already says that `t` has come. */
+  readonly #lead: number;
+
+  constructor(context: Context<never>, name: string, ttl: number, onExpire: (key: K) => void) {
+    const { timed } = context.lineage;
+    this.#context = context;
+    this.#ttl = ttl;
+    this.#lead = timed ? 1 : 0;
+    this.#timers = context.timers(name, timed ? 'event' : 'wall', onExpire);
+  }
+
+  /** The time that counts for an event with this timestamp. Without one, the present. */
+  timeOf(timestamp = NaN): number {
+    if (!this.#context.lineage.timed) return this.#context.now();
+    return Number.isFinite(timestamp) ? timestamp : this.#context.watermark + 1;
+  }
+
+  /** Whether the key's time is up at `time`, though its timer may not have fired yet. */
+  isOver(key: K, time: number): boolean {
+    return time >= (this.#timers.get(key) ?? Infinity) + this.#lead;
+  }
+
+  /** Lets the key live from `time` on. An event out of order does not shorten its life. */
+  renew(key: K, time: number): void {
+    const last = time + this.#ttl - this.#lead;
+    const known = this.#timers.get(key);
+    if (known === undefined || last > known) this.#timers.set(key, last);
+  }
+
+  /** Starts the time of the rows that were stored before there was a time to live. */
+  adopt(table: Table<K>): void {
+    const now = this.timeOf();
+    if (this.#timers.size >= table.size || !Number.isFinite(now)) return;
+    for (const { key } of table.rows()) if (this.#timers.get(key) === undefined) this.renew(key, now);
+  }
+
+  forget(key: K): void {
+    this.#timers.delete(key);
+  }
+}

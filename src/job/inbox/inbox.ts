@@ -1,0 +1,204 @@
+import { TidemarkError } from '../../common/errors.js';
+import { randomId } from '../../common/random-id.js';
+import type { Mailbox } from '../../core/runtime/mailbox.js';
+import { isPlainData, MAX_DEPTH } from '../../state/checkpoint/codec.js';
+import type { StoredInbox } from '../../state/stores/store.js';
+import type { Backlog } from './backlog.js';
+import { inOrder, type LiveEvent, writeRecords } from './inbox-records.js';
+import type { Settings } from '../options.js';
+import type { Source } from '../source/source.js';
+import { Unsaved } from './unsaved.js';
+
+/** How many handled events are kept until a checkpoint has them. Half as many start one early. */
+export const MAX_UNSAVED = 500_000;
+
+/** How many events may wait for a restore, or for their turn. */
+const MAX_WAITING = 1_000_000;
+
+/** What the inbox needs of its job. */
+export interface InboxOwner {
+  readonly mailbox: Mailbox;
+  readonly settings: Settings;
+  readonly sources: ReadonlyMap<string, Source<never>>;
+  storedInbox(): StoredInbox;
+  /** An event has come that cannot be handled here and now, or the page is going away. */
+  onHeld(): void;
+  /** A checkpoint should not wait for the interval. */
+  onFilling(): void;
+}
+
+/**
+ * The way of a live event into the job. It is kept from its arrival until either a checkpoint or the store's
+ * inbox has it, so that it can be written out at unload, handed to another tab, or replayed on other state.
+ */
+export class Inbox {
+  /** There while this job owns the state. */
+  backlog: Backlog | undefined;
+  /** While set, each event is written out as it comes. */
+  isUnloading = false;
+  /** The sequence number of the last event that was handled but not kept, until a checkpoint has it. */
+  overflow = 0;
+  readonly #job: InboxOwner;
+  readonly #sender = randomId();
+  #sequence = 0;
+  readonly #unsaved = new Unsaved(this.#sender);
+  /** Events whose source is not running. */
+  #waiting: LiveEvent[] = [];
+  /** Events to replay, the next one last. */
+  #replaying: LiveEvent[] = [];
+  /** The sequence number of our own event that is being handled, which is to blame if the job fails now. Or 0. */
+  #culprit = 0;
+  #writing: Promise<unknown> = Promise.resolve();
+  /** The last event that has been written, or is being written, since the page began to unload. */
+  #writtenAtUnload = 0;
+  #isRestoring = false;
+
+  constructor(job: InboxOwner) {
+    this.#job = job;
+  }
+
+  /** Whether events of this job wait for a source that nobody has subscribed to. */
+  get hasWaiting(): boolean {
+    return this.#waiting.length > 0 && this.#unsaved.size > 0;
+  }
+
+  /** Throws if the event is refused. */
+  receive(source: Source<never>, value: unknown): void {
+    const { mailbox, settings } = this.#job;
+    if (!isPlainData(value)) settings.codec.encode(value, () => `An event of ${source.label}`, MAX_DEPTH);
+    const event = {
+      sender: this.#sender,
+      sequence: ++this.#sequence,
+      source: source.id,
+      arrival: mailbox.clock.now(),
+      value,
+    };
+    const kept = this.#unsaved.size;
+
+    if (this.backlog && !this.isUnloading && mailbox.enter()) {
+      if (kept < MAX_UNSAVED) this.#unsaved.add(event);
+      else this.overflow = event.sequence;
+      this.#handle(event, source);
+      mailbox.leave();
+      if (kept === MAX_UNSAVED / 2) this.#job.onFilling();
+      return;
+    }
+    if (kept >= MAX_WAITING) {
+      const cure = 'Await job.ready before pushing so many, or read them with job.replayable.';
+      throw new TidemarkError(
+        'LIMIT_REACHED',
+        `${source.label}: ${MAX_WAITING} events are waiting already. ${cure}`,
+      );
+    }
+    this.#unsaved.add(event);
+    if (this.backlog) mailbox.take(this.#handle.bind(this, event, undefined));
+    if (!this.backlog || this.isUnloading) this.#job.onHeld();
+  }
+
+  /** Resolves once no write is under way. Until `endRestore`, what is written is also kept, as it may go unread. */
+  beginRestore(): Promise<unknown> {
+    this.#isRestoring = true;
+    return this.#writing;
+  }
+
+  endRestore(): void {
+    this.#isRestoring = false;
+  }
+
+  /** Forgets every event. */
+  clear(): void {
+    this.#unsaved.remove(0, () => Infinity);
+    this.overflow = 0;
+  }
+
+  /** Starts on state that has just been restored, which may lack any event that is still kept here. */
+  open(backlog: Backlog, stored: readonly LiveEvent[]): void {
+    this.backlog = backlog;
+    this.#waiting = [...stored, ...this.#unsaved.events()];
+    this.#replaying = [];
+    this.overflow = 0;
+  }
+
+  /** Replays these events, and those that have waited for their source, ahead of any new ones. */
+  replay(events: readonly LiveEvent[] = []): void {
+    const added = [...this.#waiting.splice(0), ...events];
+    if (added.length === 0) return;
+    this.#replaying = inOrder([...this.#replaying.reverse(), ...added]).reverse();
+    const next = (): void => {
+      const event = this.#replaying.pop();
+      if (event) this.#handle(event);
+    };
+    for (let turns = added.length; turns > 0; turns--) this.#job.mailbox.takeFirst(next);
+  }
+
+  /** Drops the events that wait for a source, as a reset does. */
+  discardWaiting(): void {
+    for (const event of this.#waiting.splice(0)) this.backlog?.receipts.add(event);
+  }
+
+  /** Call it as a checkpoint is cut, and the result once it is known whether that is durable. */
+  cut(backlog: Backlog): (isDurable: boolean) => void {
+    const lastHandled = backlog.receipts.snapshot(this.#sender);
+    const { overflow } = this;
+    return (isDurable) => {
+      if (isDurable && this.overflow === overflow) this.overflow = 0;
+      if (isDurable) return this.#unsaved.remove(0, lastHandled);
+      if (this.#unsaved.size <= MAX_UNSAVED) return;
+      const excess = this.#unsaved.events().slice(MAX_UNSAVED);
+      const last = excess.findLast(({ source, sequence }) => sequence <= lastHandled(source));
+      this.#unsaved.remove((excess[0] as LiveEvent).sequence - 1, lastHandled);
+      if (last) this.overflow = last.sequence;
+    };
+  }
+
+  /** Writes the unsaved events to the store's inbox, after any earlier write. Resolves to whether there were any. */
+  write(): Promise<boolean> {
+    this.#writtenAtUnload = 0;
+    return this.#track(this.#writing.then(() => this.#put(this.#unsaved.events(), false)));
+  }
+
+  /** The same at once, for a page that is going away or a job that has failed, without the event that failed it. */
+  writeNow(isFailure = false): Promise<boolean> {
+    const culprit = this.#culprit;
+    if (isFailure && culprit) this.#unsaved.remove(culprit - 1, () => culprit);
+    const write = this.#put(this.#unsaved.events(this.#writtenAtUnload), true);
+    // Only now, since the browser may stop this script anywhere, and the next call must then make up for it.
+    this.#writtenAtUnload = this.#sequence;
+    return this.#track(write);
+  }
+
+  /** Resolves once no write is under way. */
+  settled(): Promise<unknown> {
+    return this.#writing;
+  }
+
+  #track(write: Promise<boolean>): Promise<boolean> {
+    this.#writing = Promise.allSettled([this.#writing, write]).then(() => {});
+    return write;
+  }
+
+  async #put(unsaved: readonly LiveEvent[], isUnloading: boolean): Promise<boolean> {
+    const { codec, version } = this.#job.settings;
+    const records = [...writeRecords(codec, { version, failures: 0, events: unsaved })];
+    if (records.length === 0) return false;
+    // A write that began before a restore is waited for, and so is read by whoever has this log next.
+    const mayGoUnread = this.#isRestoring;
+    await this.#job.storedInbox().put(new Map(records.map(([id, text]) => [id, text])), isUnloading);
+    for (const [id, , events] of records) this.backlog?.note(id, events);
+    const [first, last] = [unsaved[0], unsaved.at(-1)] as [LiveEvent, LiveEvent];
+    if (!(mayGoUnread && this.#isRestoring)) this.#unsaved.remove(first.sequence - 1, () => last.sequence);
+    return true;
+  }
+
+  #handle(event: LiveEvent, source = this.#job.sources.get(event.source)): void {
+    if (!this.backlog) return;
+    if (!source?.isRunning) return void this.#waiting.push(event);
+    if (!this.backlog.receipts.add(event)) return;
+    const { mailbox } = this.#job;
+    this.#culprit = event.sender === this.#sender ? event.sequence : 0;
+    mailbox.arrival = event.arrival;
+    source.emit(event.value as never);
+    this.#culprit = 0;
+    mailbox.arrival = NaN;
+  }
+}

@@ -1,0 +1,88 @@
+import { show, TidemarkError } from '../../common/errors.js';
+import { type Sink, UNTIMED } from '../../core/runtime/channel.js';
+import type { Mailbox } from '../../core/runtime/mailbox.js';
+import type { State } from '../../state/heap/state.js';
+import type { Cell } from '../../state/heap/tables.js';
+import type { SourceOptions } from '../options.js';
+import { type Position, positionOf } from '../topology/namespaces.js';
+
+/** One connection to a source of a job. It counts the events that it lets in, and knows what its end means. */
+export abstract class Source<T> {
+  readonly id: string;
+  readonly label: string;
+  protected readonly mailbox: Mailbox;
+  /** There while it runs. */
+  protected position: Cell<Position> | undefined;
+  readonly #out: Sink<T>;
+  readonly #flushes: boolean;
+  #isFinished = false;
+
+  constructor(id: string, options: SourceOptions, out: Sink<T>, mailbox: Mailbox) {
+    this.id = id;
+    this.label = `source ${show(id)}`;
+    this.mailbox = mailbox;
+    this.#out = out;
+    this.#flushes = options.onEnd === 'flush';
+  }
+
+  get isRunning(): boolean {
+    return this.position !== undefined;
+  }
+
+  resume(state: State): void {
+    if (this.position || this.#isFinished) return;
+    this.position = positionOf(state, this.id);
+    this.onResume();
+  }
+
+  pause(): void {
+    if (!this.position) return;
+    this.position = undefined;
+    this.onPause();
+  }
+
+  /** Takes in nothing more. What waits for its turn is still handled. */
+  abstract stopReading(): void;
+
+  /** Lets an event in. Call it in a turn, while the source runs. */
+  emit(value: T, offset?: unknown): void {
+    const { position } = this;
+    if (!position) return;
+    if (position.value.flushed) {
+      const problem = `got ${show(value)} after its end had fired every window. Call job.reset(), or do without onEnd: 'flush'.`;
+      return this.finish({ error: new TidemarkError('SOURCE_ENDED', `${this.label}: ${problem}`) });
+    }
+    position.value.events++;
+    position.value.offset = offset;
+    position.touch();
+    this.#out.element(value, UNTIMED);
+  }
+
+  /** Ends the stream for a reason that is not the source's own end. Call it in a turn. */
+  finish(failure?: { error: unknown }): void {
+    if (!this.#retire()) return;
+    if (failure) this.#out.error(failure.error);
+    else this.#out.end(false);
+  }
+
+  /** The source's own end. Call it in a turn. */
+  protected end(): void {
+    const { position } = this;
+    if (!this.#flushes || !position) return this.finish();
+    if (!position.value.flushed) position.touch();
+    position.value.flushed = true;
+    if (this.#retire()) this.#out.end(true);
+  }
+
+  protected abstract onResume(): void;
+
+  protected abstract onPause(): void;
+
+  #retire(): boolean {
+    const wasLive = !this.#isFinished;
+    this.#isFinished = true;
+    this.stopReading();
+    this.pause();
+    return wasLive;
+  }
+}

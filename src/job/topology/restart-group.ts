@@ -1,0 +1,135 @@
+import { Alarm } from '../../common/clock.js';
+import { show } from '../../common/errors.js';
+import type { Scope } from '../../core/runtime/channel.js';
+import type { Connector, Origin, Reconnections } from '../../core/runtime/job-link.js';
+import type { Mailbox } from '../../core/runtime/mailbox.js';
+import type { Topology } from './topology.js';
+
+/** How long pipelines wait for one that may never come back, as with `catchError(() => NEVER)`. */
+const PATIENCE = 60_000;
+
+/** A pipeline that is still subscribed, though sources of its have stopped. */
+interface Absence {
+  /** The replayable ones. Others that these have cut off wait for it. */
+  readonly sources: readonly string[];
+  /** The sources whose end has cut it off. */
+  readonly causes: readonly string[];
+  /** There once it is back, and waits for the others. */
+  connect?: () => void;
+}
+
+interface ReunitedJob {
+  readonly mailbox: Mailbox;
+  readonly topology: Topology;
+  readonly stopped: unknown;
+}
+
+/**
+ * Behind a `retry` or `repeat` with a delay, each subscriber comes back on a timer of its own, and the first would
+ * read a replayable source's backlog alone. So those that lost a source together connect again together.
+ */
+export class RestartGroup implements Reconnections {
+  readonly #job: ReunitedJob;
+  readonly #absences = new Set<Absence>();
+  readonly #deadline: Alarm;
+  #hasWarned = false;
+
+  constructor(job: ReunitedJob) {
+    this.#job = job;
+    this.#deadline = new Alarm(job.mailbox.clock, () => {
+      this.#warn(this.#waiting().flatMap((absence) => this.#awaitedBy(absence)));
+      this.#release([...this.#absences]);
+    });
+  }
+
+  connector(origins: readonly Origin[], output: Scope): Connector {
+    let lost: { absence: Absence; missed: () => string[] } | undefined;
+    output.add(() => lost && this.#forget(lost.absence));
+
+    return (input, connect) => {
+      const before = lost;
+      input.add(() => {
+        if (output.closed || !origins.some(({ replayable }) => replayable)) return;
+        if (lost) this.#absences.delete(lost.absence);
+        lost = { absence: this.#note(origins), missed: this.#watch(origins) };
+      });
+      if (!before) return connect();
+      before.absence.connect = () => {
+        this.#warn(before.missed());
+        connect();
+      };
+      this.#absences.add(before.absence);
+      this.review();
+    };
+  }
+
+  linger(origins: readonly Origin[]): () => void {
+    const absence = this.#note(origins);
+    return () => this.#forget(absence);
+  }
+
+  /** Connects those that need wait no longer. After the turn, by when every subscriber has heard of a source's end. */
+  review(): void {
+    this.#job.mailbox.between(() => {
+      this.#release(
+        this.#waiting().filter((absence) => this.#job.stopped || !this.#awaitedBy(absence).length),
+      );
+      if (this.#waiting().length === 0) this.#deadline.set(Infinity);
+      else if (this.#deadline.time === Infinity) this.#deadline.setDelay(PATIENCE);
+    });
+  }
+
+  #waiting(): Absence[] {
+    return [...this.#absences].filter(({ connect }) => connect);
+  }
+
+  #awaitedBy({ causes }: Absence): string[] {
+    const away = [...this.#absences].filter(({ connect }) => !connect);
+    return causes.filter((id) => away.some(({ sources }) => sources.includes(id)));
+  }
+
+  #note(origins: readonly Origin[]): Absence {
+    const { sources } = this.#job.topology;
+    const stopped = origins.filter(({ id }) => !sources.get(id)?.isRunning);
+    // A source that has stopped in this turn has not left yet. Behind `mapAsync` all have, and any may be the cause.
+    const haveAllLeft = !origins.some(({ id }) => sources.has(id));
+    const absence = {
+      sources: replayableIds(stopped),
+      causes: replayableIds(stopped).filter((id) => haveAllLeft || sources.has(id)),
+    };
+    this.#absences.add(absence);
+    return absence;
+  }
+
+  /** The result gives the replayable sources that have moved on since, other than by a change of the job's state. */
+  #watch(origins: readonly Origin[]): () => string[] {
+    const { topology } = this.#job;
+    const { pauses } = topology;
+    const counts = replayableIds(origins).map((id) => ({ id, events: topology.eventsOf(id) }));
+    return () =>
+      counts
+        .filter(({ id, events }) => pauses === topology.pauses && events !== topology.eventsOf(id))
+        .map(({ id }) => id);
+  }
+
+  #forget(absence: Absence): void {
+    if (this.#absences.delete(absence)) this.review();
+  }
+
+  #release(absences: Absence[]): void {
+    for (const absence of absences) if (this.#absences.delete(absence)) absence.connect?.();
+  }
+
+  #warn(sources: string[]): void {
+    if (this.#hasWarned || sources.length === 0) return;
+    this.#hasWarned = true;
+    console.warn(
+      `Tidemark: source ${show(sources[0])}: other pipelines read on while one is cut off, so that one misses ` +
+        'events. Put retry or repeat right behind job.replayable, before the pipelines branch.',
+    );
+  }
+}
+
+function replayableIds(origins: readonly Origin[]): string[] {
+  return origins.filter(({ replayable }) => replayable).map(({ id }) => id);
+}

@@ -1,0 +1,90 @@
+import { type Connect, Lifetime, type Sink, UNTIMED } from '../../core/runtime/channel.js';
+
+/** Sends what one connection gives to all its subscribers. */
+class Fanout<T> extends Lifetime implements Sink<T> {
+  /** Replaced rather than changed, so that a loop over it is safe. */
+  sinks: readonly Sink<T>[] = [];
+  readonly #between: (chore: () => void) => void;
+
+  constructor(between: (chore: () => void) => void) {
+    super();
+    this.#between = between;
+  }
+
+  element(value: T, timestamp: number): void {
+    const { sinks } = this;
+    // `for…of` would allocate an iterator for each event here.
+    for (let index = 0; index < sinks.length; index++) sinks[index]?.element(value, timestamp);
+  }
+
+  watermark(time: number): void {
+    for (const sink of this.sinks) sink.watermark(time);
+  }
+
+  idle(isIdle: boolean): void {
+    for (const sink of this.sinks) sink.idle(isIdle);
+  }
+
+  end(flush: boolean): void {
+    for (const sink of this.#release()) sink.end(flush);
+  }
+
+  error(error: unknown, midEvent?: boolean): void {
+    for (const sink of this.#release()) sink.error(error, midEvent);
+  }
+
+  due(): number {
+    return this.sinks.reduce((due, sink) => Math.min(due, sink.due()), Infinity);
+  }
+
+  /** Closes ahead of any subscriber's retry, which must get a new connection. */
+  #release(): readonly Sink<T>[] {
+    const { sinks } = this;
+    this.sinks = [];
+    this.#between(() => this.close());
+    return sinks;
+  }
+}
+
+/** Where a view's rows go besides its subscribers, and come from while another tab computes them. */
+export interface Mirror<T> {
+  show(rows: T): void;
+  /** Returns the way to stop. */
+  follow(show: (rows: T) => void): () => void;
+}
+
+/** Makes one connection serve all subscribers, from the first one's arrival to the last one's leaving. */
+export function share<T>(connect: Connect<T>, mirror?: Mirror<T>): Connect<T> {
+  let current: Fanout<T> | undefined;
+  let last: [rows: T] | undefined;
+
+  return (sink, mailbox, scope) => {
+    const isFirst = !current || current.closed;
+    const fanout = (current =
+      !isFirst && current ? current : new Fanout<T>((chore) => mailbox.between(chore)));
+    fanout.sinks = [...fanout.sinks, sink];
+    scope.add(() => {
+      fanout.sinks = fanout.sinks.filter((other) => other !== sink);
+      if (fanout.sinks.length === 0) fanout.close();
+    });
+    if (!isFirst) {
+      const shown = last;
+      if (shown) mailbox.takeFirst(() => shown === last && sink.element(shown[0], UNTIMED));
+      return;
+    }
+    if (!mirror) return connect(fanout, mailbox, fanout);
+
+    last = undefined;
+    const send = fanout.element.bind(fanout);
+    const remember = (rows: T, timestamp = UNTIMED): void => {
+      last = [rows];
+      send(rows, timestamp);
+    };
+    fanout.element = (rows, timestamp) => {
+      mirror.show(rows);
+      remember(rows, timestamp);
+    };
+    fanout.add(mirror.follow((rows) => mailbox.take(() => remember(rows))));
+    connect(fanout, mailbox, fanout);
+  };
+}

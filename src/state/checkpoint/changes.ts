@@ -1,0 +1,156 @@
+// The body of a chunk: a JSON array of [owner, table, operation, operands]. docs/stores.md specifies it.
+import { show } from '../../common/errors.js';
+import type { Key } from '../../common/keys.js';
+import type { Codec } from './codec.js';
+import type { State } from '../heap/state.js';
+import type { Lists, Table, TableName, TrackedRow } from '../heap/table.js';
+
+type Operation = 'drop' | 'delete' | 'set' | 'append' | 'patch';
+
+type Encode = (value: unknown) => string;
+
+/** A slot's new value, or with `true` the new items of its list. */
+type Patch = [isAppended: boolean, data: unknown];
+
+/** A chunk is closed once it has this many characters. Browsers handle values of this size best. */
+export const CHUNK_SIZE = 32_000;
+
+const ITEMS_PER_PIECE = 256;
+
+/** Joins operations into bodies, with one group for each run of one operation on one table. */
+class BodyWriter {
+  #text = '';
+  #table: Pick<Table, 'owner' | 'name'> | undefined;
+  #operation: Operation | undefined;
+
+  /** Returns whether the body is full. */
+  add(table: Pick<Table, 'owner' | 'name'>, operation: Operation, operands: string): boolean {
+    if (table === this.#table && operation === this.#operation) this.#text += `,${operands}`;
+    else {
+      const head = JSON.stringify([table.owner, table.name, operation]).slice(0, -1);
+      this.#text += `${this.#text && ']],'}${head},[${operands}`;
+      this.#table = table;
+      this.#operation = operation;
+    }
+    return this.#text.length >= CHUNK_SIZE;
+  }
+
+  take(): string {
+    const body = `[${this.#text}${this.#text && ']]'}]`;
+    this.#text = '';
+    this.#table = undefined;
+    return body;
+  }
+}
+
+/** Encodes what has changed, or everything, and marks it as saved. No turn may run until it is done. */
+export function* writeChanges(state: State, codec: Codec, everything: boolean): Generator<string> {
+  const writer = new BodyWriter();
+  for (const [owner, name] of state.droppedTables.splice(0)) {
+    if (!everything && writer.add({ owner, name }, 'drop', '')) yield writer.take();
+  }
+  const tables = everything ? [...state.tables()] : [...state.changedTables];
+  state.changedTables.clear();
+
+  for (const table of tables) {
+    let key: Key;
+    const describe = (): string => `The state of ${table.owner} for the key ${show(key)}`;
+    const encode: Encode = (value) => codec.encode(value, describe);
+    for (key of table.deletedKeys.splice(0)) {
+      if (!everything && writer.add(table, 'delete', encode(key))) yield writer.take();
+    }
+    const rows = everything ? (table.rows() as Iterable<TrackedRow>) : table.changedRows;
+    for (const row of rows) {
+      if (row.status === 'deleted') continue;
+      key = row.key;
+      if (everything) row.savedItems = 0;
+      if (table.lists === true && Array.isArray(row.value)) yield* writeList(writer, table, row, encode);
+      else if (Array.isArray(row.savedItems)) {
+        if (writer.add(table, 'patch', patchOf(table, row, encode))) yield writer.take();
+      } else {
+        const operands = `${encode(key)},${encode(row.value)}`;
+        resize(table, row, operands.length + 1 - row.bytes);
+        if (writer.add(table, 'set', operands)) yield writer.take();
+      }
+      row.savedItems = countItems(table.lists, row.value);
+      row.status = 'saved';
+    }
+    table.changedRows = [];
+    table.stored = true;
+  }
+  yield writer.take();
+}
+
+/** In pieces, so that a long list does not make one long task. */
+function* writeList(writer: BodyWriter, table: Table, row: TrackedRow, encode: Encode): Generator<string> {
+  const [list, saved] = [row.value as unknown[], row.savedItems as number];
+  const keyText = encode(row.key);
+  let from = saved <= list.length ? saved : 0;
+  if (from === 0) resize(table, row, -row.bytes);
+  do {
+    const operands = `${keyText},${encode(list.slice(from, from + ITEMS_PER_PIECE))}`;
+    resize(table, row, operands.length + 1 - (from > 0 ? keyText.length + 3 : 0));
+    if (writer.add(table, from > 0 ? 'append' : 'set', operands)) yield writer.take();
+  } while ((from += ITEMS_PER_PIECE) < list.length);
+}
+
+function countItems(lists: Lists, value: unknown): TrackedRow['savedItems'] {
+  if (!lists || !Array.isArray(value)) return 0;
+  if (lists === true) return value.length;
+  return value.map((part, slot) => (lists.includes(slot) && Array.isArray(part) ? part.length : 0));
+}
+
+/** Only the new items count as growth, or a row would seem to grow by its other slots at each checkpoint. */
+function patchOf(table: Table, row: TrackedRow, encode: Encode): string {
+  const patches = (row.value as unknown[]).map((part, slot) => {
+    const saved = (row.savedItems as number[])[slot];
+    if (!saved) return `[false,${encode(part)}]`;
+    const items = encode((part as unknown[]).slice(saved));
+    resize(table, row, items.length - 2);
+    return `[true,${items}]`;
+  });
+  return `${encode(row.key)},[${patches.join()}]`;
+}
+
+function resize(table: Table, row: TrackedRow, by: number): void {
+  row.bytes += by;
+  table.bytes += by;
+}
+
+/** Applies one body to state that is being restored. */
+export function readChanges(state: State, codec: Codec, body: string): void {
+  const groups = codec.decode(body) as [string, TableName, Operation, unknown[]][];
+  // A row's size only decides when to compact, so its share of the chunk is near enough.
+  const pairs = groups.reduce((total, group) => total + group[3].length / 2, 1);
+  const bytes = Math.ceil(body.length / pairs);
+
+  for (const [owner, name, operation, operands] of groups) {
+    const tables = state.of(owner);
+    const table = tables.table(name);
+    table.stored = operation !== 'drop';
+    if (operation === 'drop') tables.drop(name);
+    else if (operation === 'delete') for (const key of operands) table.unload(key as Key);
+    else {
+      for (let index = 0; index < operands.length; index += 2) {
+        const key = operands[index] as Key;
+        const value = operands[index + 1];
+        if (operation === 'set') table.load(key, value, bytes);
+        else {
+          const row = table.row(key) as TrackedRow<Key, unknown[]>;
+          if (operation === 'patch') patch(row.value, value as Patch[]);
+          else {
+            row.savedItems = row.value.push(...(value as unknown[]));
+            resize(table, row, bytes);
+          }
+        }
+      }
+    }
+  }
+}
+
+function patch(parts: unknown[], patches: Patch[]): void {
+  patches.forEach(([isAppended, data], slot) => {
+    if (isAppended) for (const item of data as unknown[]) (parts[slot] as unknown[]).push(item);
+    else parts[slot] = data;
+  });
+}

@@ -1,0 +1,153 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { inSlices } from '../../common/slices.js';
+import { Codec } from './codec.js';
+import { Log } from './log.js';
+import { memoryStore } from '../stores/memory.js';
+
+async function open(store) {
+  const stored = await store.open('log');
+  const log = await inSlices(new Log(new Codec()).read('The log', await stored.read()));
+  const save = async (target = stored) => {
+    const cut = await inSlices(log.cut());
+    if (cut) await log.commit(cut, target);
+    return cut;
+  };
+  return { log, save, table: (name) => log.state.of('owner').table(name, name === 'lists') };
+}
+
+const read = async (store) => (await store.open('log')).read();
+const contents = (table) => [...table.rows()].map(({ key, value }) => [key, value]);
+const refusing = {
+  append: () => Promise.reject(new Error('full')),
+  replace: () => Promise.reject(new Error('full')),
+};
+
+it('restores the rows of the last checkpoint in order, whatever came before', async () => {
+  const key = fc.constantFrom('a', '1', 1, 1n, null, ['a', 1], '\0[1"a,1]', '__proto__');
+  const name = fc.constantFrom('lists', 'values', 7);
+  const step = fc.oneof(
+    {
+      weight: 4,
+      arbitrary: fc.tuple(fc.constantFrom('set', 'push'), name, key, fc.constantFrom(0, 1, 2, 600, 9000)),
+    },
+    fc.tuple(fc.constantFrom('delete', 'delete', 'drop'), name, key),
+    { weight: 2, arbitrary: fc.tuple(fc.constantFrom('save', 'save', 'fail', 'restart')) },
+  );
+  await fc.assert(
+    fc.asyncProperty(fc.array(step, { maxLength: 40, size: 'max' }), async (steps) => {
+      const store = memoryStore();
+      let live = await open(store);
+      let model = { lists: [], values: [], 7: [] };
+      let saved = structuredClone(model);
+      for (const [action, table, rowKey, length] of [...steps, ['save'], ['restart']]) {
+        const entry = model[table]?.find(
+          ([other]) => other === rowKey || (Array.isArray(other) && Array.isArray(rowKey)),
+        );
+        const items = Array.from({ length }, (_, index) => index);
+        if (action === 'push' && entry) {
+          entry[1].push(...items);
+          live
+            .table(table)
+            .get(rowKey)
+            .push(...items);
+          live.table(table).touch(live.table(table).row(rowKey));
+        } else if (action === 'set' || action === 'push') {
+          if (entry) entry[1] = [...items];
+          else model[table].push([rowKey, [...items]]);
+          live.table(table).set(rowKey, items);
+        } else if (action === 'delete') {
+          model[table] = model[table].filter((other) => other !== entry);
+          live.table(table).delete(rowKey);
+        } else if (action === 'drop') {
+          model[table] = [];
+          live.log.state.of('owner').drop(table);
+        } else if (action === 'fail') await live.save(refusing).catch(() => {});
+        else if (action === 'save') {
+          await live.save();
+          saved = structuredClone(model);
+        } else {
+          live = await open(store);
+          model = structuredClone(saved);
+          const digest = (rows) => rows.map(([each, list]) => [each, list.join()]);
+          for (const each of ['lists', 'values', 7])
+            expect(digest(contents(live.table(each)))).toEqual(digest(model[each]));
+        }
+      }
+    }),
+    { numRuns: 60 },
+  );
+});
+
+it('stays within three times its live state as that churns and shrinks', async () => {
+  const store = memoryStore();
+  const { save, table } = await open(store);
+  const values = table('values');
+  const check = async () => {
+    await save();
+    expect((await read(store)).join('').length).toBeLessThan(3 * JSON.stringify(contents(values)).length);
+  };
+  for (let key = 0; key < 2000; key++) values.set(key, key < 5 ? 'x'.repeat(100_000) : `value ${key}`);
+  await check();
+  for (let key = 0; key < 5; key++) values.delete(key);
+  await check();
+  for (let round = 0; round < 30; round++) {
+    for (let key = 5; key < 500; key++) values.set(key, `round ${round}`);
+    await check();
+  }
+});
+
+it('writes the same for one change whether it has ten rows or ten thousand', async () => {
+  const sizes = [];
+  for (const rows of [10, 10_000]) {
+    const { save, table } = await open(memoryStore());
+    for (let key = 0; key < rows; key++) table('values').set(key, 0);
+    await save();
+    table('values').set(3, 1);
+    table('values').set('brief', 1);
+    table('values').delete('brief');
+    sizes.push((await save()).chunks.map((chunk) => chunk.replace(/^.*? last /, '')));
+    expect(await save()).toBeUndefined();
+  }
+  expect(sizes).toEqual([['[["owner","values","set",[3,1]]]'], ['[["owner","values","set",[3,1]]]']]);
+});
+
+it('drops a checkpoint whose last chunk is missing, and refuses a gap or a cut base', async () => {
+  const store = memoryStore();
+  const { save, table } = await open(store);
+  for (let key = 0; key < 10; key++) table('values').set(key, 'x'.repeat(40_000));
+  const base = (await save()).chunks;
+  for (const key of [0, 1]) table('values').set(key, 'y'.repeat(40_000));
+  const delta = (await save()).chunks;
+
+  const restore = (chunks) => inSlices(new Log(new Codec()).read('The log', chunks));
+  const torn = await restore([...base, ...delta.slice(0, -1)]);
+  expect(torn.state.of('owner').table('values').get(0)[0]).toBe('x');
+  torn.state.of('owner').table('values').set(0, 'z');
+  expect((await inSlices(torn.cut())).isBase).toBe(true);
+  for (const chunks of [base.slice(0, -1), base.slice(1), [...base, ...delta.slice(1)], delta]) {
+    await expect(restore(chunks)).rejects.toMatchObject({ code: 'STORE_DAMAGED' });
+  }
+});
+
+it('writes only the new items of a list beside other parts, and stays compact as those are rewritten', async () => {
+  const store = memoryStore();
+  let live = await open(store);
+  const model = ['', [], []];
+  const sizes = [];
+  for (let round = 0; round < 400; round++) {
+    if (round % 150 === 149) live = await open(store);
+    const table = live.log.state.of('owner').table('slots', [1, 2]);
+    const row = table.row('k') ?? table.insert('k', structuredClone(model));
+    for (const parts of [row.value, model]) {
+      parts[0] = `${round}`.repeat(100);
+      parts[1].push(new Date(round));
+      if (round % 7 === 6) parts[2].push(round, undefined);
+    }
+    table.touch(row);
+    sizes.push((await live.save()).bytes);
+    expect((await read(store)).join('').length).toBeLessThan(5000 + 3 * JSON.stringify(model).length);
+  }
+  expect(contents((await open(store)).table('slots'))).toEqual([['k', model]]);
+  expect(sizes.filter((size) => size > 500).length).toBeLessThan(25);
+});

@@ -1,0 +1,105 @@
+import { TidemarkError } from '../../common/errors.js';
+import { readChanges, writeChanges } from './changes.js';
+import { FIRST_CHECKSUM, seal, unseal } from './chunk.js';
+import type { Codec } from './codec.js';
+import { State } from '../heap/state.js';
+import type { StoredLog } from '../stores/store.js';
+
+/** One checkpoint, ready to be committed. */
+export interface Cut {
+  readonly chunks: readonly string[];
+  readonly isBase: boolean;
+  readonly bytes: number;
+  readonly checksum: number;
+}
+
+/** So that a small state is not rewritten at every checkpoint. */
+const SLACK_BYTES = 4096;
+
+/**
+ * A job's state and its place in the store: a base that holds everything, then a delta for each checkpoint.
+ * A new base replaces them when they would come to twice the live state. The generators rest after each chunk.
+ */
+export class Log {
+  readonly state = new State();
+  readonly #codec: Codec;
+  #checksum = FIRST_CHECKSUM;
+  #bytes = 0;
+  /** Whether the store is known to hold exactly the chunks that this log has read and written. */
+  #isIntact = false;
+  #isOwed = false;
+
+  constructor(codec: Codec) {
+    this.#codec = codec;
+  }
+
+  /** Restores a fresh log. `where` names the data in an error. */
+  *read(where: string, chunks: readonly string[]): Generator<void, this> {
+    const bodies: string[] = [];
+    let hasBase = false;
+    for (const [index, text] of chunks.entries()) {
+      const chunk = unseal(where, text, this.#checksum);
+      if (!chunk) throw damaged(where, `chunk ${index + 1} of ${chunks.length} fails its checksum`);
+      this.#checksum = chunk.checksum;
+      this.#bytes += text.length;
+      bodies.push(chunk.body);
+      yield;
+      // A checkpoint counts only once its last chunk is there, which drops a write that a crash has torn.
+      if (!chunk.isLast) continue;
+      hasBase = true;
+      for (const body of bodies.splice(0)) yield readChanges(this.state, this.#codec, body);
+    }
+    if (bodies.length > 0 && !hasBase) throw damaged(where, 'it is cut short');
+    this.#isIntact = hasBase && bodies.length === 0;
+    return this;
+  }
+
+  /** Makes the next checkpoint a base, whether or not anything changes. */
+  invalidate(): void {
+    this.#isIntact = false;
+    this.#isOwed = true;
+  }
+
+  /** Gives `undefined` if there is nothing to write. No turn may run until it is done. */
+  *cut(): Generator<void, Cut | undefined> {
+    if (!this.state.hasChanges && !this.#isOwed) return undefined;
+    const canAppend = this.#isIntact;
+    // The changes are about to be marked as saved, so unless `commit` follows, only a base has them.
+    this.invalidate();
+    const delta = canAppend ? yield* this.#write(false) : undefined;
+    if (delta && this.#bytes + delta.bytes <= 2 * this.state.bytes + SLACK_BYTES) return delta;
+    return yield* this.#write(true);
+  }
+
+  async commit(cut: Cut, stored: StoredLog): Promise<void> {
+    await (cut.isBase ? stored.replace(cut.chunks) : stored.append(cut.chunks));
+    this.#checksum = cut.checksum;
+    this.#bytes = (cut.isBase ? 0 : this.#bytes) + cut.bytes;
+    this.#isIntact = true;
+    this.#isOwed = false;
+  }
+
+  *#write(isBase: boolean): Generator<void, Cut> {
+    const chunks: string[] = [];
+    let checksum = isBase ? FIRST_CHECKSUM : this.#checksum;
+    let bytes = 0;
+    const add = (body: string, isLast: boolean): void => {
+      const chunk = seal(body, isLast, checksum);
+      chunks.push(chunk.text);
+      checksum = chunk.checksum;
+      bytes += chunk.text.length;
+    };
+    let pending: string | undefined;
+    for (const body of writeChanges(this.state, this.#codec, isBase)) {
+      if (pending !== undefined) yield add(pending, false);
+      pending = body;
+    }
+    add(pending ?? '[]', true);
+    return { chunks, isBase, bytes, checksum };
+  }
+}
+
+function damaged(where: string, reason: string): TidemarkError {
+  const cure = 'It is left untouched: restore a backup, or call job.reset() to start again.';
+  return new TidemarkError('STORE_DAMAGED', `${where} is damaged: ${reason}. ${cure}`);
+}

@@ -1,0 +1,153 @@
+import { KeyMap } from '../../common/key-map.js';
+import { type Key, type KeyId, keyId } from '../../common/keys.js';
+
+/** An entry of a table. Keep hold of one to change it without a second look-up. */
+export interface Row<K, V> {
+  readonly key: K;
+  readonly value: V;
+}
+
+/** A row with what the checkpoint log knows about it. */
+export interface TrackedRow<K = Key, V = unknown> {
+  readonly key: K;
+  value: V;
+  /** Against the last checkpoint. */
+  status: 'saved' | 'changed' | 'deleted';
+  /** Its size in the store; 0 if it has never been written. */
+  bytes: number;
+  /** How many items of its list are in the store, or of the list in each of its slots. */
+  savedItems: number | number[];
+}
+
+/** Told when a table first differs from the last checkpoint. */
+export interface Tracker {
+  changed(table: Table): void;
+  dropped(table: Table): void;
+}
+
+export type TableName = string | number;
+
+/**
+ * Whether a table's values are lists, or else arrays with lists in these slots. For as long as a row keeps the same
+ * value, those only grow, and so only their new items are written.
+ */
+export type Lists = boolean | readonly number[];
+
+/** Keyed state in insertion order, which a restore keeps. It knows what changed since the last checkpoint. */
+export class Table<K extends Key = Key, V = unknown> {
+  readonly owner: string;
+  readonly name: TableName;
+  lists: Lists = false;
+  /** The size of its rows in the store. */
+  bytes = 0;
+  /** Whether the store knows of it. */
+  stored = false;
+  /** Some may have been deleted since. */
+  changedRows: TrackedRow<K, V>[] = [];
+  readonly deletedKeys: K[] = [];
+  readonly #rows = new KeyMap<TrackedRow<K, V>>();
+  readonly #tracker: Tracker | undefined;
+
+  constructor(owner: string, name: TableName, tracker?: Tracker) {
+    this.owner = owner;
+    this.name = name;
+    this.#tracker = tracker;
+  }
+
+  get size(): number {
+    return this.#rows.size;
+  }
+
+  row(key: K): Row<K, V> | undefined {
+    return this.#rows.get(keyId(key));
+  }
+
+  rows(): IterableIterator<Row<K, V>> {
+    return this.#rows.values();
+  }
+
+  get(key: K): V | undefined {
+    return this.row(key)?.value;
+  }
+
+  set(key: K, value: V): Row<K, V> {
+    const row = this.row(key);
+    if (!row) return this.insert(key, value);
+    this.update(row, value);
+    return row;
+  }
+
+  /** Adds a row for a key that is known to have none. Pass its id if you have it: an array's is slow to make. */
+  insert(key: K, value: V, id = keyId(key)): Row<K, V> {
+    // Without checkpoints a row can be smaller, and with more of them in the cache an event takes 5% less time.
+    const row = (
+      this.#tracker ? { value, key, status: 'changed', bytes: 0, savedItems: 0 } : { value, key }
+    ) as TrackedRow<K, V>;
+    this.#rows.set(id, row);
+    this.#track(row);
+    return row;
+  }
+
+  /** Gives one of this table's rows a new value. */
+  update(row: Row<K, V>, value: V): void {
+    const tracked = row as TrackedRow<K, V>;
+    if (this.lists && tracked.value !== value) tracked.savedItems = 0;
+    tracked.value = value;
+    this.touch(row);
+  }
+
+  /** Records that a row's value was changed in place. */
+  touch(row: Row<K, V>): void {
+    const tracked = row as TrackedRow<K, V>;
+    if (!this.#tracker || tracked.status !== 'saved') return;
+    tracked.status = 'changed';
+    this.#track(tracked);
+  }
+
+  delete(key: K, id = keyId(key)): void {
+    if (!this.#tracker) return this.#rows.delete(id);
+    const row = this.#remove(id);
+    if (!row) return;
+    row.status = 'deleted';
+    if (this.changedRows.length > 2 * this.size) {
+      this.changedRows = this.changedRows.filter(({ status }) => status !== 'deleted');
+    }
+    if (row.bytes === 0) return;
+    this.deletedKeys.push(key);
+    this.#tracker.changed(this);
+  }
+
+  /** Replaces every value, as a migration does. */
+  map(change: (value: V, key: K) => V): void {
+    for (const row of this.#rows.values()) {
+      row.savedItems = 0;
+      this.update(row, change(row.value, row.key));
+    }
+  }
+
+  /** Sets a row to what the store holds, which is no change. */
+  load(key: K, value: V, bytes: number): TrackedRow<K, V> {
+    const id = keyId(key);
+    const savedItems = Array.isArray(value) ? value.length : 0;
+    const row: TrackedRow<K, V> = { value, key, status: 'saved', bytes, savedItems };
+    this.bytes += bytes - (this.#rows.get(id)?.bytes ?? 0);
+    this.#rows.set(id, row);
+    return row;
+  }
+
+  /** Removes a row that the store no longer holds, which is no change. */
+  unload(key: K): void {
+    this.#remove(keyId(key));
+  }
+
+  #remove(id: KeyId): TrackedRow<K, V> | undefined {
+    const row = this.#rows.get(id);
+    this.#rows.delete(id);
+    this.bytes -= row?.bytes ?? 0;
+    return row;
+  }
+
+  #track(row: TrackedRow<K, V>): void {
+    if (this.#tracker && this.changedRows.push(row) === 1) this.#tracker.changed(this);
+  }
+}

@@ -1,0 +1,140 @@
+import { show } from '../../common/errors.js';
+import { KeyMap } from '../../common/key-map.js';
+import { isKey, type KeyId, keyId } from '../../common/keys.js';
+import { UNTIMED } from '../../core/runtime/channel.js';
+import type { Context, Engine } from '../../core/runtime/engine.js';
+import { noTime } from '../../core/runtime/host.js';
+import type { WindowResult } from '../assigners/assigner.js';
+import type { Timestamped } from '../triggers/evictor.js';
+import { type Locator, type Pane, Panes } from './panes.js';
+import { checkWindowCount, type KeyedEvent, type Plan } from '../plan.js';
+import type { Verdict } from '../triggers/trigger.js';
+import { TriggerCall } from './trigger-call.js';
+
+type Timing = WindowResult<unknown, unknown>['timing'];
+
+/** Flink's window operator: any assigner, trigger and evictor, with state and timers for each key and window. */
+export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine<KeyedEvent> {
+  const { assigner, trigger, evictor, fold, lateness, onLate, emit } = plan;
+  const panes: Panes<W> = new Panes(
+    context,
+    plan,
+    (pane, time, domain) => {
+      const timestamp = domain === 'event' ? time : context.watermark;
+      const call = new TriggerCall(panes, pane, timestamp);
+      const isOnTime = domain === 'event' && time === pane.closesAt;
+      const verdict = trigger.onTimer ? trigger.onTimer({ time, domain }, call) : 'continue';
+      obey(verdict, pane, isOnTime ? 'onTime' : timingAt(timestamp, pane));
+    },
+    remove,
+  );
+  const locator = plan.machinery?.locate(panes, plan) ?? locateByIdentity(panes, plan);
+  for (const pane of panes.all.values()) locator.add(pane);
+
+  function obey(verdict: Verdict, pane: Pane<W>, timing: Timing): void {
+    if (verdict === 'fire' || verdict === 'fireAndPurge') fire(pane, timing);
+    else if (verdict !== 'continue' && verdict !== 'purge')
+      throw panes.invalid(
+        `the trigger gave ${show(verdict)}`,
+        "'continue', 'fire', 'purge' or 'fireAndPurge'",
+      );
+    if (verdict === 'purge' || verdict === 'fireAndPurge') panes.purge(pane);
+    // A global window never expires, and would outlive its key. An empty session still has its bounds.
+    if (!pane.contents && !assigner.merging && isBlank(pane)) remove(pane);
+  }
+
+  function fire(pane: Pane<W>, timing: Timing): void {
+    const { contents } = pane;
+    if (!contents) return;
+    const { key, window } = pane.record;
+    evict(pane, 'before');
+    const value = fold.result(contents.value);
+    evict(pane, 'after');
+    if (evictor && (contents.value as unknown[]).length === 0) panes.purge(pane);
+    locator.onFire?.(pane);
+    emit(context, { key, window, value, timing }, context.lineage.timed ? pane.closesAt : UNTIMED);
+  }
+
+  function evict(pane: Pane<W>, when: 'before' | 'after'): void {
+    if (!evictor?.[when]) return;
+    const elements = pane.contents?.value as Timestamped<unknown>[];
+    const kept: unknown = evictor[when](elements, pane.record.window);
+    if (!Array.isArray(kept)) throw panes.invalid(`the evictor gave ${show(kept)}`, 'the elements to keep');
+    // A copy, since it will be appended to.
+    if (kept !== elements) panes.fill(pane, [...kept]);
+  }
+
+  function remove(pane: Pane<W>): void {
+    locator.remove(pane);
+    panes.delete(pane);
+  }
+
+  return {
+    element(event, timestamp) {
+      const { watermark } = context;
+      const windows = assigner.assign(event.value, timestamp);
+      if (!Array.isArray(windows)) throw panes.invalid(`assign gave ${show(windows)}`, 'an array of windows');
+      checkWindowCount(context.label, windows.length);
+      // As in Flink, an event that belongs to no window counts as late only if it is behind the watermark.
+      let isLate = windows.length > 0 || (watermark > -Infinity && timestamp + lateness <= watermark);
+      for (const window of windows as readonly W[]) {
+        // An assigner may make a window from a missing timestamp without having said that it `needsTime`.
+        if (!(timestamp > UNTIMED || assigner.closesAt(window) > UNTIMED))
+          throw noTime(context.label, event.value);
+        const pane = locator.place(event.key, window, timestamp);
+        if (!pane) continue;
+        isLate = false;
+        panes.add(pane, event, timestamp);
+        obey(
+          trigger.onElement(event.value, new TriggerCall(panes, pane, timestamp)),
+          pane,
+          timingAt(watermark, pane),
+        );
+      }
+      if (isLate) context.late(event, onLate);
+    },
+    countKeys: locator.countKeys,
+  };
+}
+
+function timingAt(time: number, pane: Pane<unknown>): Timing {
+  return time < pane.closesAt ? 'early' : 'late';
+}
+
+function isBlank({ record, timers }: Pane<unknown>): boolean {
+  return record.state === undefined && !record.awaitsClose && !timers?.event?.size && !timers?.wall?.size;
+}
+
+function locateByIdentity<W>(panes: Panes<W>, { assigner }: Plan<W>): Locator<W> {
+  const byKey = new KeyMap<Map<KeyId, Pane<W>>>();
+
+  function identify(window: W): KeyId {
+    const identity = assigner.identify(window);
+    if (isKey(identity)) return keyId(identity);
+    throw panes.invalid(
+      `identify gave ${show(identity)} for ${show(window)}`,
+      'a string, a number or an array',
+    );
+  }
+
+  function add(pane: Pane<W>): Pane<W> {
+    const id = keyId(pane.record.key);
+    byKey.set(id, (byKey.get(id) ?? new Map<KeyId, Pane<W>>()).set(identify(pane.record.window), pane));
+    return pane;
+  }
+
+  return {
+    countKeys: () => byKey.size,
+    place(key, window) {
+      if (panes.isExpired(window)) return undefined;
+      return byKey.get(keyId(key))?.get(identify(window)) ?? add(panes.create(key, window));
+    },
+    add,
+    remove({ record }) {
+      const id = keyId(record.key);
+      const windows = byKey.get(id);
+      windows?.delete(identify(record.window));
+      if (!windows?.size) byKey.delete(id);
+    },
+  };
+}

@@ -1,0 +1,62 @@
+import type { Key } from '../../common/keys.js';
+import { check, checkChoice } from '../../common/options.js';
+import type { TimeDomain } from '../../core/time/timers.js';
+import type { Pane, Panes } from './panes.js';
+import type { TriggerContext } from '../triggers/trigger.js';
+
+/** No event is later than the last `Date`, so a window that closes after it ends only with a flush. */
+const END_OF_TIME = 8.64e15;
+
+/** The context of one call of a trigger. */
+export class TriggerCall<W> implements TriggerContext<W> {
+  readonly key: Key;
+  readonly window: W;
+  readonly closesAt: number;
+  readonly timestamp: number;
+  readonly watermark: number;
+  readonly #panes: Panes<W>;
+  readonly #pane: Pane<W>;
+
+  constructor(panes: Panes<W>, pane: Pane<W>, timestamp: number) {
+    this.key = pane.record.key;
+    this.window = pane.record.window;
+    this.closesAt = pane.closesAt;
+    this.timestamp = timestamp;
+    this.watermark = panes.context.watermark;
+    this.#panes = panes;
+    this.#pane = pane;
+    panes.touch(pane);
+  }
+
+  get now(): number {
+    return this.#panes.context.now();
+  }
+
+  get state(): unknown {
+    return this.#pane.record.state;
+  }
+
+  set state(state: unknown) {
+    this.#pane.record.state = state;
+  }
+
+  /** Itself, which spares each event an object and two closures. */
+  get timers(): this {
+    return this;
+  }
+
+  set(time: number, domain: TimeDomain = 'event'): void {
+    const { label } = this.#panes.context;
+    check(typeof time === 'number' && !Number.isNaN(time), label, "a timer's time", 'a number', time);
+    if (domain !== 'event' && domain !== 'wall')
+      checkChoice(label, "a timer's domain", domain, ['event', 'wall']);
+    // A flush must end, so it takes only timers that move on, towards an end that they can reach.
+    const end = time > this.closesAt ? this.#panes.expiryOf(this.#pane) : this.closesAt;
+    if (this.watermark < Infinity || (time > this.timestamp && (end < END_OF_TIME || time === this.closesAt)))
+      this.#panes.setTimer(this.#pane, time, domain);
+  }
+
+  delete(time: number, domain: TimeDomain = 'event'): void {
+    this.#panes.deleteTimer(this.#pane, time, domain);
+  }
+}

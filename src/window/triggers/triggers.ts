@@ -1,0 +1,141 @@
+import { type Duration, toMillis } from '../../common/duration.js';
+import { checkCount, checkFunction } from '../../common/options.js';
+import { checkedDelta } from './delta.js';
+import { fireWhenClosed, type Trigger, type TriggerContext, type Verdict } from './trigger.js';
+
+/**
+ * Fires on every `count`th event of a window, and not at its end. Sessions that merge add up their counts.
+ *
+ * @example
+ * ```ts
+ * windowBy(tumbling('1h'), count(), { trigger: countTrigger(100) }); // 100, 200, …
+ * ```
+ */
+export function countTrigger(count: number): Trigger<unknown, unknown> {
+  checkCount('countTrigger', 'count', count);
+  const trigger: Trigger<unknown, unknown, number> = {
+    name: 'countTrigger',
+    onElement(_, ctx) {
+      const seen = (ctx.state ?? 0) + 1;
+      ctx.state = seen < count ? seen : undefined;
+      return seen < count ? 'continue' : 'fire';
+    },
+    onMerge(counts, ctx) {
+      ctx.state = counts.reduce((a, b) => a + b, 0);
+    },
+  };
+  return trigger;
+}
+
+/**
+ * Fires as the default does, and before that at each multiple of `interval` in event time, from the window's first
+ * event on. As in Flink, it fires for every tick that the watermark passes, whether or not the window has changed.
+ *
+ * @example
+ * ```ts
+ * windowBy(tumbling('1h'), count(), { trigger: continuousTrigger('10m') });
+ * ```
+ */
+export function continuousTrigger(interval: Duration): Trigger<unknown, unknown> {
+  const millis = toMillis('continuousTrigger', 'interval', interval, 1);
+  const tickAfter = (time: number, ctx: TriggerContext<unknown, number>): void => {
+    ctx.state = Math.min(time + millis, ctx.closesAt);
+    ctx.timers.set(ctx.state);
+  };
+  const trigger: Trigger<unknown, unknown, number> = {
+    name: 'continuousTrigger',
+    needsTime: true,
+    onElement(_, ctx) {
+      const verdict = fireWhenClosed(ctx);
+      if (verdict === 'continue' && ctx.state === undefined)
+        tickAfter(ctx.timestamp - (ctx.timestamp % millis), ctx);
+      return verdict;
+    },
+    onTimer({ time }, ctx) {
+      if (time !== ctx.closesAt) tickAfter(time, ctx);
+      return 'fire';
+    },
+    onMerge: (ticks, ctx) => keepEarliest(ticks, ctx, 'event'),
+  };
+  return trigger;
+}
+
+/**
+ * Fires as the default does, and before that `every` so long in wall time, if the window has changed. The wait
+ * starts with the first event since the last firing.
+ *
+ * @example
+ * ```ts
+ * event$.pipe(windowAll(tumbling('1m'), count(), { trigger: earlyTrigger('1s') }), toView());
+ * ```
+ */
+export function earlyTrigger(every: Duration): Trigger<unknown, unknown> {
+  const millis = toMillis('earlyTrigger', 'every', every, 1);
+  const trigger: Trigger<unknown, unknown, number> = {
+    name: 'earlyTrigger',
+    onElement(_, ctx) {
+      const verdict = fireWhenClosed(ctx);
+      if (verdict === 'continue' && ctx.state === undefined)
+        ctx.timers.set((ctx.state = ctx.now + millis), 'wall');
+      return verdict;
+    },
+    onTimer(_, ctx) {
+      if (ctx.state !== undefined) ctx.timers.delete(ctx.state, 'wall');
+      ctx.state = undefined;
+      return 'fire';
+    },
+    onMerge(times, ctx) {
+      if (ctx.closesAt > ctx.watermark) keepEarliest(times, ctx, 'wall');
+    },
+  };
+  return trigger;
+}
+
+/**
+ * Fires when `delta(reference, event)` exceeds `threshold`. The reference is the window's first event, and then each
+ * event that fires. It cannot merge, so it does not work with sessions.
+ *
+ * @example
+ * ```ts
+ * windowBy(globalWindow(), count(), { trigger: deltaTrigger(5, (a, b) => Math.abs(a.price - b.price)) });
+ * ```
+ */
+export function deltaTrigger<T>(
+  threshold: number,
+  delta: (reference: T, value: T) => number,
+): Trigger<T, unknown> {
+  const measure = checkedDelta('deltaTrigger', threshold, delta);
+  const trigger: Trigger<T, unknown, { reference: T }> = {
+    name: 'deltaTrigger',
+    onElement(value, ctx) {
+      const fires = ctx.state !== undefined && measure(ctx.state.reference, value) > threshold;
+      if (fires || !ctx.state) ctx.state = { reference: value };
+      return fires ? 'fire' : 'continue';
+    },
+  };
+  return trigger;
+}
+
+/**
+ * Fires when `trigger` does, and then empties the window, so that each result covers only the events since the last.
+ *
+ * @example
+ * ```ts
+ * windowBy(tumbling('1h'), count(), { trigger: purging(countTrigger(100)) }); // 100, 100, …
+ * ```
+ */
+export function purging<T, W, S>(trigger: Trigger<T, W, S>): Trigger<T, W, S> {
+  checkFunction('purging', 'trigger.onElement', (trigger as { onElement?: unknown } | undefined)?.onElement);
+  const thenPurge = (verdict: Verdict): Verdict => (verdict === 'fire' ? 'fireAndPurge' : verdict);
+  return {
+    name: trigger.name,
+    needsTime: trigger.needsTime,
+    onElement: (value, ctx) => thenPurge(trigger.onElement(value, ctx)),
+    onTimer: (timer, ctx) => (trigger.onTimer ? thenPurge(trigger.onTimer(timer, ctx)) : 'continue'),
+    ...(trigger.onMerge && { onMerge: trigger.onMerge.bind(trigger) }),
+  };
+}
+
+function keepEarliest(times: number[], ctx: TriggerContext<unknown, number>, domain: 'event' | 'wall'): void {
+  if (times.length > 0) ctx.timers.set((ctx.state = times.reduce((a, b) => Math.min(a, b))), domain);
+}
