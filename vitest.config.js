@@ -13,7 +13,25 @@ export default defineConfig({
     ],
   },
   test: {
-    include: ['{src,conformance,test}/**/*.test.{ts,js}'],
+    projects: [
+      {
+        extends: true,
+        test: { name: 'heap', include: ['{src,conformance,test}/**/*.test.{ts,js}'] },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'strict',
+          include: [
+            'conformance/*.test.js',
+            'src/{core/{operators,process},window,join,trailing,pattern,table}/**/*.test.ts',
+            'test/**/*-model.test.js',
+          ],
+          setupFiles: ['test/support/strict-setup.js'],
+          typecheck: { include: [] },
+        },
+      },
+    ],
     setupFiles: ['test/support/setup.js'],
     restoreMocks: true,
     testTimeout: 120_000,

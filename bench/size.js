@@ -12,7 +12,8 @@ const bundles = [
 ];
 
 /** What only those who import it may pay for. */
-const OPTIONAL = /pattern|trailing|calendar|summaries|process\/|interval-join|session|sliding/;
+const OPTIONAL =
+  /pattern|trailing|calendar|distinct|quantiles|top-n|process\/|join\/|session|sliding|\/table\/|connectors/;
 
 const rows = [];
 for (const { names, target, ceiling } of bundles) {

@@ -3,9 +3,11 @@ import { show, TidemarkError } from '../common/errors.js';
 import { invalidKey, isKey, type Key } from '../common/keys.js';
 import { check, checkChoice, checkFunction, checkName } from '../common/options.js';
 import type { Sink } from '../core/runtime/channel.js';
-import type { Origin } from '../core/runtime/job-link.js';
+import type { Origin } from '../core/runtime/lineage.js';
 import { Stream } from '../core/rxjs/stream.js';
-import { LiveSource } from './source/live-source.js';
+import { Runtime } from './lifecycle/runtime.js';
+import type { JobStatus } from './lifecycle/status.js';
+import { wipe } from './lifecycle/task.js';
 import {
   checkSourceOptions,
   type JobOptions,
@@ -13,11 +15,9 @@ import {
   type SourceOptions,
   toSettings,
 } from './options.js';
+import { LiveSource } from './source/live-source.js';
 import { type Replay, ReplayableSource } from './source/replayable-source.js';
-import { Runtime } from './lifecycle/runtime.js';
 import type { Source } from './source/source.js';
-import type { JobStatus } from './lifecycle/status.js';
-import { wipe } from './lifecycle/task.js';
 
 /** Keeps the state of the operators that are piped from its sources, and saves all of it together. */
 export interface Job {

@@ -5,9 +5,9 @@ import { checkCallbacks, checkChoice, checkFunction } from '../common/options.js
 import { withRightSide } from '../core/process/sides.js';
 import { checkStateOptions } from '../core/rxjs/stateful.js';
 import type { Assigner, TimeWindow, WindowResult } from '../window/assigners/assigner.js';
-import type { Timestamped } from '../window/triggers/evictor.js';
 import { keepElements, WINDOW_OPTIONS, windowOperator, type WindowOptions } from '../window/operator.js';
 import type { Fold } from '../window/plan.js';
+import type { Timestamped } from '../window/triggers/evictor.js';
 
 type Side = 'left' | 'right';
 type Sided<T> = T & { readonly side: Side };

@@ -1,10 +1,8 @@
 import { type Key, type Keyed, type KeyId, keyId } from '../common/keys.js';
-import type { Context, Engine, Upgrade } from '../core/runtime/engine.js';
 import type { Sided } from '../core/process/sides.js';
 import { type Moment, Timeline } from '../core/process/timeline.js';
-import type { Timers } from '../core/time/timers.js';
-import type { Row, Table } from '../state/heap/table.js';
-import type { Tables } from '../state/heap/tables.js';
+import type { Context, Engine, Upgrade } from '../core/runtime/engine.js';
+import type { Row, Table, Tables, Timers } from '../state/backend.js';
 
 type Side = 'left' | 'right';
 

@@ -1,7 +1,6 @@
 import { KeyMap } from '../common/key-map.js';
 import { type Key, keyId } from '../common/keys.js';
-import type { Table } from '../state/heap/table.js';
-import type { Tables } from '../state/heap/tables.js';
+import type { Table, Tables } from '../state/backend.js';
 import { type Attempt, type Branch, KeyMatches } from './key-matches.js';
 import type { Status } from './rules.js';
 import { type Arrival, Step } from './trail.js';

@@ -1,6 +1,6 @@
 import type { Key, Keyed } from '../common/keys.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
-import type { Timers } from '../core/time/timers.js';
+import type { Timers } from '../state/backend.js';
 import type { Attempt, Branch, KeyMatches } from './key-matches.js';
 import { Ledger } from './ledger.js';
 import { checkLimits } from './limits.js';

@@ -4,8 +4,8 @@ import { check, checkFunction } from '../common/options.js';
 import type { Sink } from '../core/runtime/channel.js';
 import type { Stream } from '../core/rxjs/stream.js';
 import { createJob, type Job } from '../job/job.js';
-import { type JobOptions, toSettings } from '../job/options.js';
 import type { Runtime } from '../job/lifecycle/runtime.js';
+import { type JobOptions, toSettings } from '../job/options.js';
 import { memoryStore } from '../state/stores/memory.js';
 import { record } from './record.js';
 

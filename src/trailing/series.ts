@@ -2,10 +2,10 @@
 // those with a start in (t - span, t] count. Only the table is stored; the rest is rebuilt from it.
 import type { Key, KeyId } from '../common/keys.js';
 import { traitsOf } from '../core/aggregators/aggregator.js';
-import type { Row, Table } from '../state/heap/table.js';
+import type { Row, Table } from '../state/backend.js';
+import { alignDown } from '../window/assigners/tumbling.js';
 import type { Lane } from './lanes.js';
 import { firstAfter, fold, lastUpTo, type Merger, put, removeFirst, type Tree } from './tree.js';
-import { alignDown } from '../window/assigners/tumbling.js';
 
 export type BucketKey = readonly [key: Key, start: number];
 

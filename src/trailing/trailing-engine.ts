@@ -2,9 +2,9 @@ import { show, TidemarkError } from '../common/errors.js';
 import { type Key, type Keyed, type KeyId, keyId } from '../common/keys.js';
 import { traitsOf } from '../core/aggregators/aggregator.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
+import { alignDown } from '../window/assigners/tumbling.js';
 import type { Lane, Plan } from './lanes.js';
 import { type BucketKey, createSeries, type Series } from './series.js';
-import { alignDown } from '../window/assigners/tumbling.js';
 
 /** An event with its metrics. */
 export interface TrailingResult<K, T, V> extends Keyed<K, V> {

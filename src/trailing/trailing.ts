@@ -5,10 +5,10 @@ import type { Given } from '../common/types.js';
 import { traitsOf } from '../core/aggregators/aggregator.js';
 import type { StateOptions, Upgrade } from '../core/runtime/engine.js';
 import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
-import type { Tables } from '../state/heap/tables.js';
-import { openTrailing, type TrailingResult } from './trailing-engine.js';
+import type { Tables } from '../state/backend.js';
 import { type Lane, planLanes, type TrailingMetric } from './lanes.js';
 import type { BucketKey } from './series.js';
+import { openTrailing, type TrailingResult } from './trailing-engine.js';
 
 export type { TrailingMetric, TrailingResult };
 

@@ -5,10 +5,10 @@ import { check, checkCallbacks } from '../common/options.js';
 import type { StateOptions } from '../core/runtime/engine.js';
 import { stateful } from '../core/rxjs/stateful.js';
 import type { Assigner, TimeWindow } from './assigners/assigner.js';
-import type { Evictor, Timestamped } from './triggers/evictor.js';
 import { openGeneral } from './general/general-engine.js';
 import { migrateWindows } from './general/migrate.js';
-import { type Fold, type KeyedEvent, type OpenEngine, type Plan, fastPaths } from './plan.js';
+import { fastPaths, type Fold, type KeyedEvent, type OpenEngine, type Plan } from './plan.js';
+import type { Evictor, Timestamped } from './triggers/evictor.js';
 import { eventTimeTrigger, type Trigger } from './triggers/trigger.js';
 
 export interface WindowOptions<K, T, W = TimeWindow> extends StateOptions {

@@ -4,10 +4,10 @@ import { TidemarkError } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
 import { endless } from '../core/runtime/host.js';
-import type { Lists } from '../state/heap/table.js';
+import type { Lists } from '../state/backend.js';
 import type { Assigner, TimeWindow, WindowResult } from './assigners/assigner.js';
-import type { Evictor } from './triggers/evictor.js';
 import type { Locator, Panes } from './general/panes.js';
+import type { Evictor } from './triggers/evictor.js';
 import type { Trigger } from './triggers/trigger.js';
 
 export type KeyedEvent = Keyed<Key, unknown>;

@@ -31,7 +31,7 @@ import {
 import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { at, describeResult, observe } from '../../test/support/streams.js';
-import { Tables } from '../state/heap/tables.js';
+import { HeapTables } from '../state/heap/tables.js';
 
 const timed = (options) => withWatermark({ timestamp: (e) => e.ts, ...options });
 const counted = (event$) =>
@@ -139,7 +139,7 @@ describe('the stream', () => {
   });
 
   it('counts without time, drops the remainder, and keeps nothing for a key between its windows', () => {
-    const cells = vi.spyOn(Tables.prototype, 'cell');
+    const cells = vi.spyOn(HeapTables.prototype, 'cell');
     const number$ = new Subject();
     const seen = observe(
       number$.pipe(

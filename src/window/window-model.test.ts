@@ -15,7 +15,7 @@ import {
 } from 'tidemark';
 import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
-import { Tables } from '../state/heap/tables.js';
+import { HeapTables } from '../state/heap/tables.js';
 
 const between = (min, limit) => fc.integer({ min, max: limit });
 const offset = between(-20, 20);
@@ -206,7 +206,7 @@ describe.each(Object.entries(shapes))('%s windows', (_, anyShape) => {
   });
 
   it('leave no row or timer from the moment that the last one expires', () => {
-    const cells = vi.spyOn(Tables.prototype, 'cell');
+    const cells = vi.spyOn(HeapTables.prototype, 'cell');
     fc.assert(
       fc.property(cases(30), lateness, fc.boolean(), ([shape, steps], allowedLateness, isGeneral) => {
         cells.mockClear();

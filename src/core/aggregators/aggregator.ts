@@ -1,5 +1,5 @@
 import { check } from '../../common/options.js';
-import type { Lists } from '../../state/heap/table.js';
+import type { Lists } from '../../state/backend.js';
 
 /**
  * Folds values of type `T` into an accumulator `A`, and reads a result `R` from it.

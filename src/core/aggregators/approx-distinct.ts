@@ -1,9 +1,10 @@
 // HyperLogLog, with the estimator of Otmar Ertl's "New cardinality estimation algorithms for HyperLogLog sketches",
 // which needs no table of corrections. The hash and the layout of a token are part of the stored format.
 import type { Key, KeyId } from '../../common/keys.js';
+import { countBefore, isBelow } from '../../common/search.js';
 import { type Aggregator, builtIn } from './aggregator.js';
 import { identity } from './identity.js';
-import { errorOf, search, unite } from './sketch.js';
+import { errorOf, unite } from './sketch.js';
 
 /** Sorted tokens while there are few, which is smaller and all but exact. */
 type Sketch = number[] | Registers;
@@ -67,7 +68,7 @@ function scramble(bits: number): number {
 
 function add(sketch: Sketch, token: number, slots: number): Sketch {
   if (!Array.isArray(sketch)) return record(sketch, token);
-  const index = search(sketch, token);
+  const index = countBefore(sketch, token, isBelow);
   if (sketch[index] !== token) sketch.splice(index, 0, token);
   return fit(sketch, slots);
 }

@@ -1,9 +1,10 @@
 // Counts in bins that widen geometrically, as in DDSketch (Masson, Rim and Lee). Bins are never collapsed, so the
 // error holds for every rank and merging loses nothing. The numbering of the bins is part of the stored format.
 import { check } from '../../common/options.js';
+import { countBefore, isBelow } from '../../common/search.js';
 import { type Aggregator, builtIn } from './aggregator.js';
 import { numeric } from './aggregators.js';
-import { errorOf, search, unite } from './sketch.js';
+import { errorOf, unite } from './sketch.js';
 
 interface Histogram {
   /** The bins in use, in the order of their values: negative for negative numbers, and 0 for zero. */
@@ -77,7 +78,7 @@ export function quantiles<T>(
 
 function add(histogram: Histogram, bin: number, number: number): Histogram {
   const { bins, counts } = histogram;
-  const index = search(bins, bin);
+  const index = countBefore(bins, bin, isBelow);
   if (bins[index] === bin) (counts[index] as number)++;
   else {
     bins.splice(index, 0, bin);

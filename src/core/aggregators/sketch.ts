@@ -9,18 +9,6 @@ export function errorOf(where: string, options: { error?: number | undefined }, 
   return error;
 }
 
-/** The index of the first number that is not below `wanted`. */
-export function search(sorted: readonly number[], wanted: number): number {
-  let low = 0;
-  let high = sorted.length;
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((sorted[middle] as number) < wanted) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
 /** The numbers of two sorted lists, in order and without repeats. */
 export function unite(a: readonly number[], b: readonly number[]): number[] {
   const all: number[] = [];

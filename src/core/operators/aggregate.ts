@@ -5,8 +5,8 @@ import { checkFunction } from '../../common/options.js';
 import { type Aggregator, checkAggregator, traitsOf } from '../aggregators/aggregator.js';
 import { reducing } from '../aggregators/aggregators.js';
 import type { StateOptions } from '../runtime/engine.js';
-import { Expiry } from '../time/expiry.js';
 import { checkStateOptions, stateful } from '../rxjs/stateful.js';
+import { Expiry } from '../time/expiry.js';
 
 export interface AggregateOptions extends StateOptions {
   /** Forgets a key this long after its latest event: in event time where there is one, else in wall time. */

@@ -3,10 +3,10 @@ import { type Duration, toMillis, toMillisOrNever } from '../../common/duration.
 import { type Key, type Keyed, spell } from '../../common/keys.js';
 import { check, checkCallbacks, checkCount } from '../../common/options.js';
 import type { Context, Engine, StateOptions } from '../runtime/engine.js';
-import { Expiry } from '../time/expiry.js';
-import { mergedWindows } from './merged-windows.js';
 import { checkStateOptions, stateful } from '../rxjs/stateful.js';
 import { clock } from '../rxjs/stream.js';
+import { Expiry } from '../time/expiry.js';
+import { mergedWindows } from './merged-windows.js';
 
 export interface ViewOptions<Row> extends StateOptions {
   /** Drops a row this long after its window's end, or else its latest event. 0 shows only open windows. Default: never. */
@@ -104,7 +104,7 @@ function openView<Row extends Keyed<Key, unknown>>(
 
   return {
     start() {
-      if (context.lineage.job) changed();
+      if (context.inJob) changed();
     },
     element(row, timestamp) {
       const { key, window } = row as { key: Key; window?: object };

@@ -1,11 +1,10 @@
 import type { Alarm } from '../../common/clock.js';
 import { show, TidemarkError } from '../../common/errors.js';
 import { Queue } from '../../common/queue.js';
-import type { Table } from '../../state/heap/table.js';
-import type { Cell } from '../../state/heap/tables.js';
+import type { Cell, Table } from '../../state/backend.js';
+import { mergedWindows } from '../operators/merged-windows.js';
 import type { Signals } from '../runtime/channel.js';
 import type { Context, Engine } from '../runtime/engine.js';
-import { mergedWindows } from '../operators/merged-windows.js';
 import { clock } from '../rxjs/stream.js';
 
 type Signal = { watermark: number } | { idle: boolean };
@@ -70,7 +69,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
       end: (flush) => {
         this.#end = {
           flush,
-          stopLingering: context.lineage.job?.restartGroup.linger(context.lineage.origins),
+          stopLingering: context.linger(),
         };
         this.#proceed();
       },

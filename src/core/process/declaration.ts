@@ -2,7 +2,7 @@ import { type Duration, toMillisOrNever } from '../../common/duration.js';
 import { show, TidemarkError } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import { check, checkOptions } from '../../common/options.js';
-import type { Tables } from '../../state/heap/tables.js';
+import type { Tables } from '../../state/backend.js';
 import type { Upgrade } from '../runtime/engine.js';
 import { Expiry } from '../time/expiry.js';
 import type { HandlerScope } from './scope.js';

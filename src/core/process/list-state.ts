@@ -1,5 +1,5 @@
 import type { Key } from '../../common/keys.js';
-import type { Table } from '../../state/heap/table.js';
+import type { Table } from '../../state/backend.js';
 import {
   Declaration,
   isMutable,

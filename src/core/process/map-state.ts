@@ -1,6 +1,6 @@
 import { KeyMap } from '../../common/key-map.js';
 import { invalidKey, isKey, type Key, keyId } from '../../common/keys.js';
-import type { Row, Table } from '../../state/heap/table.js';
+import type { Row, Table } from '../../state/backend.js';
 import type { Expiry } from '../time/expiry.js';
 import {
   Declaration,

@@ -1,8 +1,8 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import { checkChoice } from '../../common/options.js';
-import type { Cell } from '../../state/heap/tables.js';
-import type { TimeDomain, Timers } from '../time/timers.js';
+import type { Cell, Timers } from '../../state/backend.js';
+import type { TimeDomain } from '../runtime/engine.js';
 import type { HandlerScope } from './scope.js';
 
 /** The timers of the current key: at most one for each time and domain. */

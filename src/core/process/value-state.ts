@@ -1,6 +1,6 @@
 import type { Key } from '../../common/keys.js';
 import { check } from '../../common/options.js';
-import type { Row, Table } from '../../state/heap/table.js';
+import type { Row, Table } from '../../state/backend.js';
 import type { Expiry } from '../time/expiry.js';
 import {
   Declaration,

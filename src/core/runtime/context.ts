@@ -1,12 +1,11 @@
 import { Alarm } from '../../common/clock.js';
 import { show } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
-import type { Cell, Tables } from '../../state/heap/tables.js';
+import type { Cell, Tables, Timers } from '../../state/backend.js';
 import type { Sink } from './channel.js';
-import type { Context } from './engine.js';
-import type { Lineage } from './job-link.js';
+import type { Context, TimeDomain } from './engine.js';
+import type { Lineage } from './lineage.js';
 import type { Mailbox } from './mailbox.js';
-import { type TimeDomain, Timers } from '../time/timers.js';
 
 /** What every stateful operator stores about its input. */
 export interface Progress {
@@ -17,7 +16,8 @@ export interface Progress {
 }
 
 /** The part of a host that its contexts call. */
-interface Owner<R> {
+interface ContextHost<R> {
+  readonly inJob: boolean;
   readonly label: string;
   readonly lineage: Lineage;
   readonly out: Sink<R>;
@@ -26,6 +26,7 @@ interface Owner<R> {
   setIdle(isIdle: boolean): void;
   finish(flush: boolean): void;
   fail(error: unknown): void;
+  linger(): (() => void) | undefined;
 }
 
 type TimerQueue = Pick<Timers<Key>, 'next' | 'fireNext'>;
@@ -39,7 +40,7 @@ export class EngineContext<R> implements Context<R> {
   readonly progress: Cell<Progress>;
   watermark: number;
   closed = false;
-  readonly #owner: Owner<R>;
+  readonly #host: ContextHost<R>;
   readonly #timers: Record<TimeDomain, TimerQueue[]> = { event: [], wall: [] };
   readonly #alarms: Alarm[] = [];
   readonly #warned = new Set<string>();
@@ -48,11 +49,11 @@ export class EngineContext<R> implements Context<R> {
   /** No event-time timer is earlier than this, so that most watermarks need not look. */
   #earliest = Infinity;
 
-  constructor(owner: Owner<R>, state: Tables) {
-    this.#owner = owner;
-    this.label = owner.label;
-    this.lineage = owner.lineage;
-    this.out = owner.out;
+  constructor(host: ContextHost<R>, state: Tables) {
+    this.#host = host;
+    this.label = host.label;
+    this.lineage = host.lineage;
+    this.out = host.out;
     this.state = state;
     this.progress = state.cell<Progress>('progress', {
       watermark: -Infinity,
@@ -82,28 +83,32 @@ export class EngineContext<R> implements Context<R> {
     for (const alarm of this.#alarms) alarm.set(Infinity);
   }
 
+  get inJob(): boolean {
+    return this.#host.inJob;
+  }
+
   get isIdle(): boolean {
     return this.progress.value.idle;
   }
 
   raise(watermark: number): void {
-    this.#owner.raise(watermark);
+    this.#host.raise(watermark);
   }
 
   setIdle(isIdle: boolean): void {
-    this.#owner.setIdle(isIdle);
+    this.#host.setIdle(isIdle);
   }
 
   end(flush: boolean): void {
-    this.#owner.finish(flush);
+    this.#host.finish(flush);
   }
 
   now(): number {
-    return this.#owner.mailbox.now();
+    return this.#host.mailbox.now();
   }
 
   timers<K extends Key>(name: string, domain: TimeDomain, onFire: (key: K, time: number) => void): Timers<K> {
-    const timers = new Timers(this.state.table<K, number>(name), onFire, (time) => {
+    const timers = this.state.timers(name, onFire, (time) => {
       if (domain === 'event') this.#earliest = Math.min(this.#earliest, time);
       else if (time < this.#wallAlarm.time && !this.closed) this.#wallAlarm.set(time);
     });
@@ -112,17 +117,17 @@ export class EngineContext<R> implements Context<R> {
   }
 
   alarm(ring: () => void): Alarm {
-    const alarm = new Alarm(this.#owner.mailbox.clock, () => this.turn(ring));
+    const alarm = new Alarm(this.#host.mailbox.clock, () => this.turn(ring));
     this.#alarms.push(alarm);
     return alarm;
   }
 
   turn(task: () => void): void {
-    this.#owner.mailbox.take(() => this.guard(task));
+    this.#host.mailbox.take(() => this.guard(task));
   }
 
   afterTurn(task: () => void): void {
-    this.#owner.mailbox.takeFirst(() => this.guard(task));
+    this.#host.mailbox.takeFirst(() => this.guard(task));
   }
 
   /** Runs engine code within the current turn, unless the engine is closed. */
@@ -130,14 +135,18 @@ export class EngineContext<R> implements Context<R> {
     try {
       if (!this.closed) task();
     } catch (error) {
-      this.#owner.fail(error);
+      this.#host.fail(error);
     }
     // The task may have set an alarm after something downstream had closed the engine.
     if (this.closed) this.close();
   }
 
   watch(atRest: () => void): () => void {
-    return (this.#stopWatching = this.#owner.mailbox.watch(atRest));
+    return (this.#stopWatching = this.#host.mailbox.watch(atRest));
+  }
+
+  linger(): (() => void) | undefined {
+    return this.#host.linger();
   }
 
   late<E>(event: E, onLate: ((event: E) => void) | undefined): void {

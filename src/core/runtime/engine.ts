@@ -1,10 +1,12 @@
 // What the author of a stateful operator writes, and what they are given. docs/architecture.md walks through it.
 import type { Alarm } from '../../common/clock.js';
 import type { Key } from '../../common/keys.js';
-import type { Tables } from '../../state/heap/tables.js';
+import type { Tables, Timers } from '../../state/backend.js';
 import type { Signals, Sink } from './channel.js';
-import type { Lineage } from './job-link.js';
-import type { TimeDomain, Timers } from '../time/timers.js';
+import type { Lineage } from './lineage.js';
+
+/** Which time a timer follows: the watermark, or the clock. */
+export type TimeDomain = 'event' | 'wall';
 
 /** The options of every stateful operator. */
 export interface StateOptions {
@@ -58,6 +60,10 @@ export interface Engine<T> {
   get?(key: Key): unknown;
   /** How many keys have state, for `job.status$`. */
   countKeys?(): number;
+  /** A cursor over the keys that have state or timers. One may come more than once. Must change nothing. */
+  keys?(): Iterable<Key>;
+  /** Deletes all that is stored of a key, timers too, as if it had never had an event. */
+  forget?(key: Key): void;
   /** Emits what it only holds back to save work. `isLast` when the stream is about to end, else for a checkpoint. */
   publish?(isLast: boolean): void;
   /** Whether it has so much work waiting that the job should stop pulling from replayable sources. */
@@ -73,6 +79,7 @@ export interface Context<R> {
   readonly label: string;
   /** Of the input. */
   readonly lineage: Lineage;
+  readonly inJob: boolean;
   readonly state: Tables;
   readonly out: Sink<R>;
   /** The input watermark. It starts at `-Infinity`, never falls, and is `Infinity` after a flush. */
@@ -95,6 +102,8 @@ export interface Context<R> {
   afterTurn(task: () => void): void;
   /** Calls back whenever the mailbox comes to rest, until the returned function is called. One at a time. */
   watch(atRest: () => void): () => void;
+  /** Tells a job that the end of the input is held up here, until the returned function is called. */
+  linger(): (() => void) | undefined;
   /** Counts an event that is left out. Without a handler it also warns, once. */
   late<E>(event: E, onLate: ((event: E) => void) | undefined): void;
   /** Adds to a figure on `job.status$`. */

@@ -1,10 +1,10 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import { invalidKey, isKey } from '../../common/keys.js';
-import type { Tables } from '../../state/heap/tables.js';
+import type { Tables } from '../../state/backend.js';
 import { dueAfter, type Sink, UNTIMED } from './channel.js';
 import { EngineContext } from './context.js';
 import type { Definition, Engine } from './engine.js';
-import type { Lineage } from './job-link.js';
+import type { StreamLineage } from './job-link.js';
 import type { Mailbox } from './mailbox.js';
 
 export const LOST_CURES =
@@ -32,7 +32,7 @@ const CLOSED: Engine<unknown> = { element() {} };
 export class Host<T, R> implements Sink<T> {
   readonly definition: Definition<T, R>;
   readonly label: string;
-  readonly lineage: Lineage;
+  readonly lineage: StreamLineage;
   readonly out: Sink<R>;
   readonly mailbox: Mailbox;
   /** The engine that was opened last, which can still be read once it is closed. */
@@ -44,7 +44,7 @@ export class Host<T, R> implements Sink<T> {
   readonly #keyed: boolean;
   readonly #givesTime: boolean;
 
-  constructor(definition: Definition<T, R>, lineage: Lineage, out: Sink<R>, mailbox: Mailbox) {
+  constructor(definition: Definition<T, R>, lineage: StreamLineage, out: Sink<R>, mailbox: Mailbox) {
     const { name, options } = definition;
     this.definition = definition;
     this.label = options.id === undefined ? name : `${name} ${show(options.id)}`;
@@ -53,6 +53,14 @@ export class Host<T, R> implements Sink<T> {
     this.mailbox = mailbox;
     this.#keyed = definition.keyed ?? false;
     this.#givesTime = definition.givesTime ?? false;
+  }
+
+  get inJob(): boolean {
+    return this.lineage.job !== undefined;
+  }
+
+  linger(): (() => void) | undefined {
+    return this.lineage.job?.restartGroup.linger(this.lineage.origins);
   }
 
   open(state: Tables): void {

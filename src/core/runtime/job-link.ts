@@ -1,14 +1,9 @@
-import type { Connect, Scope } from './channel.js';
-import type { Host } from './host.js';
+import type { Tables } from '../../state/backend.js';
+import type { Connect, Scope, Sink } from './channel.js';
+import type { EngineContext } from './context.js';
+import type { Definition, Engine } from './engine.js';
+import type { Lineage, Origin } from './lineage.js';
 import type { Mailbox } from './mailbox.js';
-
-/** A job's source, as operators see it. */
-export interface Origin {
-  readonly id: string;
-  readonly replayable: boolean;
-  /** Since when it has had nothing to give. `Infinity` while it has a backlog or has failed, `undefined` once it has ended. */
-  quietSince(): number | undefined;
-}
 
 /** Makes a connection for an RxJS operator, now or later. `input` closes with that connection. */
 export type Connector = (input: Scope, connect: () => void) => void;
@@ -31,6 +26,20 @@ export interface Reconnections {
   linger(origins: readonly Origin[]): () => void;
 }
 
+/** All that a job knows of a stateful operator. `Host` describes the methods. */
+export interface Operator {
+  readonly label: string;
+  readonly definition: Definition<never, unknown>;
+  readonly lineage: StreamLineage;
+  readonly out: Sink<never>;
+  engine: Engine<never> | undefined;
+  readonly context: EngineContext<unknown> | undefined;
+  open(state: Tables): void;
+  close(): void;
+  finish(flush: boolean): void;
+  abort(error: unknown): void;
+}
+
 /** All that operators know of a job. */
 export interface JobLink {
   readonly mailbox: Mailbox;
@@ -39,19 +48,12 @@ export interface JobLink {
   /** Makes one connection serve every subscriber. A view also shows its last value to newcomers and other tabs. */
   share<T>(connect: Connect<T>, viewId?: string): Connect<T>;
   /** Opens the host on its stored state, once that is restored. Returns the way to leave, unless it is refused. */
-  join(host: Host<never, unknown>): (() => void) | undefined;
+  join(host: Operator): (() => void) | undefined;
   /** Stops the job, whose state may be half changed. */
   fail(error: unknown): void;
 }
 
-/** What a stream knows of itself before anyone subscribes. */
-export interface Lineage {
+/** A stream's lineage, and the job that it belongs to. */
+export interface StreamLineage extends Lineage {
   readonly job?: JobLink | undefined;
-  readonly origins: readonly Origin[];
-  /** Whether its events have timestamps. */
-  readonly timed: boolean;
-  /** Stands for the operator that gave them. Streams with the same one are branches of one flow of time. */
-  readonly timeline?: object | undefined;
-  /** Whether they come from global or count windows, which stamp their results with the end of time. */
-  readonly isEndless?: boolean;
 }

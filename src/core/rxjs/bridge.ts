@@ -51,7 +51,7 @@ export class Bridge<T, R> {
     if (this.#followers.has(crossing) && this.#newest) follow(this.#newest, crossing, scope);
   }
 
-  entrance(owner: Crossing<R> | undefined, mailbox: Mailbox, operator: Observer<T> & Scope): Sink<T> {
+  entrance(opener: Crossing<R> | undefined, mailbox: Mailbox, operator: Observer<T> & Scope): Sink<T> {
     const input: Input = {
       mailbox,
       timestamp: LOST,
@@ -61,16 +61,16 @@ export class Bridge<T, R> {
       idle: false,
     };
     this.#newest = input;
-    if (owner) {
-      owner.connections++;
-      this.#followers.delete(owner);
+    if (opener) {
+      opener.connections++;
+      this.#followers.delete(opener);
     }
     operator.add(() => {
-      if (owner) owner.connections--;
+      if (opener) opener.connections--;
       if (this.#newest === input) this.#newest = undefined;
     });
     const hearers = (): Crossing<R>[] =>
-      owner && this.crossings.has(owner) ? [owner, ...this.#followers] : [...this.#followers];
+      opener && this.crossings.has(opener) ? [opener, ...this.#followers] : [...this.#followers];
     const signal = (send: (sink: Sink<R>) => void): void => {
       if (operator.closed) return;
       for (const crossing of hearers()) this.#send(crossing, mailbox, send);
@@ -92,8 +92,8 @@ export class Bridge<T, R> {
       watermark: (time) => {
         input.watermark = time;
         // This may follow every event, and most operators are neither shared nor in the middle of another.
-        const isPlain = owner && this.#followers.size === 0 && this.crossings.has(owner) && !this.#active;
-        if (isPlain && !operator.closed) owner.sink.watermark(time);
+        const isPlain = opener && this.#followers.size === 0 && this.crossings.has(opener) && !this.#active;
+        if (isPlain && !operator.closed) opener.sink.watermark(time);
         else signal((sink) => sink.watermark(time));
       },
       idle(isIdle) {

@@ -1,11 +1,11 @@
 import type { OperatorFunction } from 'rxjs';
 import { TidemarkError } from '../../common/errors.js';
 import { checkChoice, checkName, checkOptions } from '../../common/options.js';
-import { Tables } from '../../state/heap/tables.js';
+import { HeapTables } from '../../state/heap/tables.js';
 import type { Connect } from '../runtime/channel.js';
 import type { Definition, StateOptions } from '../runtime/engine.js';
 import { Host, LOST_CURES } from '../runtime/host.js';
-import type { Lineage } from '../runtime/job-link.js';
+import type { Lineage } from '../runtime/lineage.js';
 import { Stream, toStream } from './stream.js';
 
 /** Checks `id` and `onGap`, and that there is no other option but those in `known`. Call it before reading any. */
@@ -43,7 +43,7 @@ export function stateful<T, R>(
         // Its source must not move on, or end, before the subscriber has heard why.
         if (!leave) return;
         scope.add(leave);
-      } else host.open(new Tables());
+      } else host.open(new HeapTables());
       input.connect(host, mailbox, scope);
     };
 

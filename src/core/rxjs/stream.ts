@@ -14,10 +14,10 @@ import {
 } from 'rxjs';
 import type { Clock } from '../../common/clock.js';
 import { check, checkFunction } from '../../common/options.js';
-import { Bridge, type Crossing } from './bridge.js';
 import { type Connect, type Scope, type Sink, UNTIMED } from '../runtime/channel.js';
-import type { Lineage } from '../runtime/job-link.js';
+import type { StreamLineage } from '../runtime/job-link.js';
 import { Mailbox } from '../runtime/mailbox.js';
+import { Bridge, type Crossing } from './bridge.js';
 
 /** Wall time as RxJS sees it, so that marble tests and fake timers drive it. */
 export const clock: Clock = {
@@ -30,10 +30,10 @@ export const clock: Clock = {
 
 /** An Observable of plain values, which Tidemark's operators connect to by the private channel instead. */
 export class Stream<T> extends Observable<T> {
-  readonly lineage: Lineage;
+  readonly lineage: StreamLineage;
   readonly connect: Connect<T>;
 
-  constructor(lineage: Lineage, connect: Connect<T>) {
+  constructor(lineage: StreamLineage, connect: Connect<T>) {
     super((subscriber) => attach(this, toSink(subscriber), mailboxFor(lineage), subscriber));
     this.lineage = lineage;
     this.connect = connect;
@@ -67,8 +67,8 @@ export function keepTime<T, R>(operator: OperatorFunction<T, R>): OperatorFuncti
     const result = operator(
       new Observable((input) => {
         // The operator does not say for whom it connects: for whoever is subscribing, or else has been cut off.
-        const owner = subscribing ?? [...bridge.crossings].find(({ connections }) => !connections);
-        enter(stream, bridge, owner, input);
+        const crossing = subscribing ?? [...bridge.crossings].find(({ connections }) => !connections);
+        enter(stream, bridge, crossing, input);
       }),
     );
     return bridged(stream, bridge, (crossing, output) => {
@@ -98,12 +98,12 @@ export function toStream<T>(where: string, source: Observable<T>): Stream<T> {
   });
 }
 
-/** Connects a sink between turns, and disconnects it between turns once `owner` has closed. */
-export function attach<T>(stream: Stream<T>, sink: Sink<T>, mailbox: Mailbox, owner: Scope): void {
+/** Connects a sink between turns, and disconnects it between turns once `subscription` has closed. */
+export function attach<T>(stream: Stream<T>, sink: Sink<T>, mailbox: Mailbox, subscription: Scope): void {
   const scope = new Subscription();
-  owner.add(() => mailbox.between(() => scope.unsubscribe()));
+  subscription.add(() => mailbox.between(() => scope.unsubscribe()));
   mailbox.between(() => {
-    if (!owner.closed) stream.connect(sink, mailbox, scope);
+    if (!subscription.closed) stream.connect(sink, mailbox, scope);
   });
 }
 
@@ -136,7 +136,7 @@ function toSink<T>(subscriber: Subscriber<T>): Sink<T> {
   };
 }
 
-function mailboxFor({ job }: Lineage): Mailbox {
+function mailboxFor({ job }: StreamLineage): Mailbox {
   return job?.mailbox ?? new Mailbox(clock);
 }
 
@@ -144,13 +144,13 @@ function mailboxFor({ job }: Lineage): Mailbox {
 function enter<T, R>(
   stream: Stream<T>,
   bridge: Bridge<T, R>,
-  owner: Crossing<R> | undefined,
+  crossing: Crossing<R> | undefined,
   input: Subscriber<T>,
 ): void {
-  const mailbox = owner?.mailbox ?? mailboxFor(stream.lineage);
-  const sink = bridge.entrance(owner, mailbox, input);
+  const mailbox = crossing?.mailbox ?? mailboxFor(stream.lineage);
+  const sink = bridge.entrance(crossing, mailbox, input);
   const connect = (): void => attach(stream, sink, mailbox, input);
-  if (owner?.connector) owner.connector(input, connect);
+  if (crossing?.connector) crossing.connector(input, connect);
   else connect();
 }
 

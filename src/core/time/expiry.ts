@@ -1,7 +1,6 @@
 import type { Key } from '../../common/keys.js';
-import type { Table } from '../../state/heap/table.js';
+import type { Table, Timers } from '../../state/backend.js';
 import type { Context } from '../runtime/engine.js';
-import type { Timers } from './timers.js';
 
 /**
  * A time to live for each key, on event time if the input has it and on wall time otherwise.

@@ -1,7 +1,7 @@
 import type { Alarm } from '../../common/clock.js';
 import type { Duration } from '../../common/duration.js';
 import { show, TidemarkError } from '../../common/errors.js';
-import type { Cell } from '../../state/heap/tables.js';
+import type { Cell } from '../../state/backend.js';
 import type { Sink } from '../runtime/channel.js';
 import type { Context, Engine } from '../runtime/engine.js';
 import { Pacer } from '../runtime/pacer.js';

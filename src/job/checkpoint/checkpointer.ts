@@ -4,10 +4,10 @@ import { inSlices } from '../../common/slices.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
 import type { Cut } from '../../state/checkpoint/log.js';
 import { type Inbox, MAX_UNSAVED } from '../inbox/inbox.js';
-import type { Topology } from '../topology/topology.js';
-import type { Settings } from '../options.js';
 import type { StatusBoard } from '../lifecycle/status.js';
 import { storeFailure, type Tenure } from '../lifecycle/task.js';
+import type { Settings } from '../options.js';
+import type { Topology } from '../topology/topology.js';
 
 const LONGEST_RETRY = 30_000;
 

@@ -1,11 +1,10 @@
 import { TidemarkError } from '../../common/errors.js';
-import type { State } from '../../state/heap/state.js';
+import type { State, Table } from '../../state/backend.js';
 import type { StoredInbox } from '../../state/stores/store.js';
-import type { Table } from '../../state/heap/table.js';
-import { checkVersion, upgraded } from '../topology/compatibility.js';
-import { type InboxRecord, type LiveEvent, readRecord, writeRecords } from './inbox-records.js';
 import type { Settings } from '../options.js';
+import { checkVersion, upgraded } from '../topology/compatibility.js';
 import { INBOX } from '../topology/namespaces.js';
+import { type InboxRecord, type LiveEvent, readRecord, writeRecords } from './inbox-records.js';
 import { Receipts } from './receipts.js';
 
 /** The records in the store's inbox, as the job's owner knows them: from reading one to deleting it. */

@@ -1,6 +1,6 @@
 import type { Runtime } from '../lifecycle/runtime.js';
-import type { Mirror } from '../topology/share.js';
 import { storeFailure } from '../lifecycle/task.js';
+import type { Mirror } from '../topology/share.js';
 
 /** What leaves this tab and comes back: live events that it cannot handle itself, and the owner's views. */
 export class Handover {

@@ -3,10 +3,10 @@ import { randomId } from '../../common/random-id.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
 import { isPlainData, MAX_DEPTH } from '../../state/checkpoint/codec.js';
 import type { StoredInbox } from '../../state/stores/store.js';
-import type { Backlog } from './backlog.js';
-import { inOrder, type LiveEvent, writeRecords } from './inbox-records.js';
 import type { Settings } from '../options.js';
 import type { Source } from '../source/source.js';
+import type { Backlog } from './backlog.js';
+import { inOrder, type LiveEvent, writeRecords } from './inbox-records.js';
 import { Unsaved } from './unsaved.js';
 
 /** How many handled events are kept until a checkpoint has them. Half as many start one early. */

@@ -1,7 +1,6 @@
-import type { State } from '../../state/heap/state.js';
-import type { Row, Table } from '../../state/heap/table.js';
-import type { LiveEvent } from './inbox-records.js';
+import type { Row, State, Table } from '../../state/backend.js';
 import { INBOX } from '../topology/namespaces.js';
+import type { LiveEvent } from './inbox-records.js';
 
 /** A record can land a moment after its sender has gone, so recent senders are remembered without one. */
 const SENDERS_KEPT = 100;

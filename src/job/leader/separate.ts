@@ -1,8 +1,8 @@
 import type { Store, StoredInbox } from '../../state/stores/store.js';
 import { ClosedTabs, RELOAD_MILLIS, slotsIn, visitIfFree } from './closed-tabs.js';
+import type { Seat } from './election.js';
 import { type Lease, lease } from './lease.js';
 import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
-import type { Seat } from './election.js';
 
 /**
  * Gives each open tab a log of its own, in numbered slots. A tab remembers its slot over a reload, and a new one

@@ -3,8 +3,8 @@ import { type ErrorCode, TidemarkError } from '../../common/errors.js';
 import { randomId } from '../../common/random-id.js';
 import { clock } from '../../core/rxjs/stream.js';
 import type { Settings } from '../options.js';
-import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
 import type { Request, Seat } from './election.js';
+import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
 
 /** How long after a tab's message the owner looks again for what it wrote, and an asker for a sign of life. */
 const FOLLOW_UP_MILLIS = 1000;

@@ -1,10 +1,10 @@
 import { show, TidemarkError } from '../../common/errors.js';
-import type { State } from '../../state/heap/state.js';
+import type { State } from '../../state/backend.js';
+import { planReset, readSnapshot, replaceState } from '../checkpoint/snapshots.js';
+import type { Request } from '../leader/election.js';
 import { LiveSource } from '../source/live-source.js';
 import { replayedSources } from '../topology/namespaces.js';
 import type { Runtime } from './runtime.js';
-import { planReset, readSnapshot, replaceState } from '../checkpoint/snapshots.js';
-import type { Request } from '../leader/election.js';
 import { isStale, isStoreFailure, storeFailure, type Tenure, wipe } from './task.js';
 
 /** A request's value, or `undefined` if the job lost its state meanwhile, and it must be made again. */

@@ -1,9 +1,8 @@
 import type { Progress } from '../../core/runtime/context.js';
-import type { State } from '../../state/heap/state.js';
-import { CELLS } from '../../state/heap/tables.js';
+import { CELLS, type State } from '../../state/backend.js';
 import { storedIdentity } from '../topology/compatibility.js';
-import type { Topology } from '../topology/topology.js';
 import { idIn, operatorOwner, type Position, sourceOwner, timeOwner } from '../topology/namespaces.js';
+import type { Topology } from '../topology/topology.js';
 
 /**
  * - `idle`: nothing has started it yet.
@@ -64,7 +63,7 @@ export function figuresOf(
     describe: (id: string, owner: string) => V,
   ): Record<string, V> =>
     Object.fromEntries(
-      state.owners().flatMap((owner) => {
+      state.namespaces().flatMap((owner) => {
         const id = idIn(owner, kind);
         return id === undefined ? [] : [[id, describe(id, owner)]];
       }),

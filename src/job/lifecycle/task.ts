@@ -1,12 +1,12 @@
 import { codeOf, show, TidemarkError } from '../../common/errors.js';
 import { inSlices } from '../../common/slices.js';
+import type { State } from '../../state/backend.js';
 import { Log } from '../../state/checkpoint/log.js';
-import type { State } from '../../state/heap/state.js';
 import type { StoredLog } from '../../state/stores/store.js';
 import { Backlog } from '../inbox/backlog.js';
-import { checkVersions } from '../topology/compatibility.js';
 import type { LiveEvent } from '../inbox/inbox-records.js';
 import type { Settings } from '../options.js';
+import { checkVersions } from '../topology/compatibility.js';
 
 /** Sends results once they are committed. It outlives its operator's subscription. */
 export interface Courier {

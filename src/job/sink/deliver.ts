@@ -3,9 +3,10 @@ import { TidemarkError } from '../../common/errors.js';
 import { checkCallbacks, checkFunction, checkName } from '../../common/options.js';
 import { randomId } from '../../common/random-id.js';
 import type { StateOptions } from '../../core/runtime/engine.js';
+import type { StreamLineage } from '../../core/runtime/job-link.js';
 import { checkStateOptions, stateful } from '../../core/rxjs/stateful.js';
-import { type DeliveryOptions, Outbox } from './outbox.js';
 import type { Runtime } from '../lifecycle/runtime.js';
+import { type DeliveryOptions, Outbox } from './outbox.js';
 
 export interface DeliverOptions<T> extends StateOptions, DeliveryOptions<T> {
   id: string;
@@ -35,7 +36,7 @@ export function deliver<T>(options: DeliverOptions<NoInfer<T>>): MonoTypeOperato
     options,
     open(context) {
       // An operator with an id is opened only by a job.
-      const outbox = Outbox.of(context.lineage.job as Runtime, context, options);
+      const outbox = Outbox.of((context.lineage as StreamLineage).job as Runtime, context, options);
       const prefix = randomId();
       let count = 0;
       return {

@@ -3,7 +3,7 @@ import { show, TidemarkError } from '../../common/errors.js';
 import { inSlices } from '../../common/slices.js';
 import type { Context } from '../../core/runtime/engine.js';
 import { outcomeOf } from '../../core/rxjs/stream.js';
-import type { Row, Table } from '../../state/heap/table.js';
+import type { Row, Table } from '../../state/backend.js';
 import type { Runtime } from '../lifecycle/runtime.js';
 import { type Courier, Tenure } from '../lifecycle/task.js';
 
@@ -48,7 +48,7 @@ export class Outbox<T> implements Courier {
 
   /** The outbox of an operator that is being opened. A resubscription finds the one that is still sending. */
   static of<T>(job: Runtime, context: Context<T>, options: DeliveryOptions<T>): Outbox<T> {
-    const { owner } = context.state;
+    const owner = context.state.namespace;
     const outbox =
       (job.tenure?.couriers.get(owner) as Outbox<T> | undefined) ?? new Outbox(job, context, options);
     outbox.#options = options;
@@ -63,7 +63,7 @@ export class Outbox<T> implements Courier {
     this.#job = job;
     this.#label = label;
     this.#table = state.table(TABLE);
-    this.#cursor = this.#table.rows();
+    this.#cursor = this.#table.rows()[Symbol.iterator]();
     this.#retry = new Alarm(job.mailbox.clock, () => void this.#send());
     this.#options = options;
     this.#added = this.#table.size;

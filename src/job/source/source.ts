@@ -1,8 +1,7 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import { type Sink, UNTIMED } from '../../core/runtime/channel.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
-import type { State } from '../../state/heap/state.js';
-import type { Cell } from '../../state/heap/tables.js';
+import type { Cell, State } from '../../state/backend.js';
 import type { SourceOptions } from '../options.js';
 import { type Position, positionOf } from '../topology/namespaces.js';
 

@@ -1,8 +1,7 @@
 // Whether stored state fits the operator that asks for it.
 import { show, TidemarkError } from '../../common/errors.js';
 import type { Upgrade } from '../../core/runtime/engine.js';
-import type { State } from '../../state/heap/state.js';
-import { CELLS, type Cell, type Tables } from '../../state/heap/tables.js';
+import { type Cell, CELLS, type State, type Tables } from '../../state/backend.js';
 import type { Settings } from '../options.js';
 import { type AnyHost, operatorOwner, positionOf, sourceIds, sourceOwner, timeOwner } from './namespaces.js';
 
@@ -114,14 +113,14 @@ export function resetOperator(state: State, id: string): void {
 /** Empties a source's state. It counts its events from zero again, and so must the operators that have seen them. */
 export function resetSource(state: State, id: string): void {
   for (const kind of [sourceOwner, timeOwner]) state.remove(kind(id));
-  for (const owner of state.owners()) {
+  for (const owner of state.namespaces()) {
     if (storedIdentity(state.of(owner))?.positions.delete(id)) identityOf(state.of(owner)).touch();
   }
 }
 
 /** An older program must not go on with state whose shape it does not know. */
 export function checkVersions(where: string, state: State, version: number): void {
-  for (const owner of state.owners())
+  for (const owner of state.namespaces())
     checkVersion(where, storedIdentity(state.of(owner))?.version ?? 0, version);
 }
 

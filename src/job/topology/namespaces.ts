@@ -1,9 +1,8 @@
 // The names under which a job's tables are stored. Sources and operators may share an id.
-import type { Host } from '../../core/runtime/host.js';
-import type { State } from '../../state/heap/state.js';
-import type { Cell } from '../../state/heap/tables.js';
+import type { Operator } from '../../core/runtime/job-link.js';
+import type { Cell, State } from '../../state/backend.js';
 
-export type AnyHost = Host<never, unknown>;
+export type AnyHost = Operator;
 
 /** Holds what concerns the inbox, which outlasts a reset or an import. */
 export const INBOX = 'inbox';
@@ -38,7 +37,7 @@ export function positionOf(state: State, sourceId: string): Cell<Position> {
 }
 
 export function sourceIds(state: State): string[] {
-  return state.owners().flatMap((owner) => idIn(owner, sourceOwner) ?? []);
+  return state.namespaces().flatMap((owner) => idIn(owner, sourceOwner) ?? []);
 }
 
 /** The replayable sources that have given an event. */

@@ -1,7 +1,8 @@
 import { Alarm } from '../../common/clock.js';
 import { show } from '../../common/errors.js';
 import type { Scope } from '../../core/runtime/channel.js';
-import type { Connector, Origin, Reconnections } from '../../core/runtime/job-link.js';
+import type { Connector, Reconnections } from '../../core/runtime/job-link.js';
+import type { Origin } from '../../core/runtime/lineage.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
 import type { Topology } from './topology.js';
 

@@ -1,11 +1,11 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Restarts } from '../../core/runtime/job-link.js';
-import type { State } from '../../state/heap/state.js';
-import { checkClaim, claim, recordPositions, storedIdentity } from './compatibility.js';
+import type { State } from '../../state/backend.js';
 import type { Settings } from '../options.js';
-import { type AnyHost, operatorOwner, ownerOf, positionOf } from './namespaces.js';
 import type { Source } from '../source/source.js';
+import { checkClaim, claim, recordPositions, storedIdentity } from './compatibility.js';
+import { type AnyHost, operatorOwner, ownerOf, positionOf } from './namespaces.js';
 
 /** The sources and operators that are subscribed to a job. They run while the job has state to give them. */
 export class Topology implements Restarts {

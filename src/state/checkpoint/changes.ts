@@ -1,9 +1,10 @@
-// The body of a chunk: a JSON array of [owner, table, operation, operands]. docs/stores.md specifies it.
+// The body of a chunk: a JSON array of [namespace, table, operation, operands]. docs/stores.md specifies it.
 import { show } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
+import type { Lists, TableName } from '../backend.js';
+import type { HeapState } from '../heap/state.js';
+import type { HeapTable, TrackedRow } from '../heap/table.js';
 import type { Codec } from './codec.js';
-import type { State } from '../heap/state.js';
-import type { Lists, Table, TableName, TrackedRow } from '../heap/table.js';
 
 type Operation = 'drop' | 'delete' | 'set' | 'append' | 'patch';
 
@@ -20,14 +21,14 @@ const ITEMS_PER_PIECE = 256;
 /** Joins operations into bodies, with one group for each run of one operation on one table. */
 class BodyWriter {
   #text = '';
-  #table: Pick<Table, 'owner' | 'name'> | undefined;
+  #table: Pick<HeapTable, 'namespace' | 'name'> | undefined;
   #operation: Operation | undefined;
 
   /** Returns whether the body is full. */
-  add(table: Pick<Table, 'owner' | 'name'>, operation: Operation, operands: string): boolean {
+  add(table: Pick<HeapTable, 'namespace' | 'name'>, operation: Operation, operands: string): boolean {
     if (table === this.#table && operation === this.#operation) this.#text += `,${operands}`;
     else {
-      const head = JSON.stringify([table.owner, table.name, operation]).slice(0, -1);
+      const head = JSON.stringify([table.namespace, table.name, operation]).slice(0, -1);
       this.#text += `${this.#text && ']],'}${head},[${operands}`;
       this.#table = table;
       this.#operation = operation;
@@ -44,17 +45,17 @@ class BodyWriter {
 }
 
 /** Encodes what has changed, or everything, and marks it as saved. No turn may run until it is done. */
-export function* writeChanges(state: State, codec: Codec, everything: boolean): Generator<string> {
+export function* writeChanges(state: HeapState, codec: Codec, everything: boolean): Generator<string> {
   const writer = new BodyWriter();
-  for (const [owner, name] of state.droppedTables.splice(0)) {
-    if (!everything && writer.add({ owner, name }, 'drop', '')) yield writer.take();
+  for (const [namespace, name] of state.droppedTables.splice(0)) {
+    if (!everything && writer.add({ namespace, name }, 'drop', '')) yield writer.take();
   }
   const tables = everything ? [...state.tables()] : [...state.changedTables];
   state.changedTables.clear();
 
   for (const table of tables) {
     let key: Key;
-    const describe = (): string => `The state of ${table.owner} for the key ${show(key)}`;
+    const describe = (): string => `The state of ${table.namespace} for the key ${show(key)}`;
     const encode: Encode = (value) => codec.encode(value, describe);
     for (key of table.deletedKeys.splice(0)) {
       if (!everything && writer.add(table, 'delete', encode(key))) yield writer.take();
@@ -82,7 +83,12 @@ export function* writeChanges(state: State, codec: Codec, everything: boolean): 
 }
 
 /** In pieces, so that a long list does not make one long task. */
-function* writeList(writer: BodyWriter, table: Table, row: TrackedRow, encode: Encode): Generator<string> {
+function* writeList(
+  writer: BodyWriter,
+  table: HeapTable,
+  row: TrackedRow,
+  encode: Encode,
+): Generator<string> {
   const [list, saved] = [row.value as unknown[], row.savedItems as number];
   const keyText = encode(row.key);
   let from = saved <= list.length ? saved : 0;
@@ -101,7 +107,7 @@ function countItems(lists: Lists, value: unknown): TrackedRow['savedItems'] {
 }
 
 /** Only the new items count as growth, or a row would seem to grow by its other slots at each checkpoint. */
-function patchOf(table: Table, row: TrackedRow, encode: Encode): string {
+function patchOf(table: HeapTable, row: TrackedRow, encode: Encode): string {
   const patches = (row.value as unknown[]).map((part, slot) => {
     const saved = (row.savedItems as number[])[slot];
     if (!saved) return `[false,${encode(part)}]`;
@@ -112,20 +118,20 @@ function patchOf(table: Table, row: TrackedRow, encode: Encode): string {
   return `${encode(row.key)},[${patches.join()}]`;
 }
 
-function resize(table: Table, row: TrackedRow, by: number): void {
+function resize(table: HeapTable, row: TrackedRow, by: number): void {
   row.bytes += by;
   table.bytes += by;
 }
 
 /** Applies one body to state that is being restored. */
-export function readChanges(state: State, codec: Codec, body: string): void {
+export function readChanges(state: HeapState, codec: Codec, body: string): void {
   const groups = codec.decode(body) as [string, TableName, Operation, unknown[]][];
   // A row's size only decides when to compact, so its share of the chunk is near enough.
   const pairs = groups.reduce((total, group) => total + group[3].length / 2, 1);
   const bytes = Math.ceil(body.length / pairs);
 
-  for (const [owner, name, operation, operands] of groups) {
-    const tables = state.of(owner);
+  for (const [namespace, name, operation, operands] of groups) {
+    const tables = state.of(namespace);
     const table = tables.table(name);
     table.stored = operation !== 'drop';
     if (operation === 'drop') tables.drop(name);

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { inSlices } from '../../common/slices.js';
+import { memoryStore } from '../stores/memory.js';
 import { Codec } from './codec.js';
 import { Log } from './log.js';
-import { memoryStore } from '../stores/memory.js';
 
 async function open(store) {
   const stored = await store.open('log');
@@ -13,7 +13,7 @@ async function open(store) {
     if (cut) await log.commit(cut, target);
     return cut;
   };
-  return { log, save, table: (name) => log.state.of('owner').table(name, name === 'lists') };
+  return { log, save, table: (name) => log.state.of('namespace').table(name, name === 'lists') };
 }
 
 const read = async (store) => (await store.open('log')).read();
@@ -61,7 +61,7 @@ it('restores the rows of the last checkpoint in order, whatever came before', as
           live.table(table).delete(rowKey);
         } else if (action === 'drop') {
           model[table] = [];
-          live.log.state.of('owner').drop(table);
+          live.log.state.of('namespace').drop(table);
         } else if (action === 'fail') await live.save(refusing).catch(() => {});
         else if (action === 'save') {
           await live.save();
@@ -109,7 +109,7 @@ it('writes the same for one change whether it has ten rows or ten thousand', asy
     sizes.push((await save()).chunks.map((chunk) => chunk.replace(/^.*? last /, '')));
     expect(await save()).toBeUndefined();
   }
-  expect(sizes).toEqual([['[["owner","values","set",[3,1]]]'], ['[["owner","values","set",[3,1]]]']]);
+  expect(sizes).toEqual([['[["namespace","values","set",[3,1]]]'], ['[["namespace","values","set",[3,1]]]']]);
 });
 
 it('drops a checkpoint whose last chunk is missing, and refuses a gap or a cut base', async () => {
@@ -122,8 +122,8 @@ it('drops a checkpoint whose last chunk is missing, and refuses a gap or a cut b
 
   const restore = (chunks) => inSlices(new Log(new Codec()).read('The log', chunks));
   const torn = await restore([...base, ...delta.slice(0, -1)]);
-  expect(torn.state.of('owner').table('values').get(0)[0]).toBe('x');
-  torn.state.of('owner').table('values').set(0, 'z');
+  expect(torn.state.of('namespace').table('values').get(0)[0]).toBe('x');
+  torn.state.of('namespace').table('values').set(0, 'z');
   expect((await inSlices(torn.cut())).isBase).toBe(true);
   for (const chunks of [base.slice(0, -1), base.slice(1), [...base, ...delta.slice(1)], delta]) {
     await expect(restore(chunks)).rejects.toMatchObject({ code: 'STORE_DAMAGED' });
@@ -137,7 +137,7 @@ it('writes only the new items of a list beside other parts, and stays compact as
   const sizes = [];
   for (let round = 0; round < 400; round++) {
     if (round % 150 === 149) live = await open(store);
-    const table = live.log.state.of('owner').table('slots', [1, 2]);
+    const table = live.log.state.of('namespace').table('slots', [1, 2]);
     const row = table.row('k') ?? table.insert('k', structuredClone(model));
     for (const parts of [row.value, model]) {
       parts[0] = `${round}`.repeat(100);

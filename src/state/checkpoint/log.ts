@@ -1,9 +1,9 @@
 import { TidemarkError } from '../../common/errors.js';
+import { HeapState } from '../heap/state.js';
+import type { StoredLog } from '../stores/store.js';
 import { readChanges, writeChanges } from './changes.js';
 import { FIRST_CHECKSUM, seal, unseal } from './chunk.js';
 import type { Codec } from './codec.js';
-import { State } from '../heap/state.js';
-import type { StoredLog } from '../stores/store.js';
 
 /** One checkpoint, ready to be committed. */
 export interface Cut {
@@ -21,7 +21,7 @@ const SLACK_BYTES = 4096;
  * A new base replaces them when they would come to twice the live state. The generators rest after each chunk.
  */
 export class Log {
-  readonly state = new State();
+  readonly state = new HeapState();
   readonly #codec: Codec;
   #checksum = FIRST_CHECKSUM;
   #bytes = 0;

@@ -1,58 +1,57 @@
-import type { Table, TableName, Tracker } from './table.js';
-import { Tables } from './tables.js';
+import type { State, TableName } from '../backend.js';
+import type { HeapTable, Tracker } from './table.js';
+import { HeapTables } from './tables.js';
 
 /** What a table takes in the store besides its rows and names. */
 const TABLE_BYTES = 16;
 
-/** All the tables of a job, by owner, and which of them differ from the last checkpoint. */
-export class State implements Tracker {
-  readonly changedTables = new Set<Table>();
-  readonly droppedTables: [owner: string, name: TableName][] = [];
-  /** Called on the first change after a checkpoint. */
+/** All the tables of a job, by namespace, and which of them differ from the last checkpoint. */
+export class HeapState implements State, Tracker {
+  readonly changedTables = new Set<HeapTable>();
+  readonly droppedTables: [namespace: string, name: TableName][] = [];
   onChange = (): void => {};
-  readonly #owners = new Map<string, Tables>();
+  readonly #namespaces = new Map<string, HeapTables>();
 
   get hasChanges(): boolean {
     return this.changedTables.size + this.droppedTables.length > 0;
   }
 
-  /** About how large a fresh base would be. */
   get bytes(): number {
     let bytes = 0;
     for (const table of this.tables())
-      bytes += table.bytes + table.owner.length + `${table.name}`.length + TABLE_BYTES;
+      bytes += table.bytes + table.namespace.length + `${table.name}`.length + TABLE_BYTES;
     return bytes;
   }
 
-  of(owner: string): Tables {
-    let tables = this.#owners.get(owner);
-    if (!tables) this.#owners.set(owner, (tables = new Tables(owner, this)));
+  of(namespace: string): HeapTables {
+    let tables = this.#namespaces.get(namespace);
+    if (!tables) this.#namespaces.set(namespace, (tables = new HeapTables(namespace, this)));
     return tables;
   }
 
-  owners(): string[] {
-    return [...this.#owners.keys()];
+  namespaces(): string[] {
+    return [...this.#namespaces.keys()];
   }
 
-  *tables(): Generator<Table> {
-    for (const tables of this.#owners.values()) yield* tables.all();
+  *tables(): Generator<HeapTable> {
+    for (const tables of this.#namespaces.values()) yield* tables.all();
   }
 
-  remove(owner: string): void {
-    const tables = this.of(owner);
+  remove(namespace: string): void {
+    const tables = this.of(namespace);
     for (const { name } of tables.all()) tables.drop(name);
-    this.#owners.delete(owner);
+    this.#namespaces.delete(namespace);
   }
 
-  changed(table: Table): void {
+  changed(table: HeapTable): void {
     if (!this.hasChanges) this.onChange();
     this.changedTables.add(table);
   }
 
-  dropped(table: Table): void {
+  dropped(table: HeapTable): void {
     this.changedTables.delete(table);
     if (!table.stored) return;
     if (!this.hasChanges) this.onChange();
-    this.droppedTables.push([table.owner, table.name]);
+    this.droppedTables.push([table.namespace, table.name]);
   }
 }

@@ -1,11 +1,7 @@
 import { KeyMap } from '../../common/key-map.js';
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
-
-/** An entry of a table. Keep hold of one to change it without a second look-up. */
-export interface Row<K, V> {
-  readonly key: K;
-  readonly value: V;
-}
+import type { Index, Lists, Row, Table, TableName } from '../backend.js';
+import { HeapIndex } from './row-index.js';
 
 /** A row with what the checkpoint log knows about it. */
 export interface TrackedRow<K = Key, V = unknown> {
@@ -21,21 +17,13 @@ export interface TrackedRow<K = Key, V = unknown> {
 
 /** Told when a table first differs from the last checkpoint. */
 export interface Tracker {
-  changed(table: Table): void;
-  dropped(table: Table): void;
+  changed(table: HeapTable): void;
+  dropped(table: HeapTable): void;
 }
 
-export type TableName = string | number;
-
-/**
- * Whether a table's values are lists, or else arrays with lists in these slots. For as long as a row keeps the same
- * value, those only grow, and so only their new items are written.
- */
-export type Lists = boolean | readonly number[];
-
 /** Keyed state in insertion order, which a restore keeps. It knows what changed since the last checkpoint. */
-export class Table<K extends Key = Key, V = unknown> {
-  readonly owner: string;
+export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> {
+  readonly namespace: string;
   readonly name: TableName;
   lists: Lists = false;
   /** The size of its rows in the store. */
@@ -47,9 +35,10 @@ export class Table<K extends Key = Key, V = unknown> {
   readonly deletedKeys: K[] = [];
   readonly #rows = new KeyMap<TrackedRow<K, V>>();
   readonly #tracker: Tracker | undefined;
+  #indexes: { name: string; index: Pick<HeapIndex<Key, K, V>, 'add' | 'remove'> }[] | undefined;
 
-  constructor(owner: string, name: TableName, tracker?: Tracker) {
-    this.owner = owner;
+  constructor(namespace: string, name: TableName, tracker?: Tracker) {
+    this.namespace = namespace;
     this.name = name;
     this.#tracker = tracker;
   }
@@ -77,7 +66,6 @@ export class Table<K extends Key = Key, V = unknown> {
     return row;
   }
 
-  /** Adds a row for a key that is known to have none. Pass its id if you have it: an array's is slow to make. */
   insert(key: K, value: V, id = keyId(key)): Row<K, V> {
     // Without checkpoints a row can be smaller, and with more of them in the cache an event takes 5% less time.
     const row = (
@@ -85,10 +73,10 @@ export class Table<K extends Key = Key, V = unknown> {
     ) as TrackedRow<K, V>;
     this.#rows.set(id, row);
     this.#track(row);
+    if (this.#indexes) for (const { index } of this.#indexes) index.add(row);
     return row;
   }
 
-  /** Gives one of this table's rows a new value. */
   update(row: Row<K, V>, value: V): void {
     const tracked = row as TrackedRow<K, V>;
     if (this.lists && tracked.value !== value) tracked.savedItems = 0;
@@ -96,7 +84,6 @@ export class Table<K extends Key = Key, V = unknown> {
     this.touch(row);
   }
 
-  /** Records that a row's value was changed in place. */
   touch(row: Row<K, V>): void {
     const tracked = row as TrackedRow<K, V>;
     if (!this.#tracker || tracked.status !== 'saved') return;
@@ -105,9 +92,9 @@ export class Table<K extends Key = Key, V = unknown> {
   }
 
   delete(key: K, id = keyId(key)): void {
-    if (!this.#tracker) return this.#rows.delete(id);
+    if (!this.#tracker && !this.#indexes) return this.#rows.delete(id);
     const row = this.#remove(id);
-    if (!row) return;
+    if (!row || !this.#tracker) return;
     row.status = 'deleted';
     if (this.changedRows.length > 2 * this.size) {
       this.changedRows = this.changedRows.filter(({ status }) => status !== 'deleted');
@@ -117,12 +104,27 @@ export class Table<K extends Key = Key, V = unknown> {
     this.#tracker.changed(this);
   }
 
-  /** Replaces every value, as a migration does. */
   map(change: (value: V, key: K) => V): void {
     for (const row of this.#rows.values()) {
       row.savedItems = 0;
       this.update(row, change(row.value, row.key));
     }
+  }
+
+  index<G extends Key>(
+    name: string,
+    keyOf: (value: V, rowKey: K) => G,
+    orderOf?: (value: V, rowKey: K) => number,
+  ): Index<G, Row<K, V>> {
+    const index = new HeapIndex(keyOf, orderOf);
+    for (const row of this.#rows.values()) index.add(row);
+    this.#indexes = [...(this.#indexes ?? []).filter((other) => other.name !== name), { name, index }];
+    return index;
+  }
+
+  move(row: Row<K, V>): void {
+    this.touch(row);
+    for (const { index } of this.#indexes ?? []) index.add(row, index.remove(row));
   }
 
   /** Sets a row to what the store holds, which is no change. */
@@ -142,8 +144,10 @@ export class Table<K extends Key = Key, V = unknown> {
 
   #remove(id: KeyId): TrackedRow<K, V> | undefined {
     const row = this.#rows.get(id);
+    if (!row) return undefined;
     this.#rows.delete(id);
-    this.bytes -= row?.bytes ?? 0;
+    if (this.#tracker) this.bytes -= row.bytes;
+    if (this.#indexes) for (const { index } of this.#indexes) index.remove(row);
     return row;
   }
 

@@ -1,36 +1,37 @@
+import { KeyMap } from '../../common/key-map.js';
 import type { Key } from '../../common/keys.js';
-import { type Lists, Table, type TableName, type Tracker } from './table.js';
-
-/** One object that is changed in place, and touched after each change. */
-export interface Cell<V> {
-  readonly value: V;
-  touch(): void;
-}
-
-/** The table that holds an owner's cells. */
-export const CELLS = '';
+import {
+  type Cache,
+  type Cell,
+  CELLS,
+  type Lists,
+  type TableName,
+  type Tables,
+  type Timers,
+} from '../backend.js';
+import { HeapTable, type Tracker } from './table.js';
+import { HeapTimers } from './timers.js';
 
 /** The state of one operator or source. Without a tracker it lives in memory alone. */
-export class Tables {
-  readonly owner: string;
-  readonly #tables = new Map<TableName, Table>();
+export class HeapTables implements Tables {
+  readonly namespace: string;
+  readonly #tables = new Map<TableName, HeapTable>();
   readonly #tracker: Tracker | undefined;
 
-  constructor(owner = '', tracker?: Tracker) {
-    this.owner = owner;
+  constructor(namespace = '', tracker?: Tracker) {
+    this.namespace = namespace;
     this.#tracker = tracker;
   }
 
-  all(): IterableIterator<Table> {
+  all(): IterableIterator<HeapTable> {
     return this.#tables.values();
   }
 
-  /** The table of that name, created if need be. Tables are cheap: there may be one for each slice of time. */
-  table<K extends Key, V>(name: TableName, lists?: Lists): Table<K, V> {
+  table<K extends Key, V>(name: TableName, lists?: Lists): HeapTable<K, V> {
     let table = this.#tables.get(name);
-    if (!table) this.#tables.set(name, (table = new Table(this.owner, name, this.#tracker)));
+    if (!table) this.#tables.set(name, (table = new HeapTable(this.namespace, name, this.#tracker)));
     if (lists !== undefined) table.lists = lists;
-    return table as Table<K, V>;
+    return table as HeapTable<K, V>;
   }
 
   cell<V extends object>(name: string, initial: V): Cell<V> {
@@ -39,7 +40,18 @@ export class Tables {
     return { value: row.value, touch: () => table.touch(row) };
   }
 
-  /** Removes a table with all its rows, as one change. It must not be written to afterwards. */
+  timers<K extends Key>(
+    name: string,
+    onFire: (key: K, time: number) => void,
+    onEarlier: (time: number) => void,
+  ): Timers<K> {
+    return new HeapTimers(this.table<K, number>(name), onFire, onEarlier);
+  }
+
+  cache<V extends object>(): Cache<V> {
+    return new KeyMap();
+  }
+
   drop(name: TableName): void {
     const table = this.#tables.get(name);
     if (!table) return;
@@ -47,7 +59,6 @@ export class Tables {
     this.#tracker?.dropped(table);
   }
 
-  /** How many rows and timers there are, cells aside. */
   countRows(): number {
     let count = 0;
     for (const table of this.all()) if (table.name !== CELLS) count += table.size;

@@ -1,5 +1,5 @@
-import type { Store } from './store.js';
 import { fileStore } from './file.js';
+import type { Store } from './store.js';
 
 /** In Node. */
 export function defaultStore(): Store {

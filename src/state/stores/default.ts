@@ -1,5 +1,5 @@
-import type { Store } from './store.js';
 import { indexedDbStore } from './indexeddb.js';
+import type { Store } from './store.js';
 
 let store: Store | undefined;
 

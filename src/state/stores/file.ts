@@ -14,8 +14,8 @@ import {
 import { join, resolve } from 'node:path';
 import { codeOf, show, TidemarkError } from '../../common/errors.js';
 import { checkName } from '../../common/options.js';
-import { staleWriter, type Store, type StoredInbox, type StoredLog } from './store.js';
 import { lockPath } from './process-lock.js';
+import { staleWriter, type Store, type StoredInbox, type StoredLog } from './store.js';
 
 /**
  * A store in a folder, which is created when first used. Each job has one log file, synced to disk at every

@@ -1,7 +1,7 @@
 import { type IDBPDatabase, type IDBPObjectStore, openDB } from 'idb';
 import { checkName } from '../../common/options.js';
-import type { Store, StoredInbox, StoredLog } from './store.js';
 import { Fence } from './fence.js';
+import type { Store, StoredInbox, StoredLog } from './store.js';
 import { withUnloadJournal } from './unload-journal.js';
 
 /** The inbox has its own object store, since a write at unload is lost if it queues behind a checkpoint. */

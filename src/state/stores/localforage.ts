@@ -1,8 +1,8 @@
 import localforage from 'localforage';
 import { check } from '../../common/options.js';
 import { randomId } from '../../common/random-id.js';
-import type { Store, StoredInbox, StoredLog } from './store.js';
 import { Fence } from './fence.js';
+import type { Store, StoredInbox, StoredLog } from './store.js';
 import { withUnloadJournal } from './unload-journal.js';
 
 /** The part of a localforage instance that the store uses. */

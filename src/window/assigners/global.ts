@@ -1,7 +1,7 @@
 import { checkCount } from '../../common/options.js';
-import type { Assigner } from './assigner.js';
 import { countEvictor } from '../triggers/evictor.js';
 import { countTrigger, purging } from '../triggers/triggers.js';
+import type { Assigner } from './assigner.js';
 
 /**
  * One window for each key, `[-Infinity, Infinity)`. It needs no timestamps, and fires only if given a trigger.

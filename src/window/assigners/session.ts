@@ -1,8 +1,8 @@
 import { type Duration, toMillis } from '../../common/duration.js';
-import type { Assigner, TimeWindow } from './assigner.js';
 import { mergeNeighbors } from '../general/merging.js';
 import { fastPaths } from '../plan.js';
 import { SessionEngine } from '../slicing/session-engine.js';
+import type { Assigner, TimeWindow } from './assigner.js';
 import { timeAssigner } from './tumbling.js';
 
 /**

@@ -1,8 +1,8 @@
 import { type Duration, toMillis } from '../../common/duration.js';
 import { checkOptions } from '../../common/options.js';
-import type { Assigner, TimeWindow } from './assigner.js';
 import { checkFinite, fastPaths } from '../plan.js';
 import { openTumbling } from '../slicing/tumbling-engine.js';
+import type { Assigner, TimeWindow } from './assigner.js';
 
 export interface OffsetOptions {
   /** Shifts the windows, which are otherwise aligned to the epoch. It may be negative. */

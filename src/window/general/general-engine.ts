@@ -5,10 +5,10 @@ import { UNTIMED } from '../../core/runtime/channel.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
 import { noTime } from '../../core/runtime/host.js';
 import type { WindowResult } from '../assigners/assigner.js';
-import type { Timestamped } from '../triggers/evictor.js';
-import { type Locator, type Pane, Panes } from './panes.js';
 import { checkWindowCount, type KeyedEvent, type Plan } from '../plan.js';
+import type { Timestamped } from '../triggers/evictor.js';
 import type { Verdict } from '../triggers/trigger.js';
+import { type Locator, type Pane, Panes } from './panes.js';
 import { TriggerCall } from './trigger-call.js';
 
 type Timing = WindowResult<unknown, unknown>['timing'];

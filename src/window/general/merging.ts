@@ -4,9 +4,9 @@ import { type Key, keyId } from '../../common/keys.js';
 import { checkFunction, checkOptions } from '../../common/options.js';
 import { mergedWindows } from '../../core/operators/merged-windows.js';
 import type { MergeRule, Merging } from '../assigners/assigner.js';
-import type { Locator, Pane, Panes } from './panes.js';
 import type { Fold, MergeMachinery, Plan } from '../plan.js';
 import { type Entry, SortedMap } from '../sorted-map.js';
+import type { Locator, Pane, Panes } from './panes.js';
 import { TriggerCall } from './trigger-call.js';
 
 /** Up to this many events, copying a window's contents costs too little to matter. */

@@ -1,9 +1,9 @@
 import type { Key } from '../../common/keys.js';
 import type { Upgrade } from '../../core/runtime/engine.js';
-import type { Tables } from '../../state/heap/tables.js';
+import type { Tables } from '../../state/backend.js';
+import type { Session } from '../slicing/session-engine.js';
 import type { Timestamped } from '../triggers/evictor.js';
 import type { PaneRecord } from './panes.js';
-import type { Session } from '../slicing/session-engine.js';
 
 /** Upgrades the user's values in the tables of whichever engine stored them. */
 export function migrateWindows(state: Tables, upgrade: Upgrade, holdsElements: boolean): void {

@@ -1,8 +1,7 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
-import type { Context } from '../../core/runtime/engine.js';
-import type { TimeDomain, Timers } from '../../core/time/timers.js';
-import type { Row, Table } from '../../state/heap/table.js';
+import type { Context, TimeDomain } from '../../core/runtime/engine.js';
+import type { Row, Table, Timers } from '../../state/backend.js';
 import type { KeyedEvent, Plan } from '../plan.js';
 
 /** The stored record of one key's window. Its contents are a row of their own, which may be a list. */

@@ -1,8 +1,8 @@
 import type { Key } from '../../common/keys.js';
 import { check, checkChoice } from '../../common/options.js';
-import type { TimeDomain } from '../../core/time/timers.js';
-import type { Pane, Panes } from './panes.js';
+import type { TimeDomain } from '../../core/runtime/engine.js';
 import type { TriggerContext } from '../triggers/trigger.js';
+import type { Pane, Panes } from './panes.js';
 
 /** No event is later than the last `Date`, so a window that closes after it ends only with a flush. */
 const END_OF_TIME = 8.64e15;

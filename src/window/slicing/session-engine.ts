@@ -1,13 +1,12 @@
 import { KeyMap } from '../../common/key-map.js';
 import { type Key, keyId } from '../../common/keys.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
-import type { Timers } from '../../core/time/timers.js';
-import type { Row, Table } from '../../state/heap/table.js';
+import type { Row, Table, Timers } from '../../state/backend.js';
 import type { MergeRule, TimeWindow } from '../assigners/assigner.js';
+import { alignDown } from '../assigners/tumbling.js';
 import { findJoined, mergeContents } from '../general/merging.js';
 import { checkFinite, type KeyedEvent, type Plan } from '../plan.js';
 import { SortedMap } from '../sorted-map.js';
-import { alignDown } from '../assigners/tumbling.js';
 
 /** An open session as it is stored, under a serial number. */
 export interface Session extends TimeWindow {

@@ -1,6 +1,6 @@
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
 import type { Context } from '../../core/runtime/engine.js';
-import type { Row, Table } from '../../state/heap/table.js';
+import type { Row, Table } from '../../state/backend.js';
 import type { Fold, KeyedEvent } from '../plan.js';
 
 /** A table of each key's contents for every span of time that has events, named by the span's start. */

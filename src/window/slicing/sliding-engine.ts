@@ -1,12 +1,11 @@
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
-import type { Timers } from '../../core/time/timers.js';
-import type { Row, Table } from '../../state/heap/table.js';
+import type { Row, Table, Timers } from '../../state/backend.js';
 import type { TimeWindow } from '../assigners/assigner.js';
+import { alignDown } from '../assigners/tumbling.js';
 import { checkFinite, type KeyedEvent, type MergingFold, type Plan } from '../plan.js';
 import { Slices } from './slices.js';
 import { type Lane, Stacks } from './stacks.js';
-import { alignDown } from '../assigners/tumbling.js';
 
 interface Grid {
   readonly size: number;

@@ -1,5 +1,5 @@
 import type { Key } from '../../common/keys.js';
-import type { Row } from '../../state/heap/table.js';
+import type { Row } from '../../state/backend.js';
 import type { MergingFold } from '../plan.js';
 
 /** One key's totals in the present window. */

@@ -1,6 +1,6 @@
 import type { Key } from '../../common/keys.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
-import type { Row, Table } from '../../state/heap/table.js';
+import type { Row, Table } from '../../state/backend.js';
 import type { TimeWindow } from '../assigners/assigner.js';
 import { checkFinite, type KeyedEvent, type Plan } from '../plan.js';
 import { Slices } from './slices.js';

@@ -1,5 +1,5 @@
 import type { Key } from '../../common/keys.js';
-import type { TimeDomain } from '../../core/time/timers.js';
+import type { TimeDomain } from '../../core/runtime/engine.js';
 import type { TimeWindow } from '../assigners/assigner.js';
 
 /** What a trigger decides. To fire is to emit the window's result; to purge is to forget its events. */

@@ -1,9 +1,6 @@
 import { KeyMap } from '../../common/key-map.js';
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
-import type { Row, Table } from '../../state/heap/table.js';
-
-/** Which time a timer follows: the watermark, or the clock. */
-export type TimeDomain = 'event' | 'wall';
+import type { Row, Table, Timers } from '../backend.js';
 
 interface Entry<K> {
   readonly id: KeyId;
@@ -16,10 +13,10 @@ interface Entry<K> {
 }
 
 /**
- * Stored timers, at most one for each key. For several, make the time part of the key.
+ * A binary heap over a table of times.
  * Postponing one takes constant time: it moves in the heap only when its old time comes up.
  */
-export class Timers<K extends Key> {
+export class HeapTimers<K extends Key> implements Timers<K> {
   readonly #table: Table<K, number>;
   readonly #onFire: (key: K, time: number) => void;
   readonly #onEarlier: (time: number) => void;
@@ -46,7 +43,6 @@ export class Timers<K extends Key> {
     return this.#entries.get(keyId(key))?.row.value;
   }
 
-  /** Sets the key's timer, or moves it. */
   set(key: K, time: number): void {
     const id = keyId(key);
     const entry = this.#entries.get(id);
@@ -63,7 +59,6 @@ export class Timers<K extends Key> {
     if (entry) this.#remove(entry);
   }
 
-  /** The time of the earliest timer, or undefined. */
   next(): number | undefined {
     for (let first; (first = this.#heap[0]); this.#settle(first)) {
       if (first.sortedBy === first.row.value) return first.sortedBy;
@@ -72,7 +67,6 @@ export class Timers<K extends Key> {
     return undefined;
   }
 
-  /** Removes the timer that `next` has just found, and calls its handler. */
   fireNext(): void {
     const first = this.#heap[0];
     if (!first) return;

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { Table } from '../../state/heap/table.js';
-import { Timers } from './timers.js';
+import { HeapTable } from './table.js';
+import { HeapTimers } from './timers.js';
 
 it('fires by time and then by age, through any moves, deletions and rebuilds', () => {
   const step = fc.tuple(
@@ -11,10 +11,10 @@ it('fires by time and then by age, through any moves, deletions and rebuilds', (
   );
   fc.assert(
     fc.property(fc.array(step, { maxLength: 120, size: 'max' }), (steps) => {
-      const table = new Table('owner', 'timers');
+      const table = new HeapTable('namespace', 'timers');
       const fired = [];
       const build = () =>
-        new Timers(
+        new HeapTimers(
           table,
           (key, time) => fired.push([key, time]),
           () => {},

@@ -1,0 +1,19 @@
+/** A job's source, as operators see it. */
+export interface Origin {
+  readonly id: string;
+  readonly replayable: boolean;
+  /** Since when it has had nothing to give. `Infinity` while it has a backlog or has failed, `undefined` once it has ended. */
+  quietSince(): number | undefined;
+}
+
+/** What a stream knows of its events before anyone subscribes. */
+export interface Lineage {
+  /** Empty outside a job. */
+  readonly origins: readonly Origin[];
+  /** Whether they have timestamps. */
+  readonly timed: boolean;
+  /** Stands for the operator that gave them. Streams with the same one are branches of one flow of time. */
+  readonly timeline?: object | undefined;
+  /** Whether they come from global or count windows, which stamp their results with the end of time. */
+  readonly isEndless?: boolean;
+}
