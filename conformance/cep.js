@@ -35,6 +35,3 @@ export function cep(pipeline, { id, onLate }) {
     })),
   );
 }
-
-/** Here Flink's choice among tied matches is an accident of its queue. Ours is the longest: see docs/patterns.md. */
-export const mayDiffer = (name) => name.startsWith('cep/random-skip-tied-');

@@ -1,5 +1,4 @@
 import { describe, expect, it } from 'vitest';
-import { mayDiffer } from './cep.js';
 import { describeDifference } from './compare.js';
 import { play, playWithRestarts } from './play.js';
 import { DEFAULT_SUITE, readSuite } from './suite.js';
@@ -18,11 +17,7 @@ const expires = ({ operator, assigner, within }) =>
   assigner ? !['global', 'count'].includes(assigner.type) : operator === 'intervalJoin' || within > 0;
 
 describe('without a job', () => {
-  it.for(named(scenarios))('%s', ([name, scenario], { skip }) => {
-    const rows = play(scenario);
-    skip(mayDiffer(name) && describeDifference(scenario, rows) !== undefined);
-    expectRecording(scenario, rows);
-  });
+  it.each(named(scenarios))('%s', (_, scenario) => expectRecording(scenario, play(scenario)));
 });
 
 describe('on the general window path', () => {

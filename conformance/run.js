@@ -1,6 +1,5 @@
 // Usage: npm run conformance -- [DIR]. Compares Tidemark with every recording of Flink in DIR.
 import { resolve } from 'node:path';
-import { mayDiffer } from './cep.js';
 import { describeDifference } from './compare.js';
 import { play } from './play.js';
 import { DEFAULT_SUITE, readSuite } from './suite.js';
@@ -16,23 +15,21 @@ function readArguments([folder = DEFAULT_SUITE, ...rest]) {
   }
 }
 
-function judge(scenario) {
+function problemOf(scenario) {
   try {
-    const difference = describeDifference(scenario, play(scenario));
-    if (difference === undefined) return { verdict: 'passed' };
-    return { verdict: mayDiffer(scenario.name) ? 'excused' : 'failed', problem: difference };
+    return describeDifference(scenario, play(scenario));
   } catch (error) {
-    return { verdict: 'failed', problem: String(error) };
+    return String(error);
   }
 }
 
-const totals = { passed: 0, failed: 0, excused: 0 };
-for (const scenario of readArguments(process.argv.slice(2))) {
-  const { verdict, problem } = judge(scenario);
-  totals[verdict]++;
-  if (verdict === 'excused') console.log(`Not counted, as Flink's choice is an accident: ${scenario.name}`);
-  if (verdict === 'failed')
-    console.log(`FAIL ${scenario.name}\n${JSON.stringify(scenario.pipeline)}\n${problem}\n`);
+const scenarios = readArguments(process.argv.slice(2));
+let failed = 0;
+for (const scenario of scenarios) {
+  const problem = problemOf(scenario);
+  if (problem === undefined) continue;
+  failed++;
+  console.log(`FAIL ${scenario.name}\n${JSON.stringify(scenario.pipeline)}\n${problem}\n`);
 }
-console.log(`${totals.passed} passed, ${totals.failed} failed`);
-process.exitCode = totals.failed > 0 ? 1 : 0;
+console.log(`${scenarios.length - failed} passed, ${failed} failed`);
+process.exitCode = failed > 0 ? 1 : 0;

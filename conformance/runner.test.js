@@ -1,9 +1,17 @@
+import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { describeDifference } from './compare.js';
-import { readSuite } from './suite.js';
+import { DEFAULT_SUITE, readSuite } from './suite.js';
+
+function folderWith(text) {
+  const folder = mkdtempSync(join(tmpdir(), 'suite-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, 'a.jsonl'), text);
+  return folder;
+}
 
 describe('comparing', () => {
   const row = (key, ts, value = 0, step = 0) => ({ step, ts, key, value });
@@ -34,12 +42,6 @@ describe('comparing', () => {
 describe('reading a suite', () => {
   const scenario = { name: 'a', pipeline: {}, order: 'exact', steps: [], expected: {} };
   const line = JSON.stringify(scenario);
-  function folderWith(text) {
-    const folder = mkdtempSync(join(tmpdir(), 'suite-'));
-    onTestFinished(() => rmSync(folder, { recursive: true }));
-    writeFileSync(join(folder, 'a.jsonl'), text);
-    return folder;
-  }
 
   it('takes a byte order mark, CRLF and blank lines', () => {
     expect(readSuite(folderWith(`\uFEFF${line}\r\n\r\n  \n${line}`))).toEqual([scenario, scenario]);
@@ -51,5 +53,22 @@ describe('reading a suite', () => {
     ['\n', /has no \*\.jsonl file with a scenario/],
   ])('refuses %j', (text, message) => {
     expect(() => readSuite(folderWith(text))).toThrow(message);
+  });
+});
+
+describe('the command', () => {
+  const tied = readSuite(DEFAULT_SUITE).find(({ name }) => name.startsWith('cep/random-skip-tied-'));
+  const wrong = { ...tied, expected: { ...tied.expected, outputs: [] } };
+
+  it.each([
+    ['passes what Flink recorded', [tied], 0, '1 passed, 0 failed'],
+    ['excuses no scenario by its name', [tied, wrong], 1, '1 passed, 1 failed'],
+    ['refuses a run of no scenarios', [], 2, 'has no *.jsonl file with a scenario'],
+  ])('%s', (_, scenarios, status, text) => {
+    const folder = folderWith(scenarios.map((scenario) => JSON.stringify(scenario)).join('\n'));
+    const run = spawnSync(process.execPath, ['conformance/run.js', folder], { encoding: 'utf8' });
+
+    expect(run.stdout + run.stderr).toContain(text);
+    expect(run.status).toBe(status);
   });
 });
