@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { afterEach, vi } from 'vitest';
 
-// Properties are repeatable by default. SEED=123 npm test explores other histories.
+// Properties are repeatable by default. `npm run test:seeds` explores other histories, and SEED=123 repeats one.
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 1) });
 
 afterEach(() => {
