@@ -23,7 +23,7 @@ export default defineConfig({
         test: {
           name: 'strict',
           include: [
-            'conformance/*.test.js',
+            'conformance/conformance.test.js',
             'src/{core/{operators,process},window,join,trailing,pattern,table}/**/*.test.ts',
             'test/**/*-model.test.js',
           ],
