@@ -1,0 +1,16 @@
+// The tests that need a real server. They are named *.spec.js, so that `npm test` passes them by.
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+import project from '../../vitest.config.js';
+
+export default defineConfig({
+  root: fileURLToPath(new URL('../..', import.meta.url)),
+  resolve: project.resolve,
+  test: {
+    include: ['test/servers/**/*.spec.js'],
+    setupFiles: project.test.setupFiles,
+    restoreMocks: true,
+    testTimeout: 180_000,
+    hookTimeout: 300_000,
+  },
+});
