@@ -1,4 +1,5 @@
 // The size that Tidemark adds to a page. CI runs it, and it fails when a bundle outgrows its ceiling.
+import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
@@ -13,7 +14,7 @@ const bundles = [
 
 /** What only those who import it may pay for. */
 const OPTIONAL =
-  /pattern|trailing|calendar|distinct|quantiles|top-n|process\/|join\/|session|sliding|\/table\/|connectors/;
+  /pattern|trailing|calendar|distinct|quantiles|top-n|process\/|join\/|session|sliding|^table\/|connectors/;
 
 const rows = [];
 for (const { names, target, ceiling } of bundles) {
@@ -25,16 +26,26 @@ for (const { names, target, ceiling } of bundles) {
     bundle: true,
     minify: true,
     format: 'esm',
+    splitting: true,
+    outdir: '/',
+    absWorkingDir: '/',
     external: ['rxjs'],
     tsconfigRaw: {},
     metafile: true,
     write: false,
   });
-  const size = gzipSync(outputFiles[0].contents, { level: 9 }).length / 1000;
-  const [{ inputs }] = Object.values(metafile.outputs);
-  const unwanted = Object.keys(inputs).filter(
-    (path) => inputs[path].bytesInOutput > 0 && OPTIONAL.test(path),
-  );
+  const { outputs } = metafile;
+  const fetched = new Set(['stdin.js']);
+  for (const name of fetched)
+    for (const { path, kind, external } of outputs[name].imports)
+      if (kind === 'import-statement' && !external) fetched.add(path);
+  const size = outputFiles
+    .filter(({ path }) => fetched.has(basename(path)))
+    .reduce((total, { contents }) => total + gzipSync(contents, { level: 9 }).length / 1000, 0);
+  const unwanted = [...fetched]
+    .flatMap((name) => Object.entries(outputs[name].inputs))
+    .filter(([path, { bytesInOutput }]) => bytesInOutput > 0 && OPTIONAL.test(path.split('dist/').at(-1)))
+    .map(([path]) => path);
   if (names !== '*' && unwanted.length > 0)
     throw new Error(`A bundle of ${names} holds ${unwanted.join(', ')}.`);
   if (size > ceiling) process.exitCode = 1;
