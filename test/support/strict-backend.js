@@ -102,7 +102,10 @@ class StrictTable {
 
   index(name, keyOf, orderOf) {
     this.#indexes.set(name, ({ key, value }) => [keyOf(value, key), orderOf?.(value, key)]);
+    // The heap builds anew what a backend on disk has stored, so what `keyOf` reads for that does not count.
+    const { reads } = strict;
     const index = this.#heap.index(name, keyOf, orderOf);
+    strict.reads = reads;
     return {
       get size() {
         return index.size;
