@@ -1,8 +1,7 @@
-import { type Key, type Keyed, type KeyId, keyId } from '../common/keys.js';
+import type { Key, Keyed } from '../common/keys.js';
 import type { Sided } from '../core/process/sides.js';
-import { type Moment, Timeline } from '../core/process/timeline.js';
 import type { Context, Engine, Upgrade } from '../core/runtime/engine.js';
-import type { Row, Table, Tables, Timers } from '../state/backend.js';
+import type { Cell, Index, Row, Table, Tables, Timers } from '../state/backend.js';
 
 type Side = 'left' | 'right';
 
@@ -21,9 +20,25 @@ interface Waiting<K> extends Keyed<K, unknown> {
   matched: boolean;
 }
 
-interface Indexed<K> extends Moment {
-  readonly row: Row<number, Waiting<K>>;
+/** The waiting events of one side. */
+interface Buffer<K extends Key> {
+  readonly events: Table<number, Waiting<K>>;
+  readonly byKey: Index<K, Row<number, Waiting<K>>>;
+  /** Each key with events has one timer, for its oldest. */
+  readonly timers: Timers<K>;
+  /** For how long after its timestamp an event can find a partner. */
+  readonly keep: number;
 }
+
+/** Over both sides. `next` is above the number of every event. */
+interface Counts {
+  events: number;
+  keys: number;
+  next: number;
+}
+
+/** As in Flink's interval join, and unlike in its windows, an event on the watermark is still in time. */
+const isBehind = (timestamp: number, watermark: number): boolean => timestamp < watermark;
 
 export function migrateSides(state: Tables, upgrade: Upgrade): void {
   for (const side of ['left', 'right']) {
@@ -35,43 +50,90 @@ export function migrateSides(state: Tables, upgrade: Upgrade): void {
 export class IntervalJoinEngine<K extends Key, R> implements Engine<Sided<K, unknown, unknown>> {
   readonly #context: Context<Keyed<K, R>>;
   readonly #plan: JoinPlan<K, R>;
-  readonly #buffers: Record<Side, SideBuffer<K>>;
-  #keys = 0;
+  readonly #left: Buffer<K>;
+  readonly #right: Buffer<K>;
+  readonly #counts: Cell<Counts>;
 
   constructor(context: Context<Keyed<K, R>>, plan: JoinPlan<K, R>) {
-    const open = (side: Side, reach: number): SideBuffer<K> =>
-      new SideBuffer(context, side, Math.max(reach, 0), (event, time) => this.#expire(side, event, time));
     this.#context = context;
     this.#plan = plan;
-    this.#buffers = { left: open('left', plan.upper), right: open('right', -plan.lower) };
-    this.#keys = new Set([...this.#buffers.left.byKey.keys(), ...this.#buffers.right.byKey.keys()]).size;
+    this.#left = this.#open('left', plan.upper);
+    this.#right = this.#open('right', -plan.lower);
+    this.#counts = context.state.cell('counts', { events: 0, keys: 0, next: 0 });
+    if (this.#counts.value.events !== this.#left.events.size + this.#right.events.size) this.#recount();
   }
 
   element({ key, value, side }: Sided<K, unknown, unknown>, timestamp: number): void {
     const { lower, upper, onLate } = this.#plan;
-    if (timestamp < this.#context.watermark)
+    if (isBehind(timestamp, this.#context.watermark))
       return this.#context.late({ key, value }, onLate && ((event) => onLate(event, side)));
 
-    const { left, right } = this.#buffers;
-    const event = { key, value, timestamp, matched: false };
-    const pair = (partner: Waiting<K>): void => {
-      event.matched = true;
+    const isLeft = side === 'left';
+    const others = isLeft ? this.#right : this.#left;
+    const partners = isLeft
+      ? others.byKey.range(key, timestamp + lower, timestamp + upper)
+      : others.byKey.range(key, timestamp - upper, timestamp - lower);
+    const event = { key, value, timestamp, matched: partners.length > 0 };
+    for (const row of partners) {
+      const partner = row.value;
+      if (!partner.matched) others.events.touch(row);
+      partner.matched = true;
       this.#emit(side, event, partner.value, Math.max(timestamp, partner.timestamp));
-    };
-    if (side === 'left') right.match(key, timestamp + lower, timestamp + upper, pair);
-    else left.match(key, timestamp - upper, timestamp - lower, pair);
-    if (!this.#holds(key)) this.#keys++;
-    this.#buffers[side].add(event);
+    }
+
+    const { events, timers, keep } = isLeft ? this.#left : this.#right;
+    const due = timers.get(key);
+    const isNewKey = due === undefined && !event.matched && others.timers.get(key) === undefined;
+    events.insert(this.#counts.value.next++, event);
+    if (due === undefined || timestamp + keep < due) timers.set(key, timestamp + keep);
+    this.#count(1, isNewKey ? 1 : 0);
   }
 
   countKeys(): number {
-    return this.#keys;
+    return this.#counts.value.keys;
   }
 
-  #expire(side: Side, event: Waiting<K>, time: number): void {
-    if (!this.#holds(event.key)) this.#keys--;
+  *keys(): Iterable<K> {
+    yield* this.#left.byKey.keys();
+    for (const key of this.#right.byKey.keys()) if (this.#left.byKey.count(key) === 0) yield key;
+  }
+
+  forget(key: K): void {
+    let forgotten = 0;
+    for (const { events, byKey, timers } of [this.#left, this.#right]) {
+      forgotten += byKey.count(key);
+      for (const row of byKey.range(key)) events.delete(row.key);
+      timers.delete(key);
+    }
+    if (forgotten > 0) this.#count(-forgotten, -1);
+  }
+
+  #open(side: Side, reach: number): Buffer<K> {
+    const events = this.#context.state.table<number, Waiting<K>>(side);
+    return {
+      events,
+      byKey: events.index(
+        'key',
+        ({ key }) => key,
+        ({ timestamp }) => timestamp,
+      ),
+      timers: this.#context.timers(`${side} expiry`, 'event', (key: K, time) =>
+        this.#expire(side, key, time),
+      ),
+      keep: Math.max(reach, 0),
+    };
+  }
+
+  #expire(side: Side, key: K, time: number): void {
+    const { events, byKey, timers, keep } = side === 'left' ? this.#left : this.#right;
+    const others = side === 'left' ? this.#right : this.#left;
+    const oldest = byKey.first(key) as Row<number, Waiting<K>>;
+    events.delete(oldest.key);
+    const next = byKey.first(key);
+    if (next) timers.set(key, next.value.timestamp + keep);
+    this.#count(-1, next || others.timers.get(key) !== undefined ? 0 : -1);
     // Its own timestamp is behind the watermark by now, and would make the result late downstream.
-    if (this.#plan.isOuter[side] && !event.matched) this.#emit(side, event, undefined, time);
+    if (this.#plan.isOuter[side] && !oldest.value.matched) this.#emit(side, oldest.value, undefined, time);
   }
 
   #emit(side: Side, { key, value }: Waiting<K>, partner: unknown, timestamp: number): void {
@@ -80,67 +142,19 @@ export class IntervalJoinEngine<K extends Key, R> implements Engine<Sided<K, unk
     this.#context.out.element({ key, value: joined }, timestamp);
   }
 
-  #holds(key: K): boolean {
-    const id = keyId(key);
-    return this.#buffers.left.byKey.has(id) || this.#buffers.right.byKey.has(id);
-  }
-}
-
-/** The waiting events of one side. Each key has one timer, for its oldest. */
-class SideBuffer<K extends Key> {
-  readonly byKey = new Map<KeyId, Timeline<Indexed<K>>>();
-  readonly #table: Table<number, Waiting<K>>;
-  readonly #timers: Timers<K>;
-  readonly #keep: number;
-  readonly #onExpire: (event: Waiting<K>, time: number) => void;
-  #next = 0;
-
-  constructor(
-    context: Context<never>,
-    side: Side,
-    keep: number,
-    onExpire: (event: Waiting<K>, time: number) => void,
-  ) {
-    this.#table = context.state.table(side);
-    this.#timers = context.timers(`${side} expiry`, 'event', (key: K, time) => this.#expire(key, time));
-    this.#keep = keep;
-    this.#onExpire = onExpire;
-    for (const row of this.#table.rows()) this.#index(row);
+  #count(events: number, keys: number): void {
+    this.#counts.value.events += events;
+    this.#counts.value.keys += keys;
+    this.#counts.touch();
   }
 
-  add(event: Waiting<K>): void {
-    const indexed = this.#index(this.#table.insert(this.#next, event));
-    if (this.byKey.get(keyId(event.key))?.first === indexed)
-      this.#timers.set(event.key, event.timestamp + this.#keep);
-  }
-
-  /** Marks a key's events from `from` to `to` as matched, and visits them in order of time. */
-  match(key: K, from: number, to: number, visit: (event: Waiting<K>) => void): void {
-    this.byKey.get(keyId(key))?.forEachBetween(from, to, ({ row }) => {
-      if (!row.value.matched) this.#table.touch(row);
-      row.value.matched = true;
-      visit(row.value);
-    });
-  }
-
-  #index(row: Row<number, Waiting<K>>): Indexed<K> {
-    const id = keyId(row.value.key);
-    const indexed = { row, time: row.value.timestamp, order: row.key };
-    let timeline = this.byKey.get(id);
-    if (!timeline) this.byKey.set(id, (timeline = new Timeline()));
-    timeline.add(indexed);
-    this.#next = row.key + 1;
-    return indexed;
-  }
-
-  #expire(key: K, time: number): void {
-    const timeline = this.byKey.get(keyId(key));
-    const oldest = timeline?.first;
-    if (!oldest) return;
-    timeline.delete(oldest);
-    this.#table.delete(oldest.row.key);
-    if (timeline.first) this.#timers.set(key, timeline.first.time + this.#keep);
-    else this.byKey.delete(keyId(key));
-    this.#onExpire(oldest.row.value, time);
+  /** Format 1 need not hold the counts. State without them is read through, once. */
+  #recount(): void {
+    const counts = Object.assign(this.#counts.value, { events: 0, keys: 0 });
+    for (const _ of this.keys()) counts.keys++;
+    for (const { events } of [this.#left, this.#right]) {
+      for (const { key } of events.rows()) counts.next = Math.max(counts.next, key + 1);
+      this.#count(events.size, 0);
+    }
   }
 }
