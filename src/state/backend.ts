@@ -26,6 +26,8 @@ export interface Table<K extends Key = Key, V = unknown> {
   get(key: K): V | undefined;
   /** A cursor in order of insertion, which a restore keeps. Rows may be changed or deleted under it. */
   rows(): Iterable<Row<K, V>>;
+  /** The key of the last of those rows. Meant for opening, to go on from the highest of keys that rise. */
+  lastKey(): K | undefined;
   set(key: K, value: V): Row<K, V>;
   /** Adds a row for a key that is known to have none. Pass its id if you have it: an array's is slow to make. */
   insert(key: K, value: V, id?: KeyId): Row<K, V>;
@@ -38,7 +40,8 @@ export interface Table<K extends Key = Key, V = unknown> {
   map(change: (value: V, key: K) => V): void;
   /**
    * Finds the rows by another key, and within that in an order; ties go by insertion. The backend keeps it up to
-   * date through `insert`, `delete` and `move`. Declare it when the operator opens, always with the same functions.
+   * date through `insert`, `delete` and `move`. Declare it at each opening, always with the same functions, which
+   * may read other rows. One that is declared later, or was not at the opening before, costs a scan.
    */
   index<G extends Key>(
     name: string,
@@ -95,6 +98,8 @@ export const CELLS = '';
 export interface Tables {
   /** Empty outside a job. */
   readonly namespace: string;
+  /** How many rows one cache entry may hold on to, or one row may list. `Infinity` if all are in memory anyway. */
+  readonly capacity: number;
   /** The tables that exist. Their number must not grow with the keys. */
   all(): Iterable<Table>;
   /** The table of that name, created if need be. Tables are cheap: there may be one for each slice of time. */
@@ -102,7 +107,10 @@ export interface Tables {
   /** Removes a table with all its rows, as one change. It must not be written to afterwards. */
   drop(name: TableName): void;
   cell<V extends object>(name: string, initial: V): Cell<V>;
-  /** The timers in the table `name`. `onEarlier` hears of each time that may be the earliest, a stored one too. */
+  /**
+   * The timers in the table `name`, which may also be read and indexed as a table of times.
+   * `onEarlier` hears of each time that may be the earliest, a stored one too.
+   */
   timers<K extends Key>(
     name: string,
     onFire: (key: K, time: number) => void,

@@ -1,5 +1,4 @@
 export type { Assigner, TimeWindow, WindowResult } from './assigners/assigner.js';
-export { type CoGroupOptions, coGroupWindow, joinWindow, type JoinWindowOptions } from '../join/co-group.js';
 export {
   countEvictor,
   deltaEvictor,

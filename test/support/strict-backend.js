@@ -49,6 +49,10 @@ class StrictTable {
     for (const stored of this.#heap.rows()) yield this.#read(stored);
   }
 
+  lastKey() {
+    return counted(this.#heap.lastKey());
+  }
+
   set(key, value) {
     const row = this.row(key);
     if (!row) return this.insert(key, value);
@@ -197,6 +201,8 @@ export function strictTables(heap, codec) {
   };
   return {
     namespace: heap.namespace,
+    // Small, so that tests get to both sides of it.
+    capacity: 8,
     table,
     all: () => [...heap.all()].map(({ name }) => table(name)),
     drop(name) {

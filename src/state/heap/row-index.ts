@@ -4,29 +4,40 @@ import { SortedList } from '../../common/sorted-list.js';
 import type { Index, Row } from '../backend.js';
 
 interface Position {
-  readonly order: number;
+  order: number;
   /** Breaks ties. A restore keeps the table's order, and so this one. */
   readonly age: number;
 }
 
-interface Entry<G, R> extends Position {
-  readonly row: R;
-  readonly key: G;
-  readonly id: KeyId;
+/** A row's place in one index. */
+export interface Entry<K, V> extends Position {
+  key: Key;
+  /** Of the key. An array's is slow to make, and the array may be changed before a `move`. */
+  id: KeyId;
+  readonly row: IndexedRow<K, V>;
+  readonly index: { readonly name: string; remove(entry: Entry<K, V>): void; move(entry: Entry<K, V>): void };
+  /** Its place in the table's next index. */
+  next: Entry<K, V> | undefined;
+}
+
+/** A row leads to its own entries, which is quicker than a map from rows to them. */
+export interface IndexedRow<K, V> extends Row<K, V> {
+  entry?: Entry<K, V> | undefined;
 }
 
 const precedes = (a: Position, b: Position): boolean =>
   a.order < b.order || (a.order === b.order && a.age < b.age);
 
 /** An index of a heap table. It is not stored: the rows are all in memory, so it is built from them. */
-export class HeapIndex<G extends Key, K, V> implements Index<G, Row<K, V>> {
-  readonly #keyOf: (value: V, rowKey: K) => G;
-  readonly #orderOf: ((value: V, rowKey: K) => number) | undefined;
-  readonly #lists = new KeyMap<SortedList<Entry<G, Row<K, V>>, Position>>();
-  readonly #entries = new Map<Row<K, V>, Entry<G, Row<K, V>>>();
+export class HeapIndex<K, V> implements Index<Key, Row<K, V>> {
+  readonly name: string;
+  readonly #keyOf: (value: V, rowKey: K) => Key;
+  readonly #orderOf: (value: V, rowKey: K) => number;
+  readonly #lists = new KeyMap<SortedList<Entry<K, V>, Position>>();
   #added = 0;
 
-  constructor(keyOf: (value: V, rowKey: K) => G, orderOf?: (value: V, rowKey: K) => number) {
+  constructor(name: string, keyOf: (value: V, rowKey: K) => Key, orderOf: (value: V, rowKey: K) => number) {
+    this.name = name;
     this.#keyOf = keyOf;
     this.#orderOf = orderOf;
   }
@@ -35,25 +46,27 @@ export class HeapIndex<G extends Key, K, V> implements Index<G, Row<K, V>> {
     return this.#lists.size;
   }
 
-  *keys(): Iterable<G> {
-    for (const { first } of this.#lists.values()) if (first) yield first.key;
+  *keys(): Iterable<Key> {
+    for (const { first } of this.#lists.values()) yield (first as Entry<K, V>).key;
   }
 
-  count(key: G): number {
+  count(key: Key): number {
     return this.#lists.get(keyId(key))?.size ?? 0;
   }
 
-  first(key: G, from?: number): Row<K, V> | undefined {
+  first(key: Key, from = -Infinity): Row<K, V> | undefined {
     const list = this.#lists.get(keyId(key));
-    return (from === undefined ? list?.first : list?.find({ order: from, age: -1 }))?.row;
+    const first = list?.first;
+    return (first && first.order < from ? list.find({ order: from, age: -1 }) : first)?.row;
   }
 
-  last(key: G, to?: number): Row<K, V> | undefined {
+  last(key: Key, to = Infinity): Row<K, V> | undefined {
     const list = this.#lists.get(keyId(key));
-    return (to === undefined ? list?.last : list?.before({ order: to, age: Infinity }))?.row;
+    const last = list?.last;
+    return (last && last.order > to ? list.before({ order: to, age: Infinity }) : last)?.row;
   }
 
-  range(key: G, from = -Infinity, to = Infinity): Row<K, V>[] {
+  range(key: Key, from = -Infinity, to = Infinity): Row<K, V>[] {
     const rows: Row<K, V>[] = [];
     this.#lists.get(keyId(key))?.find({ order: from, age: -1 }, ({ order, row }) => {
       if (order <= to) rows.push(row);
@@ -62,22 +75,42 @@ export class HeapIndex<G extends Key, K, V> implements Index<G, Row<K, V>> {
     return rows;
   }
 
-  add(row: Row<K, V>, age = this.#added++): void {
+  add(row: IndexedRow<K, V>): void {
     const key = this.#keyOf(row.value, row.key);
-    const entry = { order: this.#orderOf?.(row.value, row.key) ?? 0, age, row, key, id: keyId(key) };
+    const order = this.#orderOf(row.value, row.key);
+    row.entry = { order, age: this.#added++, key, id: keyId(key), row, index: this, next: row.entry };
+    this.#insert(row.entry);
+  }
+
+  remove(entry: Entry<K, V>): void {
+    const list = this.#lists.get(entry.id);
+    if (list?.size === 1) this.#lists.delete(entry.id);
+    else list?.delete(entry);
+  }
+
+  move(entry: Entry<K, V>): void {
+    const { row } = entry;
+    const key = this.#keyOf(row.value, row.key);
+    const order = this.#orderOf(row.value, row.key);
+    const id = keyId(key);
+    if (id === entry.id && order === entry.order) return;
+    this.remove(entry);
+    entry.key = key;
+    entry.id = id;
+    entry.order = order;
+    this.#insert(entry);
+  }
+
+  #insert(entry: Entry<K, V>): void {
     let list = this.#lists.get(entry.id);
     if (!list) this.#lists.set(entry.id, (list = new SortedList(precedes)));
     list.add(entry);
-    this.#entries.set(row, entry);
   }
+}
 
-  /** Returns the row's age, to add it again with. */
-  remove(row: Row<K, V>): number {
-    const entry = this.#entries.get(row) as Entry<G, Row<K, V>>;
-    const list = this.#lists.get(entry.id);
-    this.#entries.delete(row);
-    if (list?.size === 1) this.#lists.delete(entry.id);
-    else list?.delete(entry);
-    return entry.age;
-  }
+/** A row's entries, but for that in the index of this name. */
+export function without<K, V>(entry: Entry<K, V> | undefined, name: string): Entry<K, V> | undefined {
+  if (!entry || entry.index.name === name) return entry?.next;
+  entry.next = without(entry.next, name);
+  return entry;
 }

@@ -1,11 +1,10 @@
 import { KeyMap } from '../../common/key-map.js';
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
 import type { Index, Lists, Row, Table, TableName } from '../backend.js';
-import { HeapIndex } from './row-index.js';
+import { HeapIndex, type IndexedRow, without } from './row-index.js';
 
 /** A row with what the checkpoint log knows about it. */
-export interface TrackedRow<K = Key, V = unknown> {
-  readonly key: K;
+export interface TrackedRow<K = Key, V = unknown> extends IndexedRow<K, V> {
   value: V;
   /** Against the last checkpoint. */
   status: 'saved' | 'changed' | 'deleted';
@@ -35,7 +34,7 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
   readonly deletedKeys: K[] = [];
   readonly #rows = new KeyMap<TrackedRow<K, V>>();
   readonly #tracker: Tracker | undefined;
-  #indexes: { name: string; index: Pick<HeapIndex<Key, K, V>, 'add' | 'remove'> }[] | undefined;
+  #indexes: Pick<HeapIndex<K, V>, 'name' | 'add'>[] | undefined;
 
   constructor(namespace: string, name: TableName, tracker?: Tracker) {
     this.namespace = namespace;
@@ -53,6 +52,12 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
 
   rows(): IterableIterator<Row<K, V>> {
     return this.#rows.values();
+  }
+
+  lastKey(): K | undefined {
+    let key;
+    for ({ key } of this.#rows.values());
+    return key;
   }
 
   get(key: K): V | undefined {
@@ -73,7 +78,7 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
     ) as TrackedRow<K, V>;
     this.#rows.set(id, row);
     this.#track(row);
-    if (this.#indexes) for (const { index } of this.#indexes) index.add(row);
+    if (this.#indexes) for (const index of this.#indexes) index.add(row);
     return row;
   }
 
@@ -114,17 +119,21 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
   index<G extends Key>(
     name: string,
     keyOf: (value: V, rowKey: K) => G,
-    orderOf?: (value: V, rowKey: K) => number,
+    orderOf: (value: V, rowKey: K) => number = () => 0,
   ): Index<G, Row<K, V>> {
-    const index = new HeapIndex(keyOf, orderOf);
-    for (const row of this.#rows.values()) index.add(row);
-    this.#indexes = [...(this.#indexes ?? []).filter((other) => other.name !== name), { name, index }];
-    return index;
+    const index = new HeapIndex(name, keyOf, orderOf);
+    for (const row of this.#rows.values()) {
+      // An operator that is opened again on the same table declares its indexes again.
+      row.entry = without(row.entry, name);
+      index.add(row);
+    }
+    this.#indexes = [...(this.#indexes ?? []).filter((other) => other.name !== name), index];
+    return index as Index<Key, Row<K, V>> as Index<G, Row<K, V>>;
   }
 
   move(row: Row<K, V>): void {
     this.touch(row);
-    for (const { index } of this.#indexes ?? []) index.add(row, index.remove(row));
+    for (let { entry } = row as IndexedRow<K, V>; entry; entry = entry.next) entry.index.move(entry);
   }
 
   /** Sets a row to what the store holds, which is no change. */
@@ -147,7 +156,7 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
     if (!row) return undefined;
     this.#rows.delete(id);
     if (this.#tracker) this.bytes -= row.bytes;
-    if (this.#indexes) for (const { index } of this.#indexes) index.remove(row);
+    for (; row.entry; row.entry = row.entry.next) row.entry.index.remove(row.entry);
     return row;
   }
 

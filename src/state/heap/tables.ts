@@ -5,6 +5,7 @@ import {
   type Cell,
   CELLS,
   type Lists,
+  type Table,
   type TableName,
   type Tables,
   type Timers,
@@ -15,6 +16,7 @@ import { HeapTimers } from './timers.js';
 /** The state of one operator or source. Without a tracker it lives in memory alone. */
 export class HeapTables implements Tables {
   readonly namespace: string;
+  readonly capacity = Infinity;
   readonly #tables = new Map<TableName, HeapTable>();
   readonly #tracker: Tracker | undefined;
 
@@ -31,7 +33,7 @@ export class HeapTables implements Tables {
     let table = this.#tables.get(name);
     if (!table) this.#tables.set(name, (table = new HeapTable(this.namespace, name, this.#tracker)));
     if (lists !== undefined) table.lists = lists;
-    return table as HeapTable<K, V>;
+    return table as Table as HeapTable<K, V>;
   }
 
   cell<V extends object>(name: string, initial: V): Cell<V> {
