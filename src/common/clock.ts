@@ -1,8 +1,14 @@
-/** Wall time, in epoch milliseconds. */
+/** Whole milliseconds: since 1970 on the wall clock, and since no particular time on the monotonic one. */
 export interface Clock {
   now(): number;
   /** Calls `wake` once after about `delay` milliseconds, unless the returned function is called first. */
-  sleep(delay: number, wake: () => void): () => void;
+  readonly sleep: (delay: number, wake: () => void) => () => void;
+}
+
+/** A clock that reads `time` now, and goes on at the pace of another. */
+export function startingAt(time: number, clock: Clock): Clock {
+  const offset = time - clock.now();
+  return { ...clock, now: () => clock.now() + offset };
 }
 
 /** Platform timers overflow above this, and fire at once. */

@@ -55,6 +55,7 @@ function merged<T, R>(
   const lineage = {
     job: lineages[0]?.job,
     origins: [...new Set(lineages.flatMap(({ origins }) => origins))],
+    parents: [...new Set(lineages.flatMap(({ parents = [] }) => parents))],
     timed: lineages.every(({ timed }) => timed),
     timeline:
       new Set(lineages.map(({ timeline }) => timeline)).size === 1 ? lineages[0]?.timeline : undefined,

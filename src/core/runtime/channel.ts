@@ -6,12 +6,24 @@ export const UNTIMED = -Infinity;
 /** The timestamp of a value that was made outside a turn, and so has neither a time nor a job. */
 export const LOST = NaN;
 
+/** Says that event time had run ahead by mistake, and starts again. */
+export interface Rewind {
+  /** The present, as well as it is known. */
+  readonly time: number;
+  /** A watermark beyond this is wrong. An operator whose own has not got so far is left as it is. */
+  readonly limit: number;
+  /** What is due up to here fires first. */
+  readonly horizon: number;
+}
+
 /** What travels beside the values. */
 export interface Signals {
   /** Promises that no later event has this timestamp or a smaller one. One that does not rise is ignored. */
   watermark(time: number): void;
   /** An idle input holds back no union. It stops being idle before its next event. */
   idle(isIdle: boolean): void;
+  /** Takes back the watermarks so far, so that the next may be lower. */
+  rewind?(rewind: Rewind): void;
   /** With `flush`, event time is over, and all that is open fires. */
   end(flush: boolean): void;
 }
@@ -72,6 +84,10 @@ export abstract class Relay<T, R> implements Sink<T> {
 
   idle(isIdle: boolean): void {
     this.out.idle(isIdle);
+  }
+
+  rewind(rewind: Rewind): void {
+    this.out.rewind?.(rewind);
   }
 
   end(flush: boolean): void {

@@ -1,4 +1,4 @@
-import { Alarm } from '../../common/clock.js';
+import { Alarm, type Clock } from '../../common/clock.js';
 import { show } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Cell, Tables, Timers } from '../../state/backend.js';
@@ -39,12 +39,14 @@ export class EngineContext<R> implements Context<R> {
   readonly state: Tables;
   readonly progress: Cell<Progress>;
   watermark: number;
+  isRewinding = false;
   closed = false;
   readonly #host: ContextHost<R>;
   readonly #timers: Record<TimeDomain, TimerQueue[]> = { event: [], wall: [] };
   readonly #alarms: Alarm[] = [];
   readonly #warned = new Set<string>();
-  readonly #wallAlarm: Alarm;
+  #clock: Clock | undefined;
+  #wallAlarm: Alarm;
   #stopWatching: (() => void) | undefined;
   /** No event-time timer is earlier than this, so that most watermarks need not look. */
   #earliest = Infinity;
@@ -62,7 +64,7 @@ export class EngineContext<R> implements Context<R> {
       invalid: 0,
     });
     this.watermark = this.progress.value.watermark;
-    this.#wallAlarm = this.alarm(() => this.#wallAlarm.set(this.#fire('wall', this.now())));
+    this.#wallAlarm = this.#newWallAlarm();
   }
 
   /** Takes the new watermark, then fires the timers at or below it. */
@@ -103,8 +105,18 @@ export class EngineContext<R> implements Context<R> {
     this.#host.finish(flush);
   }
 
-  now(): number {
-    return this.#host.mailbox.now();
+  now(clock = this.#clock): number {
+    const { mailbox } = this.#host;
+    if (!clock) return mailbox.now();
+    const waited = mailbox.clock.now() - mailbox.arrival;
+    return clock.now() - (waited > 0 ? waited : 0);
+  }
+
+  setClock(clock: Clock): void {
+    this.#clock = clock;
+    this.#wallAlarm.set(Infinity);
+    this.#wallAlarm = this.#newWallAlarm();
+    this.#wallAlarm.set(this.#fire('wall', -Infinity));
   }
 
   timers<K extends Key>(name: string, domain: TimeDomain, onFire: (key: K, time: number) => void): Timers<K> {
@@ -116,8 +128,8 @@ export class EngineContext<R> implements Context<R> {
     return timers;
   }
 
-  alarm(ring: () => void): Alarm {
-    const alarm = new Alarm(this.#host.mailbox.clock, () => this.turn(ring));
+  alarm(ring: () => void, clock = this.#host.mailbox.clock): Alarm {
+    const alarm = new Alarm(clock, () => this.turn(ring));
     this.#alarms.push(alarm);
     return alarm;
   }
@@ -166,6 +178,10 @@ export class EngineContext<R> implements Context<R> {
   warn(topic: string, message: string): void {
     if (!this.#warned.has(topic)) console.warn(`Tidemark: ${this.label}: ${message}`);
     this.#warned.add(topic);
+  }
+
+  #newWallAlarm(): Alarm {
+    return this.alarm(() => this.#wallAlarm.set(this.#fire('wall', this.now())), this.#clock);
   }
 
   /** Fires the timers up to `limit`, with any that those set, and returns the time of the next. */

@@ -1,8 +1,8 @@
 // What the author of a stateful operator writes, and what they are given. docs/architecture.md walks through it.
-import type { Alarm } from '../../common/clock.js';
+import type { Alarm, Clock } from '../../common/clock.js';
 import type { Key } from '../../common/keys.js';
 import type { Tables, Timers } from '../../state/backend.js';
-import type { Signals, Sink } from './channel.js';
+import type { Rewind, Signals, Sink } from './channel.js';
 import type { Lineage } from './lineage.js';
 
 /** Which time a timer follows: the watermark, or the clock. */
@@ -14,10 +14,21 @@ export interface StateOptions {
   id?: string | undefined;
   /** What to do if a replayable source has moved on without this operator. Default: `'error'`. */
   onGap?: 'error' | 'skip' | undefined;
+  /** What to do if the stored state is of another operator, window or aggregator. Default: the job's, or `'error'`. */
+  onMismatch?: 'error' | 'reset' | undefined;
 }
 
 /** Passes one stored value of the user's through the job's `migrate`. `part` says what it is, as `'accumulator'`. */
 export type Upgrade = <V>(value: V, part: string, key?: Key) => V;
+
+/** Brings stored state up to date, and passes every stored value of the user's through `upgrade`. */
+export type Migration = (state: Tables, upgrade: Upgrade) => void;
+
+/** For state of another kind or shape: the migration that carries it over, if only named parts have come or gone. */
+export type Adapt = (
+  stored: { readonly kind?: string | undefined; readonly shape?: string | undefined },
+  definition: { readonly kind?: string; readonly migrate?: Migration },
+) => Migration | undefined;
 
 export interface Definition<T, R> {
   /** The public name, for messages. */
@@ -25,6 +36,8 @@ export interface Definition<T, R> {
   readonly options: StateOptions;
   /** All that gives the stored state its meaning, as `'windowBy tumbling(60000)'`. Default: the name. */
   readonly kind?: string;
+  /** How an earlier release spelt the same `kind`. */
+  readonly formerKind?: string | undefined;
   /** What the user's stored values look like, where known. It may change only with the job's version. */
   readonly shape?: string | undefined;
   /** Its input must be `Keyed`, with a valid key. */
@@ -41,6 +54,8 @@ export interface Definition<T, R> {
   readonly isView?: boolean;
   /** Upgrades every stored value of the user's, before `open`. */
   migrate?(state: Tables, upgrade: Upgrade): void;
+  /** What it gives runs in place of `migrate`, whatever the version. */
+  readonly adapt?: Adapt | undefined;
   /** Builds the engine on state that is empty or restored. Called again after a reset. Must not emit. */
   open(context: Context<R>): Engine<T>;
 }
@@ -52,6 +67,8 @@ export interface Engine<T> {
   start?(): void;
   /** The watermark has risen and its timers have fired. It goes downstream next. */
   advance?(watermark: number): void;
+  /** Event time starts again: the watermark has risen to the horizon, and is back at `-Infinity`. It goes downstream next. */
+  rewind?(rewind: Rewind): void;
   /** Receives the signals in the output's stead, to delay or replace them. It ends the stream by `context.end`. */
   readonly signals?: Signals;
   /** With `signals`: the latest that it has passed on. */
@@ -66,8 +83,10 @@ export interface Engine<T> {
   forget?(key: Key): void;
   /** Emits what it only holds back to save work. `isLast` when the stream is about to end, else for a checkpoint. */
   publish?(isLast: boolean): void;
-  /** Whether it has so much work waiting that the job should stop pulling from replayable sources. */
-  isBusy?(): boolean;
+  /** The page may be about to go for good: emits now the early results that wait for the clock. */
+  hasten?(): void;
+  /** Whether it has so much work waiting that the job should stop pulling from this replayable source. */
+  isBusy?(sourceId?: string): boolean;
   /** For `job.drain()`. The result says whether any of the work that it has now is still to be done. */
   pending?(): () => boolean;
   /** Lets go of anything but its alarms and timers, which are stopped for it. */
@@ -82,20 +101,24 @@ export interface Context<R> {
   readonly inJob: boolean;
   readonly state: Tables;
   readonly out: Sink<R>;
-  /** The input watermark. It starts at `-Infinity`, never falls, and is `Infinity` after a flush. */
+  /** The input watermark. It starts at `-Infinity`, falls only in a rewind, and is `Infinity` after a flush. */
   readonly watermark: number;
+  /** Whether timers are firing for that last rise before a rewind. */
+  readonly isRewinding: boolean;
   readonly isIdle: boolean;
   /** For an engine that gives time: raises the watermark, here and downstream. */
   raise(watermark: number): void;
   setIdle(isIdle: boolean): void;
   /** Closes the engine and ends its output. Only an engine with `signals` needs to. */
   end(flush: boolean): void;
-  /** Wall time. For an event that had to wait or is replayed from the inbox, the time of its arrival. */
-  now(): number;
+  /** Wall time, or that of `clock`. For an event that had to wait or is replayed from the inbox, that of its arrival. */
+  now(clock?: Clock): number;
+  /** Puts another clock in the wall clock's place, for `now` and the wall timers. */
+  setClock(clock: Clock): void;
   /** Stored timers, in the table `name`. Those of one domain fire in order of time, whichever call made them. */
   timers<K extends Key>(name: string, domain: TimeDomain, onFire: (key: K, time: number) => void): Timers<K>;
-  /** A wall-time alarm that is not stored. It rings in a turn of its own. */
-  alarm(ring: () => void): Alarm;
+  /** An alarm that is not stored, on the wall clock or on `clock`. It rings in a turn of its own. */
+  alarm(ring: () => void, clock?: Clock): Alarm;
   /** Runs a task in a turn of its own, after those that wait, unless the engine has been closed by then. */
   turn(task: () => void): void;
   /** The same, ahead of those that wait: as soon as the current turn is over. */

@@ -2,7 +2,7 @@
 export interface Origin {
   readonly id: string;
   readonly replayable: boolean;
-  /** Since when it has had nothing to give. `Infinity` while it has a backlog or has failed, `undefined` once it has ended. */
+  /** Since when it has had nothing to give, on the monotonic clock. `Infinity` while it has a backlog or has failed, `undefined` once it has ended. */
   quietSince(): number | undefined;
 }
 
@@ -10,8 +10,12 @@ export interface Origin {
 export interface Lineage {
   /** Empty outside a job. */
   readonly origins: readonly Origin[];
+  /** In a job: the namespaces of the nearest sources and stateful operators upstream. */
+  readonly parents?: readonly string[];
   /** Whether they have timestamps. */
   readonly timed: boolean;
+  /** Whether some of them have, as in a union with an input that has none. Watermarks come all the same. */
+  readonly isPartlyTimed?: boolean;
   /** Stands for the operator that gave them. Streams with the same one are branches of one flow of time. */
   readonly timeline?: object | undefined;
   /** Whether they come from global or count windows, which stamp their results with the end of time. */

@@ -28,6 +28,22 @@ export const clock: Clock = {
   },
 };
 
+/**
+ * For silence and timeouts. Setting the wall clock does not move it, and on most systems nor does a computer's sleep.
+ * Its readings mean nothing to another tab or process, so they are never stored.
+ */
+export const monotonicClock: Clock = {
+  ...clock,
+  now() {
+    const now = clock.now();
+    // A marble test replaces only RxJS's time. The second look rules out that the clock has merely ticked.
+    if (now !== Date.now() && now === clock.now()) return now;
+    // Fake timers that leave `performance` alone, as Vitest 2 does, still carry one of their own.
+    const { clock: fake } = setInterval as { clock?: { performance?: { now(): number } } };
+    return Math.floor((fake?.performance ?? performance).now());
+  },
+};
+
 /** An Observable of plain values, which Tidemark's operators connect to by the private channel instead. */
 export class Stream<T> extends Observable<T> {
   readonly lineage: StreamLineage;
