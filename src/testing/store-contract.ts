@@ -46,6 +46,7 @@ const RULES: Record<string, (bench: Bench) => Promise<void>> = {
     const first = await open();
     await first.append(chunks.slice(0, 1));
     await first.append([]);
+    await first.verify?.();
     await first.append(chunks.slice(1, 35));
     await first.close();
     const second = await open();
@@ -129,6 +130,7 @@ export function storeContract(createStore: () => Store | Promise<Store>): StoreC
           read: () => log.read(),
           append: (chunks) => log.append(chunks),
           replace: (chunks) => log.replace(chunks),
+          verify: async () => log.verify?.(),
           close: () => (unclosed.delete(log), log.close()),
         };
         return [handle, await log.read()];

@@ -16,5 +16,5 @@ job
 await job.ready;
 if (mode === 'stay') await job.checkpoint();
 console.log('total', job.get('totals', 'a'));
-// It is as unresponsive as an owner can be.
+// It is as unresponsive as the holder of a lock can be.
 if (mode === 'stay') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);

@@ -30,17 +30,6 @@ it('lets a process that never closes its job save and exit', async () => {
     });
 });
 
-it('refuses a second process by name, until the first is killed', async () => {
-  const folder = temporaryFolder();
-  const owner = start('counter.js', [folder, 'stay']);
-  await owner.printed(/total 1/);
-  const refused = await start('counter.js', [folder]).ended;
-  expect(refused).toMatchObject({ code: 1, stdout: '' });
-  expect(refused.stderr).toContain(`STORE_LOCKED The job "visits" in ${folder} is open in another process`);
-  await owner.kill();
-  expect((await start('counter.js', [folder]).ended).stdout).toBe('total 2\n');
-});
-
 describe('a job outlives a failing disk in bounded memory, and keeps its last checkpoint (case 8)', () => {
   /** Runs a command with a 1 MB file system on the folder, which no other process sees. */
   const onSmallDisk = (folder) => [

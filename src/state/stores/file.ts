@@ -1,20 +1,10 @@
 import { createHash } from 'node:crypto';
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
-import {
-  type FileHandle,
-  mkdir,
-  open,
-  readdir,
-  readFile,
-  realpath,
-  rename,
-  rm,
-  stat,
-} from 'node:fs/promises';
+import { type FileHandle, mkdir, open, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { codeOf, show, TidemarkError } from '../../common/errors.js';
 import { checkName } from '../../common/options.js';
-import { lockPath } from './process-lock.js';
+import { type FileLock, lockIn } from './process-lock.js';
 import { staleWriter, type Store, type StoredInbox, type StoredLog } from './store.js';
 
 /**
@@ -26,15 +16,17 @@ export function fileStore(directory: string): Store {
   const location = resolve(directory);
   return {
     location,
-    async open(name) {
-      await mkdir(location, { recursive: true });
-      const unlock = await lockPath(join(await realpath(location), fileName(name)));
-      if (unlock) return new FileLog(location, name, unlock);
-      const problem = 'is open in another process. Stop that one, or give this one another name or folder.';
-      throw new TidemarkError('STORE_LOCKED', `The job ${show(name)} in ${location} ${problem}`);
-    },
+    open: async (name) => new FileLog(location, name, await lockJob(location, name)),
     inbox: (name) => inboxIn(join(location, `${fileName(name)}.inbox`)),
   };
+}
+
+async function lockJob(location: string, name: string): Promise<FileLock> {
+  await mkdir(location, { recursive: true });
+  const lock = await lockIn(location, fileName(name));
+  if (lock) return lock;
+  const problem = 'is open in another process. Stop that one, or give this one another name or folder.';
+  throw new TidemarkError('STORE_LOCKED', `The job ${show(name)} in ${location} ${problem}`);
 }
 
 /** Recognisable, and safe and distinct on every file system whatever the name. */
@@ -72,32 +64,46 @@ async function writeLines(file: FileHandle, chunks: readonly string[], position:
   return position;
 }
 
+/**
+ * The start of a file's last whole line, whose checksum covers every line before. It tells one file from another
+ * where an inode cannot: on FUSE, a rename may change that.
+ */
+interface Mark {
+  readonly bytes: Buffer;
+  readonly position: number;
+}
+
+function markOf(line: Buffer, end: number): Mark {
+  return { bytes: Buffer.from(line.subarray(0, 64)), position: end - line.length };
+}
+
 /** One chunk a line. A delta is appended; a base is written beside the file and renamed over it. */
 class FileLog implements StoredLog {
-  readonly close: () => Promise<void>;
   readonly #location: string;
   readonly #name: string;
   readonly #path: string;
+  #lock: FileLock | undefined;
   /** The file as we left it. Its size is unknown after a failed append. */
-  #seen: { ino: number; size: number | undefined } | undefined;
+  #seen: { mark: Mark; size: number | undefined } | undefined;
   /** Where the last whole line ends. */
   #end = 0;
 
-  constructor(location: string, name: string, unlock: () => Promise<void>) {
-    this.close = unlock;
+  constructor(location: string, name: string, lock: FileLock) {
     this.#location = location;
     this.#name = name;
     this.#path = join(location, `${fileName(name)}.log`);
+    this.#lock = lock;
   }
 
   async read(): Promise<string[]> {
-    this.#seen = await stat(this.#path).catch(ifMissing(undefined));
-    if (!this.#seen) return [];
-    const bytes = await readFile(this.#path);
+    const bytes = await readFile(this.#path).catch(ifMissing(undefined));
+    if (!bytes) return [];
     const chunks: string[] = [];
+    let start = 0;
     for (let end; (end = bytes.indexOf('\n', this.#end)) >= 0; this.#end = end + 1) {
-      chunks.push(bytes.toString('utf8', this.#end, end));
+      chunks.push(bytes.toString('utf8', (start = this.#end), end));
     }
+    this.#seen = { mark: markOf(bytes.subarray(start, this.#end), this.#end), size: bytes.length };
     // An unfinished line is a torn append, unless it is the first: that one came by a rename, and is damaged.
     return chunks.length > 0 ? chunks : [''];
   }
@@ -106,26 +112,24 @@ class FileLog implements StoredLog {
     const seen = this.#seen;
     if (chunks.length === 0) return;
     if (!seen) return this.replace(chunks);
-    await this.#checkOwnership();
+    await this.#keepLock();
     await withFile(this.#path, 'r+', async (file) => {
+      await this.#checkUnchanged(file);
       const isTorn = seen.size !== this.#end;
       seen.size = undefined;
       if (isTorn) await file.truncate(this.#end);
-      seen.size = this.#end = await writeLines(file, chunks, this.#end);
+      this.#wrote(chunks, await writeLines(file, chunks, this.#end));
     });
   }
 
   async replace(chunks: readonly string[]): Promise<void> {
-    await mkdir(this.#location, { recursive: true });
-    await this.#checkOwnership();
+    await this.#keepLock();
+    await withFile(this.#path, 'r', (file) => this.#checkUnchanged(file)).catch(ifMissing(undefined));
     const temporary = `${this.#path}.new`;
     try {
-      const written = await withFile(temporary, 'w', async (file) => {
-        return { size: await writeLines(file, chunks, 0), ino: (await file.stat()).ino };
-      });
+      const size = await withFile(temporary, 'w', (file) => writeLines(file, chunks, 0));
       await rename(temporary, this.#path);
-      this.#seen = written;
-      this.#end = written.size;
+      this.#wrote(chunks, size);
     } finally {
       await rm(temporary, { force: true });
     }
@@ -133,12 +137,37 @@ class FileLog implements StoredLog {
     if (process.platform !== 'win32') await withFile(this.#location, 'r', (folder) => folder.sync());
   }
 
-  /** The lock does not reach into another container or machine that shares the folder. */
-  async #checkOwnership(): Promise<void> {
-    const found = await stat(this.#path).catch(ifMissing(undefined));
-    if (found && (found.ino !== this.#seen?.ino || found.size !== (this.#seen.size ?? found.size))) {
-      throw staleWriter(this.#location, this.#name);
+  async verify(): Promise<void> {
+    if (this.#seen) await withFile(this.#path, 'r', (file) => this.#checkUnchanged(file));
+  }
+
+  async close(): Promise<void> {
+    const lock = this.#lock;
+    this.#lock = undefined;
+    await lock?.release();
+  }
+
+  #wrote(chunks: readonly string[], size: number): void {
+    this.#end = size;
+    this.#seen = { mark: markOf(Buffer.from(chunks.length > 0 ? `${chunks.at(-1)}\n` : ''), size), size };
+  }
+
+  /** A folder that has been deleted is made, and locked, anew. */
+  async #keepLock(): Promise<void> {
+    if (await this.#lock?.isCurrent().catch(ifMissing(false))) return;
+    await this.close();
+    this.#lock = await lockJob(this.#location, this.#name);
+  }
+
+  /** The lock does not reach another network namespace or machine that shares the folder. */
+  async #checkUnchanged(file: FileHandle): Promise<void> {
+    const { size } = await file.stat();
+    if (this.#seen && size === (this.#seen.size ?? size)) {
+      const { bytes, position } = this.#seen.mark;
+      const { buffer } = await file.read(Buffer.alloc(bytes.length), 0, bytes.length, position);
+      if (buffer.equals(bytes)) return;
     }
+    throw staleWriter(this.#location, this.#name);
   }
 }
 

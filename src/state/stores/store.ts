@@ -29,6 +29,8 @@ export interface StoredLog {
   append(chunks: readonly string[]): Promise<void>;
   /** All or nothing. It must work after a failed write, and after the data has been deleted from outside. */
   replace(chunks: readonly string[]): Promise<void>;
+  /** Writes nothing, and rejects if the data is no longer as this log last read or wrote it. */
+  verify?(): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -1,0 +1,189 @@
+// Restore, unload and tab handover in the browser that is named, with the app that the Playwright tests use.
+import assert from 'node:assert/strict';
+import { after, afterEach, beforeEach, test } from 'node:test';
+import { setTimeout } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { INSECURE_HOST, PATIENCE_MILLIS } from '../browser.js';
+import { serve } from '../durability/server.js';
+import { launch } from './launch.js';
+
+/** Leaves a test's events to the inbox, or to an awaited checkpoint. */
+const NO_INTERVAL = { checkpointEvery: '1h' };
+
+const browser = await launch(process.argv[2]);
+console.log(browser.version);
+
+let site;
+const pages = new Set();
+
+// Each server has a port, and so an origin with empty storage, of its own.
+beforeEach(async () => {
+  site = await serve();
+});
+
+afterEach(async () => {
+  for (const page of pages) await close(page);
+  site.close();
+  assert.deepEqual(site.errors, []);
+});
+
+after(() => browser.close());
+
+async function open({ isInsecure = false, ...options } = {}) {
+  const page = await browser.newPage();
+  pages.add(page);
+  await page.goto(site.url(options).replace('127.0.0.1', isInsecure ? INSECURE_HOST : '$&'));
+  assert.equal(await page.evaluate(() => 'locks' in navigator), !isInsecure);
+  await page.evaluate(() => app.job.ready);
+  return page;
+}
+
+function close(page) {
+  pages.delete(page);
+  return page.close();
+}
+
+async function eventually(read, expected) {
+  const deadline = Date.now() + PATIENCE_MILLIS;
+  while (!isDeepStrictEqual(await read(), expected) && Date.now() < deadline) await setTimeout(50);
+  assert.deepEqual(await read(), expected);
+}
+
+const tick = (page, ...args) => page.evaluate((...all) => app.tick(...all), ...args);
+const ticksOf = (page) => page.evaluate(async () => (await app.read()).ticks);
+const shownIn = (page) => () => page.evaluate(() => app.shown.ticks);
+
+for (const store of ['indexedDbStore', 'localforage on IndexedDB', 'localforage on localStorage']) {
+  void test(`${store} keeps the store contract`, async () => {
+    const page = await open();
+    await page.goto(`${site.origin}/contract`);
+    const outcomes = await page.evaluate((name) => runContract(name), store);
+    assert.deepEqual(new Set(outcomes.map(([, outcome]) => outcome)), new Set(['kept']));
+  });
+
+  void test(`${store} restores a checkpoint, with its timers`, async () => {
+    const page = await open({ store, ...NO_INTERVAL });
+    await page.evaluate(async () => {
+      app.push('a@1', 'a@2');
+      await app.job.checkpoint();
+      // Leaves nothing for the inbox to mend.
+      IDBObjectStore.prototype.put = Storage.prototype.setItem = () => {};
+    });
+    await page.reload();
+    const { windows } = await page.evaluate(() => (app.push('b@10'), app.read()));
+    assert.deepEqual(windows, ['a [0,10) = 2']);
+  });
+
+  void test(`${store} is not blocked by a page that enters the back/forward cache amid a write`, async () => {
+    const page = await open({ store, ...NO_INTERVAL });
+    for (let round = 1; round <= 6; round++) {
+      await page.evaluate((to) => {
+        app.tick('a', to - 1, to);
+        const write = () => (app.weigh('a', 100), app.job.checkpoint().then(() => window.setTimeout(write)));
+        write().catch(() => {});
+      }, round);
+      await page.goto(site.url({ store, tab: round, ...NO_INTERVAL }));
+      await eventually(shownIn(page), { a: `0-${round - 1}` });
+    }
+  });
+}
+
+/** Each ends a page, and gives the one that goes on. */
+const departures = {
+  'a reload': (page) => page.reload().then(() => page),
+  async 'a navigation'(page, options) {
+    await page.goto(site.origin.replace('127.0.0.1', 'localhost'));
+    await page.goto(site.url(options));
+    return page;
+  },
+};
+
+for (const tabs of ['separate', 'shared']) {
+  for (const [departure, leave] of Object.entries(departures)) {
+    void test(`${departure} keeps the events before and during pagehide, with ${tabs} tabs`, async () => {
+      const options = { tabs, ...NO_INTERVAL };
+      let page = await open(options);
+      for (let from = 0; from < 60; from += 20) {
+        await page.evaluate((start) => {
+          app.tick('a', start, start + 10);
+          addEventListener('pagehide', () => app.tick('a', start + 10, start + 20), { once: true });
+        }, from);
+        page = await leave(page, options);
+        await eventually(shownIn(page), { a: `0-${from + 19}` });
+      }
+    });
+  }
+
+  void test(`closing the tab keeps the events before pagehide, 15 times, with ${tabs} tabs`, async () => {
+    const options = { tabs, ...NO_INTERVAL };
+    const runs = {};
+    for (let round = 0; round <= 15; round++) {
+      const page = await open(options);
+      await eventually(shownIn(page), runs);
+      await tick(page, `tab ${round}`, 0, 10);
+      runs[`tab ${round}`] = '0-9';
+      await close(page);
+    }
+  });
+
+  void test(`20 reloads amid input lose and repeat nothing, with ${tabs} tabs`, async () => {
+    const page = await open({ tabs, pumps: true, checkpointEvery: 5 });
+    for (let round = 0; round < 20; round++) {
+      if (round % 2 > 0) await page.evaluate(() => app.job.ready);
+      await page.reload();
+    }
+    await page.goto(site.url({ tabs }));
+    const pumped = await page.evaluate(() => sessionStorage.pumped);
+    assert.deepEqual(await ticksOf(page), { pumped: `0-${pumped - 1}` });
+  });
+}
+
+for (const isInsecure of browser.reachesInsecureHost ? [false, true] : [false]) {
+  const locks = isInsecure ? 'without Web Locks' : 'with Web Locks';
+
+  void test(`separate tabs keep their own state, and a new one picks up a closed one's, ${locks}`, async () => {
+    const options = { isInsecure, ...NO_INTERVAL };
+    const [first, second] = [await open(options), await open(options)];
+    await tick(first, 'a', 0, 10);
+    await tick(second, 'b', 0, 10);
+    await close(first);
+    await second.reload();
+    assert.deepEqual(await ticksOf(second), { b: '0-9' });
+    assert.deepEqual(await ticksOf(await open(options)), { a: '0-9' });
+  });
+
+  void test(`three shared tabs count each event once as each leader closes, ${locks}`, async () => {
+    const options = { tabs: 'shared', isInsecure, ...NO_INTERVAL };
+    const tabs = new Map();
+    for (const name of 'abc') tabs.set(name, await open(options));
+    const phases = () => Promise.all([...tabs.values()].map((page) => page.evaluate(() => app.phase)));
+    const runs = {};
+    for (let to = 10; tabs.size > 1; to += 10) {
+      await eventually(async () => (await phases()).filter((phase) => phase !== 'following'), ['running']);
+      const leader = [...tabs.keys()][(await phases()).indexOf('running')];
+      for (const [name, page] of tabs) {
+        await tick(page, name, to - 10, to);
+        runs[name] = `0-${to - 1}`;
+      }
+      await close(tabs.get(leader));
+      tabs.delete(leader);
+      for (const page of tabs.values()) await eventually(shownIn(page), runs);
+    }
+  });
+}
+
+void test('a follower takes over from a stuck leader, whose own events count once it wakes', async () => {
+  const options = { tabs: 'shared', ...NO_INTERVAL };
+  const [leader, follower] = [await open(options), await open(options)];
+  await tick(leader, 'a', 0, 10);
+  // Firefox goes on answering messages during a synchronous request, so it takes a loop to block a page.
+  await leader.evaluate(() => {
+    window.setTimeout(() => {
+      for (const end = Date.now() + 15_000; Date.now() < end;);
+    }, 200);
+  });
+  let ticked = 0;
+  const tickOn = () => tick(follower, 'b', ticked, ++ticked).then(() => follower.evaluate(() => app.phase));
+  await eventually(tickOn, 'running');
+  for (const page of [leader, follower]) await eventually(shownIn(page), { a: '0-9', b: `0-${ticked - 1}` });
+});
