@@ -201,3 +201,30 @@ for (const [code, text] of [
     expect(await ticksOf(page)).toEqual({});
   });
 }
+
+for (const [store, database] of [
+  ['indexedDbStore', 'tidemark'],
+  ['localforage on IndexedDB', 'forage'],
+]) {
+  test(`${store} says so while another tab keeps it from opening, and then recovers`, async ({
+    context,
+    open,
+    site,
+  }) => {
+    const blocker = await context.newPage();
+    await blocker.goto(site.origin);
+    await blocker.evaluate(async (name) => {
+      globalThis.opening = indexedDB.open(name);
+      await new Promise((resolve) => (globalThis.opening.onsuccess = resolve));
+      await new Promise((resolve) => (indexedDB.deleteDatabase(name).onblocked = resolve));
+    }, database);
+
+    const page = await open({ store, checkpointEvery: 20 });
+    await tick(page, 'a', 0, 10);
+    await eventually(page, () => [app.errors, app.shown.ticks]).toEqual([['STORE_FAILED'], { a: '0-9' }]);
+    await blocker.close();
+    await eventually(page, () => app.errors).toEqual([]);
+    await page.reload();
+    expect(await ticksOf(page)).toEqual({ a: '0-9' });
+  });
+}

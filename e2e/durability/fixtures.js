@@ -1,17 +1,10 @@
 import { test as base, expect, pageJob } from 'tidemark/playwright';
-import { launchOptions as browserOptions } from '../browser.js';
+import { INSECURE_HOST, lifelikeOptions } from '../browser.js';
 import { serve } from './server.js';
 
 export { expect };
 
-/** Leads to the test server too, but is no secure context, and so has no Web Locks. */
-const INSECURE_HOST = 'insecure.test';
-
-export const launchOptions = {
-  ...browserOptions,
-  args: [`--host-resolver-rules=MAP ${INSECURE_HOST} 127.0.0.1`],
-  ignoreDefaultArgs: ['--disable-back-forward-cache'],
-};
+export const launchOptions = lifelikeOptions;
 
 /** Leaves a test's events to the inbox, or to an awaited checkpoint. */
 export const NO_INTERVAL = { checkpointEvery: '1h' };

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { basename } from 'node:path';
-import { json } from 'node:stream/consumers';
+import { json, text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -29,6 +29,8 @@ export async function serve() {
     received: [],
     /** What `/results` does once it has noted a batch: 'accept', 'refuse' or 'hang'. */
     receiver: 'accept',
+    /** What the app's pages have thrown, or left unhandled. */
+    errors: [],
     published: 0,
     /** The names of the tabs that are connected to `/feed`. */
     readers: () => [...readers.values()],
@@ -55,6 +57,10 @@ export async function serve() {
 
   const routes = {
     '/data': (response) => response.end(site.data),
+    async '/errors'(response, _, request) {
+      site.errors.push(await text(request));
+      response.end();
+    },
     '/favicon.ico': (response) => response.writeHead(204).end(),
     '/hold'(response) {
       held.add(response.on('close', () => held.delete(response)));

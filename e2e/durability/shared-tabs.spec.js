@@ -18,8 +18,8 @@ import {
 
 const MINUTE = 60_000;
 
-/** Waits until one of the tabs owns the job and the others follow it, and gives that one. */
-async function ownerOf(tabs) {
+/** Waits until one of the tabs leads the job and the others follow it, and gives that one. */
+async function leaderOf(tabs) {
   let phases;
   const read = async () =>
     (phases = await Promise.all(tabs.map((page) => page.evaluate(() => app.phase)))).toSorted((a, b) =>
@@ -42,7 +42,7 @@ for (const isInsecure of [false, true]) {
       return tabs;
     }
 
-    test('three tabs count each event once as the owner is closed, crashed, frozen and stuck', async ({
+    test('three tabs count each event once as the leader is closed, crashed, frozen and stuck', async ({
       open,
       site,
     }) => {
@@ -66,44 +66,44 @@ for (const isInsecure of [false, true]) {
         ['d', close],
         ['e', crash],
       ]) {
-        const owner = await ownerOf(tabs);
-        await tickIn([owner]);
-        // A crash may lose the owner's own events, but not those that it was handed.
-        if (leave === crash) await checkpoint(owner);
-        tabs = without(tabs, owner);
+        const leader = await leaderOf(tabs);
+        await tickIn([leader]);
+        // A crash may lose the leader's own events, but not those that it was handed.
+        if (leave === crash) await checkpoint(leader);
+        tabs = without(tabs, leader);
         await tickIn(tabs);
-        await leave(owner);
+        await leave(leader);
         await tickIn(tabs);
         await expectShownIn(tabs);
         tabs.push(...(await openAll(open, name, options)));
       }
       for (const halt of [freeze, stick]) {
-        const owner = await ownerOf(tabs);
+        const leader = await leaderOf(tabs);
         await tickIn(tabs);
         // A tab that gets stuck within a transaction holds up IndexedDB itself.
-        if (halt === stick) await expectShownIn(tabs).then(() => checkpoint(owner));
-        const wake = await halt(owner, site);
-        await tickIn(without(tabs, owner));
-        await expectShownIn(without(tabs, owner));
+        if (halt === stick) await expectShownIn(tabs).then(() => checkpoint(leader));
+        const wake = await halt(leader, site);
+        await tickIn(without(tabs, leader));
+        await expectShownIn(without(tabs, leader));
         await wake();
         await tickIn(tabs);
         await expectShownIn(tabs);
       }
-      await ownerOf(tabs);
+      await leaderOf(tabs);
     });
 
-    test('the events that a stuck owner had not saved count once it wakes', async ({ open, site }) => {
+    test('the events that a stuck leader had not saved count once it wakes', async ({ open, site }) => {
       const tabs = await openAll(open, 'ab', NO_INTERVAL);
-      const owner = await ownerOf(tabs);
-      const [other] = without(tabs, owner);
+      const leader = await leaderOf(tabs);
+      const [other] = without(tabs, leader);
       await checkpoint(other);
-      await tick(owner, 'owner', 0, 10);
-      const wake = await stick(owner, site);
+      await tick(leader, 'leader', 0, 10);
+      const wake = await stick(leader, site);
       await tick(other, 'other', 0, 10);
       expect(await ticksOf(other)).toEqual({ other: '0-9' });
       await wake();
-      await tick(owner, 'owner', 10, 20);
-      expect(await ticksOf(owner)).toEqual({ other: '0-9', owner: '0-19' });
+      await tick(leader, 'leader', 10, 20);
+      expect(await ticksOf(leader)).toEqual({ other: '0-9', leader: '0-19' });
     });
 
     test('tabs that reload at once, amid input, lose and repeat nothing', async ({ open }) => {
@@ -115,49 +115,49 @@ for (const isInsecure of [false, true]) {
       }
       for (const page of tabs)
         await eventually(page, () => app.shown.ticks).toEqual({ a: '0-99', b: '0-99', c: '0-99' });
-      await ownerOf(tabs);
+      await leaderOf(tabs);
     });
 
     for (const feed of ['live', 'replayable']) {
-      test(`only the owner reads a ${feed} feed`, async ({ open, site }) => {
+      test(`only the leader reads a ${feed} feed`, async ({ open, site }) => {
         let tabs = await openAll(open, 'abc', { feed, ...NO_INTERVAL });
         while (tabs.length > 0) {
-          const owner = await ownerOf(tabs);
-          await expect.poll(site.readers).toEqual([nameOf(owner)]);
+          const leader = await leaderOf(tabs);
+          await expect.poll(site.readers).toEqual([nameOf(leader)]);
           site.publish(10);
           for (const page of tabs)
             await eventually(page, () => app.shown.feed).toEqual({ feed: `0-${site.published - 1}` });
-          await close(owner);
-          tabs = without(tabs, owner);
+          await close(leader);
+          tabs = without(tabs, leader);
           if (feed === 'replayable') site.publish(10);
         }
       });
 
-      test(`a ${feed} feed that a stuck owner still receives counts once`, async ({ open, site }) => {
+      test(`a ${feed} feed that a stuck leader still receives counts once`, async ({ open, site }) => {
         const tabs = await openAll(open, 'ab', { feed, ...NO_INTERVAL });
-        const owner = await ownerOf(tabs);
-        const [other] = without(tabs, owner);
-        await expect.poll(site.readers).toEqual([nameOf(owner)]);
+        const leader = await leaderOf(tabs);
+        const [other] = without(tabs, leader);
+        await expect.poll(site.readers).toEqual([nameOf(leader)]);
         site.publish(10);
         await eventually(other, () => app.shown.feed).toEqual({ feed: '0-9' });
         await checkpoint(other);
 
-        const wake = await stick(owner, site);
+        const wake = await stick(leader, site);
         await checkpoint(other);
         await expect.poll(() => site.readers().length).toBe(2);
         site.publish(10);
         await wake();
         await expect.poll(site.readers).toEqual([nameOf(other)]);
         site.publish(10);
-        await checkpoint(owner);
+        await checkpoint(leader);
         for (const page of tabs) await eventually(page, () => app.shown.feed).toEqual({ feed: '0-29' });
       });
     }
 
     test('checkpoint, drain, export, reset and import work from a follower', async ({ open, site }) => {
       const tabs = await openAll(open, 'ab', { delivers: true, ...NO_INTERVAL });
-      const owner = await ownerOf(tabs);
-      const [follower] = without(tabs, owner);
+      const leader = await leaderOf(tabs);
+      const [follower] = without(tabs, leader);
       const job = jobOf(follower);
       await push(follower, 'a@1', 'a@10');
       await job.drain();
@@ -179,35 +179,35 @@ for (const isInsecure of [false, true]) {
       expect(await ticksOf(await open(shared))).toEqual({ a: '0-14' });
     });
 
-    test('a follower takes over when the owner closes its job', async ({ open }) => {
+    test('a follower takes over when the leader closes its job', async ({ open }) => {
       const tabs = await openAll(open, 'ab', NO_INTERVAL);
-      const owner = await ownerOf(tabs);
-      await owner.evaluate(() => (app.tick('a', 0, 10), app.job.close()));
-      expect(await ticksOf(await ownerOf(without(tabs, owner)))).toEqual({ a: '0-9' });
+      const leader = await leaderOf(tabs);
+      await leader.evaluate(() => (app.tick('a', 0, 10), app.job.close()));
+      expect(await ticksOf(await leaderOf(without(tabs, leader)))).toEqual({ a: '0-9' });
     });
 
-    test('a request that the owner has taken on ends, though the owner gets stuck', async ({
+    test('a request that the leader has taken on ends, though the leader gets stuck', async ({
       open,
       site,
     }) => {
       site.receiver = 'hang';
       const tabs = await openAll(open, 'ab', { delivers: true, ...NO_INTERVAL });
-      const owner = await ownerOf(tabs);
-      const [follower] = without(tabs, owner);
+      const leader = await leaderOf(tabs);
+      const [follower] = without(tabs, leader);
       await push(follower, 'a@1', 'a@10');
       const drained = jobOf(follower).drain();
       await expect.poll(() => site.received.length).toBe(1);
-      await stick(owner, site);
+      await stick(leader, site);
       site.receiver = 'accept';
       await drained;
       expect([site.received.length, distinct(site.received)]).toEqual([2, ['a [0,10) = 1']]);
     });
 
-    test('an owner that freezes amid input and checkpoints holds up nobody', async ({ open }) => {
+    test('a leader that freezes amid input and checkpoints holds up nobody', async ({ open }) => {
       const options = { ...shared, checkpointEvery: 1 };
       const pumping = await open({ ...options, pumps: true });
       for (let to = 10; to <= 30; to += 10) {
-        await ownerOf([pumping]);
+        await leaderOf([pumping]);
         const wake = await freeze(pumping);
         const other = await open(options);
         await tick(other, 'other', to - 10, to);
@@ -219,25 +219,25 @@ for (const isInsecure of [false, true]) {
     });
 
     for (const [state, halt] of Object.entries({ frozen: freeze, stuck: stick })) {
-      test(`the unsent results of a ${state} owner keep their ids`, async ({ open, site }) => {
+      test(`the unsent results of a ${state} leader keep their ids`, async ({ open, site }) => {
         site.receiver = 'hang';
         const tabs = await openAll(open, 'ab', { delivers: true, ...NO_INTERVAL });
-        const owner = await ownerOf(tabs);
-        const [other] = without(tabs, owner);
-        await push(owner, 'a@1', 'b@2', 'c@3', 'a@10');
-        await checkpoint(owner);
+        const leader = await leaderOf(tabs);
+        const [other] = without(tabs, leader);
+        await push(leader, 'a@1', 'b@2', 'c@3', 'a@10');
+        await checkpoint(leader);
         await expect.poll(() => site.received.length).toBe(3);
         // On waking it saves at once, before it can hear that it has been replaced.
-        await owner.evaluate(() => void (app.onWake = () => (app.push('a@11'), void app.job.checkpoint())));
-        const wake = await halt(owner, site);
+        await leader.evaluate(() => void (app.onWake = () => (app.push('a@11'), void app.job.checkpoint())));
+        const wake = await halt(leader, site);
 
         site.receiver = 'accept';
         await push(other, 'd@12');
         await jobOf(other).drain();
         expect(site.received).toHaveLength(6);
         await wake();
-        await push(owner, 'a@20');
-        await jobOf(owner).drain();
+        await push(leader, 'a@20');
+        await jobOf(leader).drain();
         const results = ['a [0,10) = 1', 'b [0,10) = 1', 'c [0,10) = 1', 'd [10,20) = 1'];
         expect(distinct(site.received).sort()).toEqual([...results, 'a [10,20) = 2'].sort());
       });
@@ -265,22 +265,22 @@ for (const isInsecure of [false, true]) {
   });
 }
 
-test("the end of the owner's own events is not the end of the other tabs'", async ({ open }) => {
-  const [owner, follower] = [await open({ tabs: 'shared' }), await open({ tabs: 'shared' })];
-  for (const [name, page] of Object.entries({ owner, follower })) {
+test("the end of the leader's own events is not the end of the other tabs'", async ({ open }) => {
+  const [leader, follower] = [await open({ tabs: 'shared' }), await open({ tabs: 'shared' })];
+  for (const [name, page] of Object.entries({ leader, follower })) {
     await tick(page, name, 0, 3);
     await page.evaluate(() => app.endTicks());
     await checkpoint(page);
   }
-  for (const page of [owner, follower])
-    await eventually(page, () => app.shown.ticks).toEqual({ owner: '0-2', follower: '0-2' });
+  for (const page of [leader, follower])
+    await eventually(page, () => app.shown.ticks).toEqual({ leader: '0-2', follower: '0-2' });
 });
 
-test('a reset takes down the rows of a view that the owner has left', async ({ open }) => {
-  const [owner, follower] = [await open({ tabs: 'shared' }), await open({ tabs: 'shared' })];
-  await tick(owner, 'a', 0, 3);
+test('a reset takes down the rows of a view that the leader has left', async ({ open }) => {
+  const [leader, follower] = [await open({ tabs: 'shared' }), await open({ tabs: 'shared' })];
+  await tick(leader, 'a', 0, 3);
   await eventually(follower, () => app.shown.ticks).toEqual({ a: '0-2' });
-  await owner.evaluate(() => app.ticking.unsubscribe());
+  await leader.evaluate(() => app.ticking.unsubscribe());
   await jobOf(follower).reset();
   await eventually(follower, () => app.shown.ticks).toEqual({});
 });

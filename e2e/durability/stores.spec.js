@@ -62,7 +62,7 @@ for (const store of FORAGES) {
 test.describe('shared tabs', () => {
   const options = { store: 'localforage on IndexedDB', tabs: 'shared', ...NO_INTERVAL };
 
-  test('on localforage count each event once as the owner closes', async ({ open }) => {
+  test('on localforage count each event once as the leader closes', async ({ open }) => {
     const tabs = [await open(options), await open(options), await open(options)];
     for (let from = 0; from < 20; from += 10) {
       for (const page of tabs)
@@ -86,7 +86,7 @@ test.describe('shared tabs', () => {
   });
 
   // localStorage shows a write to other tabs some time later, so here the checkpoint may come too early for them.
-  test("on localStorage count a follower's events, however late the owner sees them", async ({ open }) => {
+  test("on localStorage count a follower's events, however late the leader sees them", async ({ open }) => {
     const onLocalStorage = { ...options, store: 'localforage on localStorage' };
     await open(onLocalStorage);
     const follower = await open(onLocalStorage);

@@ -1,6 +1,10 @@
 import { startCounter } from './counter.js';
 import { stores, writes } from './stores.js';
 
+// Not every browser's driver hears of errors.
+for (const type of ['error', 'unhandledrejection'])
+  addEventListener(type, (event) => navigator.sendBeacon('/errors', String(event.reason ?? event.message)));
+
 const { store, pumps, ...options } = JSON.parse(new URLSearchParams(location.search).get('options') ?? '{}');
 const restart = () => startCounter({ ...options, store: stores[store]?.() });
 const app = restart();

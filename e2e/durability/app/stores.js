@@ -13,13 +13,9 @@ function onLocalForage(driver, name) {
       writes.isCut ||= writes.left-- <= 0;
       return writes.isCut ? new Promise(() => {}) : instance[method](...args);
     };
-  return localForageStore({
-    config: () => instance.config(),
-    keys: () => instance.keys(),
-    getItem: (key) => instance.getItem(key),
-    setItem: cutting('setItem'),
-    removeItem: cutting('removeItem'),
-  });
+  // localforage replaces its own methods once it has a driver.
+  const cut = { setItem: cutting('setItem'), removeItem: cutting('removeItem') };
+  return localForageStore(new Proxy(instance, { get: (_, name) => cut[name] ?? instance[name] }));
 }
 
 export const stores = {

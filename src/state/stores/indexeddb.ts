@@ -1,5 +1,6 @@
 import { type IDBPDatabase, type IDBPObjectStore, openDB } from 'idb';
 import { checkName } from '../../common/options.js';
+import { acrossSleep, tryAbort, unlessBlocked } from './blocking.js';
 import { Fence } from './fence.js';
 import type { Store, StoredInbox, StoredLog } from './store.js';
 import { withUnloadJournal } from './unload-journal.js';
@@ -43,9 +44,10 @@ function openLog(
   onLost?: (reason: unknown) => void,
 ): StoredLog {
   if (onLost) database.listeners.add(onLost);
+  const headOf = (log: Records) => log.get([name, HEAD]) as Promise<string | undefined>;
   const write = async (chunks: readonly string[], isAppend: boolean): Promise<void> => {
     const written = await database.transact('log', async (log) => {
-      const head = (await log.get([name, HEAD])) as string | undefined;
+      const head = await headOf(log);
       fence.check(head, isAppend);
       let count = isAppend ? Number(head?.split(' ')[1] ?? 0) : 0;
       if (!isAppend) await log.delete(keysOf(name, 0));
@@ -60,7 +62,7 @@ function openLog(
   return {
     read: () =>
       database.transact('log', async (log) => {
-        const head = (await log.get([name, HEAD])) as string | undefined;
+        const head = await headOf(log);
         fence.saw(head);
         const chunks: string[] = [];
         for (let batch; (batch = await log.getAll(keysOf(name, chunks.length), BATCH)).length > 0;) {
@@ -71,6 +73,7 @@ function openLog(
       }),
     append: (chunks) => write(chunks, true),
     replace: (chunks) => write(chunks, false),
+    verify: () => database.transact('log', async (log) => fence.check(await headOf(log), true)),
     async close() {
       if (onLost) database.listeners.delete(onLost);
     },
@@ -102,16 +105,6 @@ function inboxOf(database: Database, name: string): StoredInbox {
   };
 }
 
-/** Returns whether it was still in time. */
-function tryAbort(transaction: { abort(): void }): boolean {
-  try {
-    transaction.abort();
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 /** A connection that opens when it is needed, and again when it has been lost. */
 class Database {
   readonly listeners = new Set<(reason: unknown) => void>();
@@ -124,30 +117,28 @@ class Database {
   }
 
   /** Resolves on `complete`, since over quota every request succeeds before the transaction aborts. */
-  async transact<R>(area: Area, work: (records: Records) => Promise<R>): Promise<R> {
+  transact<R>(area: Area, work: (records: Records) => Promise<R>): Promise<R> {
     const begin = (connection: IDBPDatabase) =>
       connection.transaction(area, 'readwrite', { durability: 'strict' });
-    let transaction;
-    try {
-      transaction = this.#connection && begin(this.#connection);
-    } catch {
-      // The connection has been closed without notice.
-      this.#connection = undefined;
-    }
-    transaction ??= begin(await (this.#opening ??= this.#open().finally(() => (this.#opening = undefined))));
-    // A page that froze within a transaction would block every other tab, so it starts again once it wakes.
-    let isInterrupted = false;
-    const interrupt = (): void => void (isInterrupted ||= tryAbort(transaction));
-    globalThis.addEventListener?.('freeze', interrupt, true);
-    try {
-      return (await Promise.all([transaction.done, work(transaction.store)]))[1];
-    } catch (error) {
-      if (isInterrupted) return this.transact(area, work);
-      tryAbort(transaction);
-      throw error;
-    } finally {
-      globalThis.removeEventListener?.('freeze', interrupt, true);
-    }
+    return acrossSleep(async (watch) => {
+      let transaction;
+      try {
+        transaction = this.#connection && begin(this.#connection);
+      } catch {
+        // The connection has been closed without notice.
+        this.#connection = undefined;
+      }
+      transaction ??= begin(
+        await unlessBlocked((this.#opening ??= this.#open().finally(() => (this.#opening = undefined)))),
+      );
+      watch(transaction);
+      try {
+        return (await Promise.all([transaction.done, work(transaction.store)]))[1];
+      } catch (error) {
+        tryAbort(transaction);
+        throw error;
+      }
+    });
   }
 
   async #open(): Promise<IDBPDatabase> {

@@ -1,6 +1,7 @@
 import localforage from 'localforage';
 import { check } from '../../common/options.js';
 import { randomId } from '../../common/random-id.js';
+import { acrossSleep, unlessBlocked } from './blocking.js';
 import { Fence } from './fence.js';
 import type { Store, StoredInbox, StoredLog } from './store.js';
 import { withUnloadJournal } from './unload-journal.js';
@@ -12,7 +13,10 @@ interface Forage {
   setItem<T>(key: string, value: T): Promise<T>;
   removeItem(key: string): Promise<void>;
   keys(): Promise<string[]>;
+  ready?(): Promise<void>;
 }
+
+type Items = Omit<Forage, 'config' | 'ready'>;
 
 /** Consecutive chunks that one writer has stored, under the keys "<id> 0", "<id> 1", … */
 type Run = [id: string, count: number];
@@ -32,15 +36,57 @@ export function localForageStore(instance: Forage = localforage): Store {
   const { name: database, storeName } = instance.config();
   const location = `localforage store ${JSON.stringify(`${database}/${storeName}`)}`;
   const prefix = (area: string, name: string): string => `tidemark ${area} ${JSON.stringify(name)} `;
+  const items = unblocking(instance);
   return {
     location,
     spansTabs: true,
-    open: async (name) => openLog(instance, prefix('log', name), new Fence(location, name)),
-    inbox: (name) => withUnloadJournal(location, name, inboxOf(instance, prefix('inbox', name))),
+    open: async (name) => openLog(items, prefix('log', name), new Fence(location, name)),
+    inbox: (name) => withUnloadJournal(location, name, inboxOf(items, prefix('inbox', name))),
   };
 }
 
-async function keysUnder(forage: Forage, prefix: string): Promise<string[]> {
+/**
+ * localforage hides its IndexedDB transactions, and leaves each to end with the page's next task. So while a call
+ * of ours is under way, its connection commits a write at once, and gives up a read if the page goes to sleep.
+ */
+function unblocking(forage: Forage): Items {
+  const call = <R>(method: () => Promise<R>): Promise<R> =>
+    acrossSleep(async (watch) => {
+      const connectionOf = () => (forage as { _dbInfo?: { db?: IDBDatabase } })._dbInfo?.db;
+      if (!connectionOf() && forage.ready) await unlessBlocked(forage.ready());
+      const connection = connectionOf();
+      if (!connection) return method();
+      const watchers = watchersOf(connection).add(watch);
+      return method().finally(() => watchers.delete(watch));
+    });
+  return {
+    getItem: (key) => call(() => forage.getItem(key)),
+    setItem: (key, value) => call(() => forage.setItem(key, value)),
+    removeItem: (key) => call(() => forage.removeItem(key)),
+    keys: () => call(() => forage.keys()),
+  };
+}
+
+type Watchers = Set<(transaction: IDBTransaction) => void>;
+
+const watched = new WeakMap<IDBDatabase, Watchers>();
+
+function watchersOf(connection: IDBDatabase): Watchers {
+  const known = watched.get(connection);
+  if (known) return known;
+  const watchers: Watchers = new Set();
+  watched.set(connection, watchers);
+  const begin = connection.transaction.bind(connection);
+  connection.transaction = (...args) => {
+    const transaction = begin(...args);
+    if (transaction.mode === 'readonly') for (const watch of watchers) watch(transaction);
+    else if (watchers.size > 0) queueMicrotask(() => transaction.commit());
+    return transaction;
+  };
+  return watchers;
+}
+
+async function keysUnder(forage: Items, prefix: string): Promise<string[]> {
   return (await forage.keys()).filter((key) => key.startsWith(prefix));
 }
 
@@ -50,7 +96,7 @@ function runsOf(head: string | undefined): Run[] {
   return runs.map((run) => run.split(':')).map(([id = '', count]) => [id, Number(count)]);
 }
 
-function openLog(forage: Forage, prefix: string, fence: Fence): StoredLog {
+function openLog(forage: Items, prefix: string, fence: Fence): StoredLog {
   const headKey = `${prefix}head`;
   const readHead = async (): Promise<string | undefined> =>
     (await forage.getItem<string>(headKey)) ?? undefined;
@@ -105,11 +151,12 @@ function openLog(forage: Forage, prefix: string, fence: Fence): StoredLog {
     read,
     append: (chunks) => write(chunks, true),
     replace: (chunks) => write(chunks, false),
+    verify: async () => fence.check(await readHead(), true),
     async close() {},
   };
 }
 
-function inboxOf(forage: Forage, prefix: string): StoredInbox {
+function inboxOf(forage: Items, prefix: string): StoredInbox {
   return {
     async put(records) {
       for (const [id, text] of records) await forage.setItem(prefix + id, text);

@@ -1,6 +1,15 @@
 import 'fake-indexeddb/auto';
-import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  cpSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
+import { deleteDB } from 'idb';
 import localforage from 'localforage';
 import { memoryStore } from 'tidemark';
 import { indexedDbStore } from 'tidemark/indexeddb';
@@ -33,6 +42,30 @@ describe.each(Object.entries(stores))('%s', (_, createStore) => {
       expect(life.fired()).toEqual(fired);
     }
   });
+});
+
+it.each([
+  ['fileStore', (folder) => [fileStore(folder), () => rmSync(folder, { recursive: true })]],
+  ['indexedDbStore', (name) => [indexedDbStore(name), () => deleteDB(name)]],
+  [
+    'localForageStore',
+    (name, instance = localforage.createInstance({ name })) => [
+      localForageStore(instance),
+      () => instance.clear(),
+    ],
+  ],
+])('%s verifies a log until its data is deleted, and again once it is replaced', async (_, prepare) => {
+  const [store, deleteAll] = prepare(temporaryFolder());
+  const log = await store.open('test');
+  await log.read();
+  await log.verify();
+  await log.replace(['base']);
+  await log.verify();
+  await deleteAll();
+  await expect(log.verify()).rejects.toThrow(/ENOENT|deleted/);
+  await log.replace(['base']);
+  await log.verify();
+  await log.close();
 });
 
 describe('storeContract', () => {
@@ -171,6 +204,25 @@ describe('fileStore', () => {
       expect(second.fired()).toEqual(['a [0,10) = 1', 'b [0,10) = 1']);
     },
   );
+
+  it('knows its log by what it holds, whatever inode that has', async () => {
+    const folder = temporaryFolder();
+    const log = await fileStore(folder).open('test');
+    await log.read();
+    await log.replace(['one']);
+    const path = join(
+      folder,
+      readdirSync(folder).find((name) => name.endsWith('.log')),
+    );
+    const swapFor = (text) => (writeFileSync(`${path}.copy`, text), renameSync(`${path}.copy`, path));
+    swapFor('one\n');
+    await log.append(['two']);
+    swapFor('one\ntwo\n');
+    await log.replace(['six']);
+    swapFor('ten\n');
+    await expect(log.append(['more'])).rejects.toMatchObject({ code: 'STALE_WRITER' });
+    await log.close();
+  });
 
   it('fails rather than overwrite what a writer beyond the reach of its lock has stored', async () => {
     const { folder, path } = await prepare();
