@@ -1,0 +1,24 @@
+// What live tables need to know of their input, beside its values.
+import type { Key, Keyed } from '../../common/keys.js';
+
+/** Puts a view's rows in order, in place. */
+export type Sort = (rows: Keyed<Key, unknown>[]) => void;
+
+/** It travels around RxJS operators as a watermark does, and as far as the next stateful operator. */
+export type Note =
+  /** These windows of a key, which might have merged, can now neither merge nor fire. */
+  | { readonly type: 'expired'; readonly key: Key; readonly windows: readonly unknown[] }
+  /** A table's row will never change again. */
+  | { readonly type: 'final'; readonly key: Key }
+  /** A table's rows may have changed places. */
+  | { readonly type: 'ranked'; readonly sort: Sort };
+
+/** What a live table lends to its views, so that a bundle without tables holds none of it. */
+export interface TableTraits {
+  copy<V>(this: void, row: V): V;
+  isEqual(this: void, a: unknown, b: unknown): boolean;
+  /** Runs a task once the present source event has reached every subscription that shares it. */
+  afterEvent(this: void, task: () => void): void;
+  /** The order of its rows, if it has one, until a note gives another. */
+  readonly sort?: Sort;
+}
