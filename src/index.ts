@@ -11,6 +11,7 @@ export * from './join/interval-join.js';
 export * from './trailing/trailing.js';
 export * from './window/assigners/calendar.js';
 export * from './pattern/index.js';
+export * from './table/index.js';
 export * from './job/index.js';
 export type { Store, StoredInbox, StoredLog } from './state/stores/store.js';
 export { memoryStore } from './state/stores/memory.js';

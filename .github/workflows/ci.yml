@@ -24,4 +24,5 @@ jobs:
       - uses: actions/checkout@v4
       - name: Let git read the checkout, which belongs to another user
         run: git config --global --add safe.directory '*'
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
