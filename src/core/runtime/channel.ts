@@ -6,24 +6,15 @@ export const UNTIMED = -Infinity;
 /** The timestamp of a value that was made outside a turn, and so has neither a time nor a job. */
 export const LOST = NaN;
 
-/** Says that event time had run ahead by mistake, and starts again. */
-export interface Rewind {
-  /** The present, as well as it is known. */
-  readonly time: number;
-  /** A watermark beyond this is wrong. An operator whose own has not got so far is left as it is. */
-  readonly limit: number;
-  /** What is due up to here fires first. */
-  readonly horizon: number;
-}
-
 /** What travels beside the values. */
 export interface Signals {
-  /** Promises that no later event has this timestamp or a smaller one. One that does not rise is ignored. */
+  /**
+   * Promises that no later event has this timestamp or a smaller one. One that does not rise is ignored, unless it
+   * shows that the last had run ahead: then event time starts again from it.
+   */
   watermark(time: number): void;
   /** An idle input holds back no union. It stops being idle before its next event. */
   idle(isIdle: boolean): void;
-  /** Takes back the watermarks so far, so that the next may be lower. */
-  rewind?(rewind: Rewind): void;
   /** With `flush`, event time is over, and all that is open fires. */
   end(flush: boolean): void;
 }
@@ -41,6 +32,11 @@ export interface Sink<T> extends Signals {
 export function dueAfter(reached: number, sink: Sink<never>): number {
   const due = sink.due();
   return due > reached ? due : Infinity;
+}
+
+/** Whether a watermark is so far beyond both the clock and a newer `time` that the clock must have been wrong. */
+export function hasRunAhead(watermark: number, time: number, now: number, maxAhead = Infinity): boolean {
+  return watermark > Math.max(time, now) + maxAhead && watermark < Infinity && time > -Infinity;
 }
 
 /** The life of one connection. */
@@ -84,10 +80,6 @@ export abstract class Relay<T, R> implements Sink<T> {
 
   idle(isIdle: boolean): void {
     this.out.idle(isIdle);
-  }
-
-  rewind(rewind: Rewind): void {
-    this.out.rewind?.(rewind);
   }
 
   end(flush: boolean): void {

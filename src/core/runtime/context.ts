@@ -2,8 +2,8 @@ import { Alarm, type Clock } from '../../common/clock.js';
 import { show } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Cell, Tables, Timers } from '../../state/backend.js';
-import type { Sink } from './channel.js';
-import type { Context, TimeDomain } from './engine.js';
+import { hasRunAhead, type Sink } from './channel.js';
+import type { Context, Engine, TimeDomain } from './engine.js';
 import type { Lineage } from './lineage.js';
 import type { Mailbox } from './mailbox.js';
 
@@ -22,6 +22,7 @@ interface ContextHost<R> {
   readonly lineage: Lineage;
   readonly out: Sink<R>;
   readonly mailbox: Mailbox;
+  readonly engine: Engine<never> | undefined;
   raise(watermark: number): void;
   setIdle(isIdle: boolean): void;
   finish(flush: boolean): void;
@@ -99,6 +100,25 @@ export class EngineContext<R> implements Context<R> {
 
   setIdle(isIdle: boolean): void {
     this.#host.setIdle(isIdle);
+  }
+
+  /**
+   * Time goes on by as much again as it was ahead. A flush would also end what the mistake has not touched, such as
+   * this month's window or a count that keeps no time.
+   */
+  rewind(watermark: number, maxAhead: number | undefined): void {
+    const { engine, mailbox } = this.#host;
+    const now = mailbox.now();
+    if (!hasRunAhead(this.watermark, watermark, now, maxAhead)) return;
+    this.guard(() => {
+      this.isRewinding = true;
+      this.advance(2 * this.watermark - now);
+      engine?.advance?.(this.watermark);
+      this.isRewinding = false;
+      this.advance(-Infinity);
+      engine?.rewind?.();
+      this.raise(watermark);
+    });
   }
 
   end(flush: boolean): void {

@@ -2,7 +2,7 @@
 import type { Alarm, Clock } from '../../common/clock.js';
 import type { Key } from '../../common/keys.js';
 import type { Tables, Timers } from '../../state/backend.js';
-import type { Rewind, Signals, Sink } from './channel.js';
+import type { Signals, Sink } from './channel.js';
 import type { Lineage } from './lineage.js';
 
 /** Which time a timer follows: the watermark, or the clock. */
@@ -50,6 +50,8 @@ export interface Definition<T, R> {
   readonly isEndless?: boolean;
   /** It makes its own time, by `raise` and `setIdle`. In a job it needs no id, and is stored under its source's. */
   readonly givesTime?: boolean;
+  /** With `givesTime`: how far its time may be beyond the clock. */
+  readonly maxAhead?: number;
   /** Each output replaces the last, so that a job shows it to late subscribers and to other tabs. */
   readonly isView?: boolean;
   /** Upgrades every stored value of the user's, before `open`. */
@@ -67,8 +69,8 @@ export interface Engine<T> {
   start?(): void;
   /** The watermark has risen and its timers have fired. It goes downstream next. */
   advance?(watermark: number): void;
-  /** Event time starts again: the watermark has risen to the horizon, and is back at `-Infinity`. It goes downstream next. */
-  rewind?(rewind: Rewind): void;
+  /** Event time starts again: after a last, finite rise the watermark is back at `-Infinity`, and a new one follows. */
+  rewind?(): void;
   /** Receives the signals in the output's stead, to delay or replace them. It ends the stream by `context.end`. */
   readonly signals?: Signals;
   /** With `signals`: the latest that it has passed on. */
@@ -109,6 +111,8 @@ export interface Context<R> {
   /** For an engine that gives time: raises the watermark, here and downstream. */
   raise(watermark: number): void;
   setIdle(isIdle: boolean): void;
+  /** If the watermark has run ahead of this one, fires what lies in the future and starts again from it. */
+  rewind(watermark: number, maxAhead: number | undefined): void;
   /** Closes the engine and ends its output. Only an engine with `signals` needs to. */
   end(flush: boolean): void;
   /** Wall time, or that of `clock`. For an event that had to wait or is replayed from the inbox, that of its arrival. */

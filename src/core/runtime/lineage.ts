@@ -16,6 +16,8 @@ export interface Lineage {
   readonly timed: boolean;
   /** Whether some of them have, as in a union with an input that has none. Watermarks come all the same. */
   readonly isPartlyTimed?: boolean;
+  /** How far their time may be beyond the clock. */
+  readonly maxAhead?: number | undefined;
   /** Stands for the operator that gave them. Streams with the same one are branches of one flow of time. */
   readonly timeline?: object | undefined;
   /** Whether they come from global or count windows, which stamp their results with the end of time. */
