@@ -60,6 +60,8 @@ function merged<T, R>(
     timeline:
       new Set(lineages.map(({ timeline }) => timeline)).size === 1 ? lineages[0]?.timeline : undefined,
     isEndless: lineages.some(({ isEndless }) => isEndless),
+    lateness: largest(lineages.map(({ lateness }) => lateness)),
+    table: lineages.find(({ table }) => table)?.table,
   };
 
   return new Stream(lineage, (out, mailbox, scope) => {
@@ -72,6 +74,11 @@ function merged<T, R>(
     }));
     for (const { stream, input } of connections) if (!scope.closed) connect(stream, input, mailbox, scope);
   });
+}
+
+/** There is none if any is missing. */
+function largest(bounds: readonly (number | undefined)[]): number | undefined {
+  return bounds.every((bound) => bound !== undefined) ? Math.max(...bounds) : undefined;
 }
 
 /** An input that can be replayed is read again if the job goes back to other state after its end, as in a reset. */

@@ -1,4 +1,5 @@
 import type { Mailbox } from './mailbox.js';
+import type { Note } from './note.js';
 
 /** The timestamp of an event that has not passed `withWatermark`. */
 export const UNTIMED = -Infinity;
@@ -22,6 +23,8 @@ export interface Signals {
 /** The receiving end of the private channel between operators. No method throws. */
 export interface Sink<T> extends Signals {
   element(value: T, timestamp: number): void;
+  /** Passed on by stateless steps. A sink that has no use for notes leaves it out. */
+  note?(note: Note): void;
   /** `midEvent` says that an event got only part of the way, so that state on the two sides disagrees. */
   error(error: unknown, midEvent?: boolean): void;
   /** The lowest watermark that makes something happen here or further down. Clock-driven inputs sleep till then. */
@@ -80,6 +83,10 @@ export abstract class Relay<T, R> implements Sink<T> {
 
   idle(isIdle: boolean): void {
     this.out.idle(isIdle);
+  }
+
+  note(note: Note): void {
+    this.out.note?.(note);
   }
 
   end(flush: boolean): void {

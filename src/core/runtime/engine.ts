@@ -4,6 +4,7 @@ import type { Key } from '../../common/keys.js';
 import type { Tables, Timers } from '../../state/backend.js';
 import type { Signals, Sink } from './channel.js';
 import type { Lineage } from './lineage.js';
+import type { Note } from './note.js';
 
 /** Which time a timer follows: the watermark, or the clock. */
 export type TimeDomain = 'event' | 'wall';
@@ -48,6 +49,8 @@ export interface Definition<T, R> {
   readonly comparesTimes?: boolean;
   /** Its outputs may be stamped `Infinity` before the input has ended. */
   readonly isEndless?: boolean;
+  /** Its outputs have this `Lineage.lateness`. */
+  readonly lateness?: number | undefined;
   /** It makes its own time, by `raise` and `setIdle`. In a job it needs no id, and is stored under its source's. */
   readonly givesTime?: boolean;
   /** With `givesTime`: how far its time may be beyond the clock. */
@@ -71,6 +74,8 @@ export interface Engine<T> {
   advance?(watermark: number): void;
   /** Event time starts again: after a last, finite rise the watermark is back at `-Infinity`, and a new one follows. */
   rewind?(): void;
+  /** Hears what the operator before it says beside its values. */
+  note?(note: Note): void;
   /** Receives the signals in the output's stead, to delay or replace them. It ends the stream by `context.end`. */
   readonly signals?: Signals;
   /** With `signals`: the latest that it has passed on. */
@@ -85,6 +90,8 @@ export interface Engine<T> {
   forget?(key: Key): void;
   /** Emits what it only holds back to save work. `isLast` when the stream is about to end, else for a checkpoint. */
   publish?(isLast: boolean): void;
+  /** For a view whose outputs build on each other: emits all of it again, for a tab that has missed some. */
+  refresh?(): void;
   /** The page may be about to go for good: emits now the early results that wait for the clock. */
   hasten?(): void;
   /** Whether it has so much work waiting that the job should stop pulling from this replayable source. */

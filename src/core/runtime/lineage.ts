@@ -1,3 +1,5 @@
+import type { TableTraits } from './note.js';
+
 /** A job's source, as operators see it. */
 export interface Origin {
   readonly id: string;
@@ -22,4 +24,8 @@ export interface Lineage {
   readonly timeline?: object | undefined;
   /** Whether they come from global or count windows, which stamp their results with the end of time. */
   readonly isEndless?: boolean;
+  /** There if they are results of windows that never merge away. None fires again once the watermark is this far past its timestamp. */
+  readonly lateness?: number | undefined;
+  /** There if they come from a live table. */
+  readonly table?: TableTraits | undefined;
 }

@@ -100,6 +100,7 @@ export class Bridge<T, R> {
         input.idle = isIdle;
         signal((sink) => sink.idle(isIdle));
       },
+      note: (note) => signal((sink) => sink.note?.(note)),
       end: (flush) => finish(flush, false, () => operator.complete()),
       error(error, midEvent = false) {
         // A fallback that `catchError` emits does not stem from the last event.

@@ -96,11 +96,16 @@ export function keepTime<T, R>(operator: OperatorFunction<T, R>): OperatorFuncti
   };
 }
 
+/** For the mailboxes of live tables outside a job, which read a plain Observable in their own way, to keep its events whole. */
+export const readers = new WeakMap<Mailbox, <T>(source: Observable<T>) => Connect<T> | undefined>();
+
 /** A stream as it is, or any other Observable as a stream without time. */
 export function toStream<T>(where: string, source: Observable<T>): Stream<T> {
   if (source instanceof Stream) return source as Stream<T>;
   check(typeof source?.subscribe === 'function', where, 'each input', 'an Observable', source);
   return new Stream({ origins: [], timed: false }, (sink, mailbox, scope) => {
+    const connect = readers.get(mailbox)?.(source);
+    if (connect) return connect(sink, mailbox, scope);
     const wait = (value: T): void => mailbox.take(() => sink.element(value, UNTIMED));
     listen(scope, (subscriber) => source.subscribe(subscriber), {
       next(value: T) {
