@@ -1,5 +1,6 @@
 import { check } from '../../common/options.js';
 import type { Lists } from '../../state/backend.js';
+import type { Adapt } from '../runtime/engine.js';
 
 /**
  * Folds values of type `T` into an accumulator `A`, and reads a result `R` from it.
@@ -29,6 +30,8 @@ export interface Traits {
   readonly isSketch?: boolean;
   /** The aggregators that it combines, by name, in the order of its result's fields. */
   readonly parts?: readonly (readonly [string, Aggregator<never, unknown, unknown>])[];
+  /** For the definition of an operator that offers its accumulators to `migrate`. */
+  readonly adapt?: Adapt;
 }
 
 const traits = new WeakMap<object, Traits>();

@@ -1,6 +1,7 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import { check, checkChoice, checkFunction, checkOptions } from '../../common/options.js';
 import { type Aggregator, builtIn, checkAggregator, traitsOf } from './aggregator.js';
+import { adaptParts } from './parts.js';
 
 /** Wraps a selector so that nothing but a finite number reaches an accumulator. */
 export function numeric<T>(where: string, selector: (value: T) => number): (value: T) => number {
@@ -190,10 +191,11 @@ export function combine<T, R extends object, A = unknown>(
     for (const { part, slot } of parts) a[slot] = part.merge?.(a[slot], b[slot]);
     return a;
   };
-  return builtIn<T, unknown[], R>(
+  const combined: Aggregator<T, unknown, R> = builtIn<T, unknown[], R>(
     {
       shape: `combine(${bySlot.map(({ name, part }) => `${name}: ${traitsOf(part).shape}`).join(', ')})`,
       parts: named,
+      adapt: (stored, definition) => adaptParts(combined, stored, definition),
       lists: listSlots.length > 0 && listSlots,
     },
     {
@@ -208,4 +210,5 @@ export function combine<T, R extends object, A = unknown>(
       commutative: parts.every(({ part }) => part.commutative),
     },
   );
+  return combined;
 }
