@@ -4,6 +4,7 @@ import { intervalJoin, keyBy, withWatermark } from 'tidemark';
 import { record, testInput } from 'tidemark/testing';
 import { expect, it } from 'vitest';
 import { restartable } from '../../test/support/restartable.js';
+import { strict } from '../../test/support/strict-backend.js';
 
 const pair = (left, right) => `${left ?? '-'}+${right ?? '-'}`;
 const byText = (a, b) => a.localeCompare(b);
@@ -45,10 +46,11 @@ const anyBounds = fc
     upperExclusive,
   }));
 
+const joining = (bounds, kind) => (left$, right$) =>
+  left$.pipe(intervalJoin(right$, bounds, pair, { kind, id: 'j' }));
+
 async function run(steps, bounds, kind, mayRestart) {
-  const running = await restartable((left$, right$) =>
-    left$.pipe(intervalJoin(right$, bounds, pair, { kind, id: 'j' })),
-  );
+  const running = await restartable(joining(bounds, kind));
   const watermarks = { left: 0, right: 0 };
   const events = [];
   for (const [id, { side, key, ahead, advance, restarts }] of steps.entries()) {
@@ -122,4 +124,19 @@ it.each([
   [/kind must be one of/, { lower: 0, upper: 1 }, { kind: 'outer' }],
 ])('throws %s when it is built', (message, bounds, options = {}) => {
   expect(() => intervalJoin(NEVER, bounds, pair, options)).toThrow(message);
+});
+
+it.runIf(strict.isOn)('reads as much to restart and join an event with 300 keys as with 3', async () => {
+  async function readsWith(keys) {
+    const running = await restartable(joining({ lower: 0, upper: 10 }, 'inner'));
+    for (let key = 0; key < keys; key++) running.left.push({ key, value: 'order' }, 5);
+    const before = strict.reads;
+    await running.restart();
+    running.right.push({ key: 1, value: 'payment' }, 6);
+    expect(running.values).toEqual([{ key: 1, value: 'order+payment' }]);
+    expect((await running.status()).operators.j.keys).toBe(keys);
+    await running.job.close();
+    return strict.reads - before;
+  }
+  expect(await readsWith(300)).toBe(await readsWith(3));
 });

@@ -3,6 +3,9 @@ import { type Duration, toMillis } from '../common/duration.js';
 import { show } from '../common/errors.js';
 import { check, checkOptions } from '../common/options.js';
 import { type Aggregator, checkAggregator, traitsOf } from '../core/aggregators/aggregator.js';
+import { inOrderOfName } from '../core/aggregators/parts.js';
+import { alignDown } from '../window/assigners/tumbling.js';
+import { hasClosed } from '../window/boundaries.js';
 
 /** One figure that `trailing` gives for each event. */
 export interface TrailingMetric<T, R, A = unknown> {
@@ -31,6 +34,19 @@ export interface Lane<T> {
   readonly isShared: boolean;
   readonly aggregator: Mergeable<T, unknown>;
 }
+
+type Size = Pick<Lane<unknown>, 'span' | 'resolution'>;
+
+/** The start of an event's bucket. */
+export const bucketOf = ({ resolution }: Size, timestamp: number): number =>
+  alignDown(timestamp, resolution, 0);
+
+/** The last time at which a bucket counts: at time `t`, those that start in `(t - span, t]` do. */
+export const lastMoment = ({ span }: Size, start: number): number => start + span - 1;
+
+/** Whether a bucket counts at no time after the watermark. */
+export const isExpired = (size: Size, start: number, watermark: number): boolean =>
+  hasClosed(lastMoment(size, start), watermark);
 
 /** Finds a value among the results of the lanes. */
 type Reader = (results: readonly unknown[]) => unknown;
@@ -91,9 +107,7 @@ function objectReader<V>(
   fields: readonly (readonly [string, V])[],
   readerOf: (name: string, field: V) => Reader,
 ): Reader {
-  const readers = fields
-    .toSorted(([a], [b]) => (a < b ? -1 : 1))
-    .map(([name, field]) => ({ name, read: readerOf(name, field) }));
+  const readers = inOrderOfName(fields).map(([name, field]) => ({ name, read: readerOf(name, field) }));
   // A copy of this has its fields in the user's order, and takes even `__proto__` by plain assignment.
   const blank = Object.fromEntries<unknown>(fields.map(([name]) => [name, undefined]));
   return (results) => {
@@ -103,17 +117,27 @@ function objectReader<V>(
   };
 }
 
+/** These run several times for each event, and plain loops spare them a closure each time. */
 function sideBySide<T>(members: readonly Member<T>[]): Mergeable<T, unknown[]> {
+  const at = (slot: number): Mergeable<T, unknown> => (members[slot] as Member<T>).of;
   return {
-    create: () => members.map(({ of }) => of.create()),
+    create() {
+      const all: unknown[] = members.slice();
+      for (let slot = 0; slot < all.length; slot++) all[slot] = at(slot).create();
+      return all;
+    },
     add(all, value) {
-      members.forEach(({ of }, slot) => (all[slot] = of.add(all[slot], value)));
+      for (let slot = 0; slot < all.length; slot++) all[slot] = at(slot).add(all[slot], value);
       return all;
     },
     merge(a, b) {
-      members.forEach(({ of }, slot) => (a[slot] = of.merge(a[slot], b[slot])));
+      for (let slot = 0; slot < a.length; slot++) a[slot] = at(slot).merge(a[slot], b[slot]);
       return a;
     },
-    result: (all) => members.map(({ of }, slot) => of.result(all[slot])),
+    result(all) {
+      const results = all.slice();
+      for (let slot = 0; slot < all.length; slot++) results[slot] = at(slot).result(all[slot]);
+      return results;
+    },
   };
 }

@@ -1,77 +1,54 @@
-// The buckets of one key in one lane. A bucket counts as if all its events had happened at its start, so at time `t`
-// those with a start in (t - span, t] count. Only the table is stored; the rest is rebuilt from it.
-import type { Key, KeyId } from '../common/keys.js';
+// What makes the many or large buckets of one key quick to read. It is derived from their rows, and never stored.
+import type { KeyId } from '../common/keys.js';
 import { traitsOf } from '../core/aggregators/aggregator.js';
-import type { Row, Table } from '../state/backend.js';
 import { alignDown } from '../window/assigners/tumbling.js';
 import type { Lane } from './lanes.js';
 import { firstAfter, fold, lastUpTo, type Merger, put, removeFirst, type Tree } from './tree.js';
 
-export type BucketKey = readonly [key: Key, start: number];
+export interface Series<T> {
+  /** Takes a stored bucket. */
+  restore(start: number, accumulator: unknown): void;
+  /** Takes a bucket to which the event has just been added. */
+  add(start: number, accumulator: unknown, event: T): void;
+  read(time: number): unknown;
+  /** Lets go of the oldest bucket. */
+  free(start: number, accumulator: unknown): void;
+}
 
-export function createSeries<T>(key: Key, lane: Lane<T>, table: Table<BucketKey>): Series<T> {
+export function createSeries<T>(lane: Lane<T>): Series<T> {
   const { isSet, isSketch } = traitsOf(lane.aggregator);
-  return new (isSet ? DistinctSeries : isSketch ? SketchSeries : Series)(key, lane, table);
+  return isSet ? new DistinctSeries(lane.span) : new (isSketch ? SketchSeries : TreeSeries)(lane);
 }
 
 /** Reads any aggregator with a logarithmic number of merges. Nothing is ever subtracted, so nothing drifts. */
-export class Series<T> {
-  readonly lane: Lane<T>;
+class TreeSeries<T> implements Series<T> {
+  protected readonly lane: Lane<T>;
   #buckets: Tree<unknown>;
-  readonly #key: Key;
-  readonly #table: Table<BucketKey>;
-  /** The row used last, which the next event most likely falls into as well. */
-  #recent: Row<BucketKey, unknown> | undefined;
 
-  constructor(key: Key, lane: Lane<T>, table: Table<BucketKey>) {
-    this.#key = key;
+  constructor(lane: Lane<T>) {
     this.lane = lane;
-    this.#table = table;
   }
 
   restore(start: number, accumulator: unknown): void {
     this.#buckets = put(this.#buckets, start, accumulator);
   }
 
-  add(start: number, event: T): void {
-    const { aggregator } = this.lane;
-    const row = this.rowAt(start);
-    this.#table.update(row, aggregator.add(row.value, event));
-    this.#buckets = put(this.#buckets, start, row.value);
+  add(start: number, accumulator: unknown, _event: T): void {
+    this.restore(start, accumulator);
   }
 
   read(time: number): unknown {
     return this.lane.aggregator.result(this.merged(time - this.lane.span, time));
   }
 
-  /** Frees the buckets that count at no time after the watermark. Returns the watermark that frees the next. */
-  expire(watermark: number): number {
-    for (let oldest; (oldest = firstAfter(this.#buckets, -Infinity));) {
-      const lastMoment = oldest.start + this.lane.span - 1;
-      if (lastMoment > watermark) return lastMoment;
-      this.free(oldest.start, oldest.value);
-    }
-    this.#recent = undefined;
-    return Infinity;
+  free(_start: number): void {
+    this.#buckets = removeFirst(this.#buckets);
   }
 
   /** A new accumulator of the buckets that start in `(after, upTo]`. */
   protected merged(after: number, upTo: number): unknown {
     const { aggregator } = this.lane;
     return fold(this.#buckets, after, upTo, aggregator, aggregator.create());
-  }
-
-  protected free(start: number, _accumulator: unknown): void {
-    this.#buckets = removeFirst(this.#buckets);
-    this.#table.delete([this.#key, start]);
-  }
-
-  protected rowAt(start: number): Row<BucketKey, unknown> {
-    if (this.#recent?.key[1] === start) return this.#recent;
-    const key = [this.#key, start] as const;
-    // The tree knows that a bucket is new sooner than the table, which has to spell the key out.
-    const row = lastUpTo(this.#buckets, start)?.start === start ? this.#table.row(key) : undefined;
-    return (this.#recent = row ?? this.#table.insert(key, this.lane.aggregator.create()));
   }
 }
 
@@ -82,12 +59,12 @@ const STRIDES = 256;
  * Merging sketches costs far more than adding to one. So this keeps the union of the buckets in the whole strides
  * of the span, and merges only the few at its edges for each event. With coarse buckets there are none of those.
  */
-class SketchSeries<T> extends Series<T> {
+class SketchSeries<T> extends TreeSeries<T> {
   /** Of the buckets in `[start, end)`. */
   #union: { start: number; end: number; sketch: unknown } | undefined;
 
-  override add(start: number, event: T): void {
-    super.add(start, event);
+  override add(start: number, sketch: unknown, event: T): void {
+    super.add(start, sketch, event);
     const union = this.#union;
     if (union && start >= union.start && start < union.end)
       union.sketch = this.lane.aggregator.add(union.sketch, event);
@@ -105,8 +82,8 @@ class SketchSeries<T> extends Series<T> {
     return aggregator.result(aggregator.merge(edges, this.#union.sketch));
   }
 
-  protected override free(start: number, sketch: unknown): void {
-    super.free(start, sketch);
+  override free(start: number): void {
+    super.free(start);
     if (this.#union && start >= this.#union.start) this.#union = undefined;
   }
 }
@@ -118,28 +95,30 @@ const SUM: Merger<number> = { create: () => 0, merge: (a, b) => a + b };
  * A thing counts for one span from each bucket that has it. Each stretch of time in which it counts is noted as
  * +1 at the start and -1 at the end, so the count at any time is the sum of the steps up to then.
  */
-class DistinctSeries<T> extends Series<T> {
+class DistinctSeries implements Series<unknown> {
+  readonly #span: number;
   readonly #sightings = new Map<KeyId, Tree<undefined>>();
   #steps: Tree<number>;
 
-  override restore(start: number, ids: KeyId[]): void {
-    super.restore(start, ids);
+  constructor(span: number) {
+    this.#span = span;
+  }
+
+  restore(start: number, ids: KeyId[]): void {
     for (const id of ids) this.#sight(id, start);
   }
 
-  override add(start: number, event: T): void {
-    const ids = this.rowAt(start).value as KeyId[];
-    const known = ids.length;
-    super.add(start, event);
-    if (ids.length > known) this.#sight(ids[known] as KeyId, start);
+  add(start: number, ids: KeyId[]): void {
+    // If the event's thing is new to the bucket, it is the last.
+    const id = ids.at(-1) as KeyId;
+    if (lastUpTo(this.#sightings.get(id), start)?.start !== start) this.#sight(id, start);
   }
 
-  override read(time: number): number {
+  read(time: number): number {
     return fold(this.#steps, -Infinity, time, SUM, 0);
   }
 
-  protected override free(start: number, ids: KeyId[]): void {
-    super.free(start, ids);
+  free(start: number, ids: KeyId[]): void {
     for (const id of ids) {
       const others = removeFirst(this.#sightings.get(id));
       this.#cover(start, others, -1);
@@ -158,7 +137,7 @@ class DistinctSeries<T> extends Series<T> {
 
   /** Adds or removes the time that a sighting covers and the other sightings of the same thing do not. */
   #cover(start: number, others: Tree<undefined>, sign: 1 | -1): void {
-    const { span } = this.lane;
+    const span = this.#span;
     const from = Math.max(start, (lastUpTo(others, start)?.start ?? -Infinity) + span);
     const to = Math.min(start + span, firstAfter(others, start)?.start ?? Infinity);
     if (from >= to) return;

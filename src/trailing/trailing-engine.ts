@@ -1,10 +1,9 @@
 import { show, TidemarkError } from '../common/errors.js';
-import { type Key, type Keyed, type KeyId, keyId } from '../common/keys.js';
-import { traitsOf } from '../core/aggregators/aggregator.js';
+import type { Key, Keyed } from '../common/keys.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
-import { alignDown } from '../window/assigners/tumbling.js';
-import type { Lane, Plan } from './lanes.js';
-import { type BucketKey, createSeries, type Series } from './series.js';
+import { hasClosed } from '../window/boundaries.js';
+import { LaneState } from './lane-state.js';
+import { bucketOf, isExpired, type Lane, type Plan } from './lanes.js';
 
 /** An event with its metrics. */
 export interface TrailingResult<K, T, V> extends Keyed<K, V> {
@@ -21,47 +20,31 @@ export function openTrailing<K extends Key, T, V>(
   onLate: ((event: Keyed<K, T>) => void) | undefined,
 ): Engine<Keyed<K, T>> {
   const { state, out } = context;
-  const stored = lanes.map((lane) => ({
-    lane,
-    table: state.table<BucketKey, unknown>(lane.table, traitsOf(lane.aggregator).lists ?? false),
-  }));
+  const stored = lanes.map((lane) => new LaneState(lane, state, expireBy));
   const time = state.cell('time', { newest: -Infinity });
   // A key's timer is at its next bucket's expiry. It also wakes a clock-driven input, which keeps `get` current.
   const timers = context.timers<Key>('expiry', 'event', expire);
-  const byKey = new Map<KeyId, Series<T>[]>();
 
-  stored.forEach(({ table }, index) => {
-    for (const { key, value } of table.rows()) seriesOf(key[0])[index]?.restore(key[1], value);
-  });
-
-  function seriesOf(key: Key): Series<T>[] {
-    const id = keyId(key);
-    let all = byKey.get(id);
-    if (!all) byKey.set(id, (all = stored.map(({ lane, table }) => createSeries(key, lane, table))));
-    return all;
+  function expireBy(key: Key, due: number): void {
+    if (due < (timers.get(key) ?? Infinity)) timers.set(key, due);
   }
 
   function expire(key: Key): void {
     // A flush ends time without making anything old, so the final values can still be read.
     if (context.watermark === Infinity) return;
     let due = Infinity;
-    for (const series of seriesOf(key)) due = Math.min(due, series.expire(context.watermark));
+    for (const buckets of stored) due = Math.min(due, buckets.expire(key, context.watermark));
     if (due < Infinity) timers.set(key, due);
-    else byKey.delete(keyId(key));
   }
 
   function answer(key: K, event: T, timestamp: number): V {
-    let due = Infinity;
-    const results = seriesOf(key).map((series) => {
-      const { lane } = series;
-      const last = lastMoment(lane, timestamp);
+    const results = stored.map((buckets) => {
+      const { lane } = buckets;
+      const start = bucketOf(lane, timestamp);
       // So far behind that this lane has nothing else left from its span, and no use for it.
-      if (last <= context.watermark) return resultOfOne(lane, event);
-      due = Math.min(due, last);
-      series.add(alignDown(timestamp, lane.resolution, 0), event);
-      return series.read(timestamp);
+      if (isExpired(lane, start, context.watermark)) return resultOfOne(lane, event);
+      return buckets.answer(key, start, event, timestamp);
     });
-    if (due < (timers.get(key) ?? Infinity)) timers.set(key, due);
     return read(results) as V;
   }
 
@@ -73,8 +56,8 @@ export function openTrailing<K extends Key, T, V>(
         const cure = 'Give it a time with withWatermark or withProcessingTime.';
         throw new TidemarkError('INVALID_TIMESTAMP', `${context.label}: ${problem} ${cure}`);
       }
-      if (timestamp <= context.watermark) {
-        if (lanes.every((lane) => lastMoment(lane, timestamp) <= context.watermark))
+      if (hasClosed(timestamp, context.watermark)) {
+        if (lanes.every((lane) => isExpired(lane, bucketOf(lane, timestamp), context.watermark)))
           return context.late(keyed, onLate);
         context.warn('behind', BEHIND);
       }
@@ -87,16 +70,25 @@ export function openTrailing<K extends Key, T, V>(
     get(key) {
       const { watermark } = context;
       const now = Math.max(time.value.newest, watermark < Infinity ? watermark + 1 : -Infinity);
-      const all = byKey.get(keyId(key));
-      return all && read(all.map((series) => series.read(now)));
+      const isKnown = stored.some(({ byKey }) => byKey.count(key) > 0);
+      return isKnown ? read(stored.map((buckets) => buckets.read(key, now))) : undefined;
     },
-    countKeys: () => byKey.size,
+    rewind() {
+      time.value.newest = -Infinity;
+      time.touch();
+    },
+    // A flush leaves the buckets without their timers.
+    countKeys: () => Math.max(timers.size, ...stored.map(({ byKey }) => byKey.size)),
+    *keys() {
+      for (const { byKey } of stored) yield* byKey.keys();
+      // A timer outlives the buckets of a metric that a release has removed.
+      for (const { key } of state.table('expiry').rows()) yield key;
+    },
+    forget(key) {
+      for (const buckets of stored) buckets.expire(key, Infinity);
+      timers.delete(key);
+    },
   };
-}
-
-/** The last time at which an event with this timestamp counts. */
-function lastMoment<T>(lane: Lane<T>, timestamp: number): number {
-  return alignDown(timestamp, lane.resolution, 0) + lane.span - 1;
 }
 
 function resultOfOne<T>({ aggregator }: Lane<T>, event: T): unknown {

@@ -22,6 +22,7 @@ import {
 } from 'tidemark';
 import { checkRecovery, record, testInput } from 'tidemark/testing';
 import { expect, it, vi } from 'vitest';
+import { strict } from '../../test/support/strict-backend.js';
 import { histories, METRICS, model, play } from '../../test/support/trailing.js';
 
 const HOUR = 3_600_000;
@@ -152,7 +153,8 @@ it('lets job.get follow the clock on processing time', async () => {
   await job.close();
 });
 
-it('writes only the bucket that changed, and of a set only its new member', async () => {
+// Only the heap backend knows a list by its identity, and so which of its items are new.
+it.skipIf(strict.isOn)('writes only the bucket that changed, and of a set only its new member', async () => {
   const { job, push, status } = await start({
     total: { span: 1000, of: sum(({ n }) => n) },
     things: { span: 1000, resolution: 1000, of: distinctCount(({ n }) => n) },
@@ -199,4 +201,25 @@ it("passes each bucket of each metric through the job's migrate", async () => {
   const { job } = await start(metrics, { store, version: 2, migrate });
   expect(job.get('recent', 'a')).toEqual({ n: 2, spend: 500 });
   await job.close();
+});
+
+it.runIf(strict.isOn)('reads as much to restart and answer an event with 300 keys as with 3', async () => {
+  const metrics = METRICS([
+    { span: 100, resolution: 1 },
+    { span: 100, resolution: 10 },
+  ]);
+  async function readsWith(keys) {
+    const store = memoryStore();
+    const first = await start(metrics, { store });
+    for (let key = 0; key < keys; key++) first.push(key, 5);
+    await first.job.close();
+
+    const before = strict.reads;
+    const { job, output, push, status } = await start(metrics, { store });
+    push(1, 6);
+    expect([output.values[0].value.count, (await status()).operators.recent.keys]).toEqual([2, keys]);
+    await job.close();
+    return strict.reads - before;
+  }
+  expect(await readsWith(300)).toBe(await readsWith(3));
 });

@@ -2,12 +2,10 @@ import type { OperatorFunction } from 'rxjs';
 import type { Key, Keyed } from '../common/keys.js';
 import { checkCallbacks } from '../common/options.js';
 import type { Given } from '../common/types.js';
-import { traitsOf } from '../core/aggregators/aggregator.js';
-import type { StateOptions, Upgrade } from '../core/runtime/engine.js';
+import type { StateOptions } from '../core/runtime/engine.js';
 import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
-import type { Tables } from '../state/backend.js';
-import { type Lane, planLanes, type TrailingMetric } from './lanes.js';
-import type { BucketKey } from './series.js';
+import { adaptLanes, describeLanes, migrateLanes } from './adapt.js';
+import { planLanes, type TrailingMetric } from './lanes.js';
 import { openTrailing, type TrailingResult } from './trailing-engine.js';
 
 export type { TrailingMetric, TrailingResult };
@@ -52,25 +50,11 @@ export function trailing<K extends Key, T, V extends object, A = unknown>(
   return stateful<Keyed<K, T>, TrailingResult<K, T, V>>({
     name,
     options,
-    kind: `${name} ${lanes.map(describe).join('; ')}`,
-    shape: lanes.flatMap(({ members }) => members.map(({ of }) => traitsOf(of).shape)).join(', '),
+    ...describeLanes(lanes),
     keyed: true,
     needsTime: true,
-    migrate: (state, upgrade) => lanes.forEach((lane) => migrate(lane, state, upgrade)),
+    migrate: migrateLanes(lanes),
+    adapt: adaptLanes(lanes),
     open: (context) => openTrailing(context, plan, onLate),
-  });
-}
-
-function describe<T>({ table, isShared, members }: Lane<T>): string {
-  return isShared ? `${table}: ${members.map(({ path }) => JSON.stringify(path)).join(', ')}` : table;
-}
-
-function migrate<T>({ table, isShared, members }: Lane<T>, state: Tables, upgrade: Upgrade): void {
-  state.table<BucketKey, unknown>(table).map((stored, [key]) => {
-    const all = isShared ? (stored as unknown[]) : [stored];
-    const upgraded = members.map(({ path }, slot) =>
-      upgrade(all[slot], `accumulator ${path.join('.')}`, key),
-    );
-    return isShared ? upgraded : upgraded[0];
   });
 }

@@ -1,5 +1,6 @@
 // A radix tree over whole milliseconds. Its shape depends only on the times in it, never on their order of arrival,
 // so a tree rebuilt after a restore adds the same floating-point numbers in the same order.
+import type { Row } from '../state/backend.js';
 
 /** A value at a time. */
 export interface Leaf<V> {
@@ -83,15 +84,50 @@ function mergedOf<V>(node: Node<V>, merger: Merger<V>): V {
   ));
 }
 
+/**
+ * What `fold` gives for a tree of these buckets, by the same merges, with no tree.
+ * They are in order, and all in `(after, upTo]`.
+ */
+export function foldList<V>(
+  buckets: readonly Row<readonly [unknown, start: number], V>[],
+  after: number,
+  upTo: number,
+  merger: Merger<V>,
+): V {
+  const startAt = (index: number): number => buckets[index]?.key[1] as number;
+
+  function foldBetween(first: number, last: number, total: V): V {
+    if (first === last) return merger.merge(total, buckets[first]?.value as V);
+    const half = halfLength(startAt(first), startAt(last));
+    const middle = middleOf(startAt(last), half);
+    let split = last;
+    while (startAt(split - 1) >= middle) split--;
+    const isWhole = middle - half > after && middle + half <= upTo;
+    const merged = foldBetween(split, last, foldBetween(first, split - 1, isWhole ? merger.create() : total));
+    return isWhole ? merger.merge(total, merged) : merged;
+  }
+
+  return buckets.length > 0 ? foldBetween(0, buckets.length - 1, merger.create()) : merger.create();
+}
+
 /** The smallest branch that holds two nodes which do not overlap. */
 function join<V>(a: Node<V>, b: Node<V>): Branch<V> {
   const early = a.start < b.start ? a : b;
   const late = early === a ? b : a;
-  // No aligned range has times on both sides of zero.
-  if (early.start < 0 && late.start >= 0)
-    return { start: -Infinity, middle: 0, end: Infinity, early, late, merged: undefined };
-  let length = 2;
-  while (Math.floor(early.start / length) !== Math.floor(late.start / length)) length *= 2;
-  const start = Math.floor(early.start / length) * length;
-  return { start, middle: start + length / 2, end: start + length, early, late, merged: undefined };
+  const half = halfLength(early.start, late.start);
+  const middle = middleOf(late.start, half);
+  return { start: middle - half, middle, end: middle + half, early, late, merged: undefined };
 }
+
+/** Half the length of the smallest branch that holds two times: the highest bit in which they differ. */
+function halfLength(early: number, late: number): number {
+  // No aligned range has times on both sides of zero.
+  if (early < 0 && late >= 0) return Infinity;
+  const high = Math.floor(early / 2 ** 32) ^ Math.floor(late / 2 ** 32);
+  return high === 0 ? highestBit(early ^ late) : highestBit(high) * 2 ** 32;
+}
+
+const highestBit = (bits: number): number => 0x8000_0000 >>> Math.clz32(bits);
+
+const middleOf = (late: number, half: number): number =>
+  half === Infinity ? 0 : Math.floor(late / half) * half;

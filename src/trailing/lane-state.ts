@@ -1,0 +1,95 @@
+import { type Key, keyId } from '../common/keys.js';
+import { traitsOf } from '../core/aggregators/aggregator.js';
+import type { Cache, Index, Row, Table, Tables } from '../state/backend.js';
+import { isExpired, type Lane, lastMoment } from './lanes.js';
+import { createSeries, type Series } from './series.js';
+import { foldList } from './tree.js';
+
+export type BucketKey = readonly [key: Key, start: number];
+
+type Bucket = Row<BucketKey, unknown>;
+
+/** Merging this many buckets for each event takes about as long as keeping a tree of them, and takes no memory. */
+const FEW = 16;
+
+/** The buckets of one lane, for all keys. Only a key with many buckets, or with large ones, has a `Series` too. */
+export class LaneState<T> {
+  readonly lane: Lane<T>;
+  readonly byKey: Index<Key, Bucket>;
+  readonly #table: Table<BucketKey>;
+  readonly #series: Cache<Series<T>>;
+  /** How many buckets a read may merge one by one. */
+  readonly #few: number;
+  readonly #onOldest: (key: Key, expiry: number) => void;
+
+  /** `onOldest` hears of each new bucket that may be its key's first to expire. */
+  constructor(lane: Lane<T>, state: Tables, onOldest: (key: Key, expiry: number) => void) {
+    const { lists = false, isSet, isSketch } = traitsOf(lane.aggregator);
+    this.lane = lane;
+    this.#onOldest = onOldest;
+    this.#table = state.table(lane.table, lists);
+    this.byKey = this.#table.index(
+      'key',
+      (_, [key]) => key,
+      (_, [, start]) => start,
+    );
+    this.#series = state.cache();
+    this.#few = isSet || isSketch ? 0 : FEW;
+  }
+
+  /** Adds an event to the bucket at `start`, and reads the key at the event's time. */
+  answer(key: Key, start: number, event: T, timestamp: number): unknown {
+    const series = this.#series.get(keyId(key));
+    if (series) {
+      series.add(start, this.#add(key, start, event, this.byKey.last(key, start)).value, event);
+      return series.read(timestamp);
+    }
+    const buckets = this.#counted(key, timestamp);
+    const last = buckets.at(-1);
+    const own = this.#add(key, start, event, last);
+    if (own !== last) buckets.push(own);
+    return this.#resultOf(buckets, key, timestamp);
+  }
+
+  read(key: Key, time: number): unknown {
+    const series = this.#series.get(keyId(key));
+    return series ? series.read(time) : this.#resultOf(this.#counted(key, time), key, time);
+  }
+
+  /** Frees a key's expired buckets. Returns the watermark that frees the next. */
+  expire(key: Key, watermark: number): number {
+    const series = this.#series.get(keyId(key));
+    for (let oldest; (oldest = this.byKey.first(key));) {
+      const start = oldest.key[1];
+      if (!isExpired(this.lane, start, watermark)) return lastMoment(this.lane, start);
+      series?.free(start, oldest.value);
+      this.#table.delete(oldest.key);
+    }
+    if (series) this.#series.delete(keyId(key));
+    return Infinity;
+  }
+
+  #counted(key: Key, time: number): Bucket[] {
+    return this.byKey.range(key, Math.floor(time) - this.lane.span + 1, time);
+  }
+
+  /** `last` is the key's latest bucket up to `start`, unless that is too old to count. */
+  #add(key: Key, start: number, event: T, last: Bucket | undefined): Bucket {
+    const { aggregator } = this.lane;
+    if (!last) this.#onOldest(key, lastMoment(this.lane, start));
+    if (last?.key[1] !== start)
+      return this.#table.insert([key, start], aggregator.add(aggregator.create(), event));
+    this.#table.update(last, aggregator.add(last.value, event));
+    return last;
+  }
+
+  #resultOf(counted: Bucket[], key: Key, time: number): unknown {
+    const { aggregator, span } = this.lane;
+    if (counted.length <= this.#few)
+      return aggregator.result(foldList(counted, time - span, time, aggregator));
+    const series = createSeries(this.lane);
+    for (const bucket of this.byKey.range(key)) series.restore(bucket.key[1], bucket.value);
+    this.#series.set(keyId(key), series);
+    return series.read(time);
+  }
+}
