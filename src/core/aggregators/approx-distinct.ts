@@ -4,7 +4,7 @@ import type { Key, KeyId } from '../../common/keys.js';
 import { countBefore, isBelow } from '../../common/search.js';
 import { type Aggregator, builtIn } from './aggregator.js';
 import { identity } from './identity.js';
-import { errorOf, unite } from './sketch.js';
+import { errorOf, isRising, unite } from './sketch.js';
 
 /** Sorted tokens while there are few, which is smaller and all but exact. */
 type Sketch = number[] | Registers;
@@ -19,6 +19,10 @@ interface Registers {
 
 /** A token is 24 bits of one hash, which choose a slot, above a rank: 1 + the leading zeros of another hash. */
 const RANK_BITS = 6;
+const HIGHEST_RANK = 33;
+
+/** The code of the character `'0'`. */
+const ZERO = 48;
 
 /**
  * Estimates the number of different things that the selector gives, which are compared as keys are.
@@ -88,8 +92,14 @@ function merge(a: Sketch, b: Sketch, slots: number): Sketch {
 /** Turns tokens into registers once those are smaller, or once inserting a token would move too many. */
 function fit(tokens: number[], slots: number): Sketch {
   if (tokens.length <= Math.min(slots / 8, 4096)) return tokens;
-  return tokens.reduce(record, { ranks: new Uint8Array(slots), empty: slots, weight: 0 });
+  return tokens.reduce(record, emptyRegisters(slots));
 }
+
+const emptyRegisters = (slots: number): Registers => ({
+  ranks: new Uint8Array(slots),
+  empty: slots,
+  weight: 0,
+});
 
 function record(registers: Registers, token: number): Registers {
   const slot = (token >> RANK_BITS) & (registers.ranks.length - 1);
@@ -117,4 +127,24 @@ function estimate({ ranks, empty, weight }: Registers): number {
   let emptyWeight = share;
   for (let factor = 1; share > 1e-9; factor *= 2) emptyWeight += factor * (share *= share);
   return Math.round((slots * slots) / (2 * Math.LN2 * (slots * emptyWeight + weight)));
+}
+
+/** Tokens as they are, and registers as text: a character for each, `'0'` for the rank 0 and upwards from there. */
+export function distinctToJson(sketch: Sketch): number[] | string {
+  if (Array.isArray(sketch)) return [...sketch];
+  return Array.from(sketch.ranks, (rank) => String.fromCharCode(ZERO + rank)).join('');
+}
+
+export function distinctFromJson(data: unknown, slots: number): Sketch | undefined {
+  const isRank = (rank: number): boolean => rank >= 1 && rank <= HIGHEST_RANK;
+  if (isRising(data, 0, 2 ** (24 + RANK_BITS) - 1))
+    return data.every((token) => isRank(token % (1 << RANK_BITS))) ? fit(data, slots) : undefined;
+  if (typeof data !== 'string' || data.length !== slots) return undefined;
+  const registers = emptyRegisters(slots);
+  for (let slot = 0; slot < slots; slot++) {
+    const rank = data.charCodeAt(slot) - ZERO;
+    if (isRank(rank)) raise(registers, slot, rank);
+    else if (rank !== 0) return undefined;
+  }
+  return registers;
 }

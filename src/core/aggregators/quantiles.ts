@@ -4,7 +4,7 @@ import { check } from '../../common/options.js';
 import { countBefore, isBelow } from '../../common/search.js';
 import { type Aggregator, builtIn } from './aggregator.js';
 import { numeric } from './aggregators.js';
-import { errorOf, unite } from './sketch.js';
+import { errorOf, isRising, unite } from './sketch.js';
 
 interface Histogram {
   /** The bins in use, in the order of their values: negative for negative numbers, and 0 for zero. */
@@ -17,6 +17,9 @@ interface Histogram {
 
 /** Below the logarithm of the least positive number, so that counting from here gives it a positive bin. */
 const LEAST_LOG = -745;
+
+/** Half a bin is a factor of e^(error - error²), which is far enough below 1 + error to absorb rounding. */
+const widthOf = (error: number): number => 2 * error * (1 - error);
 
 /**
  * Estimates a quantile for each rank from 0 to 1: of `n` numbers in order, the one at place `ceil(rank * n)`.
@@ -44,8 +47,7 @@ export function quantiles<T>(
   const ok = wanted.length > 0 && wanted.every((rank) => typeof rank === 'number' && rank >= 0 && rank <= 1);
   check(ok, name, 'ranks', 'an array of fractions from 0 to 1, such as [0.5, 0.95]', ranks);
   const error = errorOf(name, options, 0.01);
-  // Half a bin is a factor of e^(error - error²), which is far enough below 1 + error to absorb rounding.
-  const width = 2 * error * (1 - error);
+  const width = widthOf(error);
   const binOf = (number: number): number =>
     number === 0 ? 0 : Math.sign(number) * Math.ceil((Math.log(Math.abs(number)) - LEAST_LOG) / width);
   const middleOf = (bin: number): number =>
@@ -109,4 +111,20 @@ function binAt({ bins, counts, total }: Histogram, place: number): number {
   let ahead = step > 0 ? place : total + 1 - place;
   while ((ahead -= counts[index] as number) > 0) index += step;
   return bins[index] as number;
+}
+
+/** JSON has no infinities, so an empty histogram goes without its extremes. */
+export function histogramToJson({ bins, counts, total, min, max }: Histogram): Partial<Histogram> {
+  return { bins: [...bins], counts: [...counts], ...(total > 0 && { min, max }) };
+}
+
+export function histogramFromJson(data: unknown, error: number): Histogram | undefined {
+  const { bins, counts, min = Infinity, max = -Infinity } = (data ?? {}) as Partial<Histogram>;
+  const highest = Math.ceil((Math.log(Number.MAX_VALUE) - LEAST_LOG) / widthOf(error));
+  if (!isRising(bins, -highest, highest) || !Array.isArray(counts) || counts.length !== bins.length)
+    return undefined;
+  const total = counts.reduce((all, count) => all + (Number.isInteger(count) && count > 0 ? count : NaN), 0);
+  if (total === 0) return { bins, counts, total, min: Infinity, max: -Infinity };
+  const isSound = Number.isSafeInteger(total) && Number.isFinite(min) && Number.isFinite(max) && min <= max;
+  return isSound ? { bins, counts, total, min, max } : undefined;
 }

@@ -20,3 +20,14 @@ export function unite(a: readonly number[], b: readonly number[]): number[] {
   while (next < a.length) all.push(a[next++] as number);
   return all;
 }
+
+/** Whether it is a list of whole numbers from `least` to `most`, in order and without repeats. */
+export function isRising(list: unknown, least: number, most: number): list is number[] {
+  if (!Array.isArray(list)) return false;
+  let last = least - 1;
+  for (const number of list as number[]) {
+    if (!Number.isInteger(number) || number <= last) return false;
+    last = number;
+  }
+  return last <= most;
+}
