@@ -9,7 +9,9 @@ import {
   checkName,
   checkOptions,
 } from '../common/options.js';
+import type { Checkpoints } from '../state/checkpoint/checkpoints.js';
 import { type ClassCodec, Codec } from '../state/checkpoint/codec.js';
+import { logCheckpoints } from '../state/checkpoint/log-checkpoints.js';
 import type { Store } from '../state/stores/store.js';
 
 /** What `migrate` is told about a stored value. */
@@ -18,7 +20,7 @@ export interface Migration {
   from: number;
   /** The operator that holds it, or for an event in the inbox, its source. */
   id: string;
-  /** What it is, as `'accumulator'`, `'event'`, `'row'` or the name of a state. docs/state.md lists them. */
+  /** What it is, as `'accumulator'`, `'event'`, `'row'` or the name of a state. docs/releases.md lists them. */
   part: string;
   key: Key | undefined;
 }
@@ -57,6 +59,8 @@ export interface Settings {
   readonly version: number;
   readonly migrate: ((value: unknown, context: Migration) => unknown) | undefined;
   readonly codec: Codec;
+  /** The state backend. It touches no storage yet. */
+  checkpointsOf(name: string): Checkpoints;
 }
 
 export function toSettings(name: string, options: JobOptions): Settings {
@@ -76,6 +80,7 @@ export function toSettings(name: string, options: JobOptions): Settings {
     check(isCodec, where, `codec.${tag}`, 'an object with type, encode and decode', entry);
   }
   const checkpointEvery = toMillisOrNever(where, 'checkpointEvery', options.checkpointEvery ?? '1s');
+  const classes = new Codec(codec);
   return {
     name,
     store,
@@ -83,17 +88,7 @@ export function toSettings(name: string, options: JobOptions): Settings {
     isShared: tabs === 'shared',
     version,
     migrate,
-    codec: new Codec(codec),
+    codec: classes,
+    checkpointsOf: (stored) => logCheckpoints(store, stored, classes),
   };
-}
-
-export function checkSourceOptions(
-  where: string,
-  id: string,
-  options: SourceOptions,
-  more: string[] = [],
-): void {
-  checkName(where, 'id', id);
-  checkOptions(where, options, ['onEnd', ...more]);
-  checkChoice(where, 'onEnd', options.onEnd, ['keep', 'flush']);
 }

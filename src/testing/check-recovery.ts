@@ -40,7 +40,7 @@ export async function checkRecovery<T, R, Classes>(
     const output = record(pipeline(source$, job));
     // What comes before the job has started, as from `startWith`, depends on no state.
     output.values.length = 0;
-    const views = [...topology.hosts.values()].flatMap(({ definition, out }) =>
+    const views = [...topology.operators.values()].flatMap(({ definition, out }) =>
       definition.isView ? gate(out) : [],
     );
     const settle = async (): Promise<R[]> => {

@@ -1,6 +1,6 @@
 import type { Observable, Observer, Subscriber } from 'rxjs';
 import type { Job } from '../job/job.js';
-import type { Replayed } from '../job/source/replayable-source.js';
+import type { Replayed } from '../job/source/replay.js';
 import type { Globals, Seeders } from './playwright-page.js';
 
 /**
@@ -48,8 +48,8 @@ export function installSeeder([name, snapshot, seedId]: [string, string, string]
     job.replayable = <T, Offset>(...[id, replay, options]: Parameters<typeof replayable<T, Offset>>) =>
       replayable<T, Offset>(
         id,
-        (after) => {
-          const items = replay(after);
+        (after, context) => {
+          const items = replay(after, context);
           if (isOver) return items;
           if ('subscribe' in items) return holdBack(items, start);
           return (async function* (): AsyncIterable<Replayed<T, Offset>> {

@@ -38,7 +38,9 @@ export function record<T>(source: Observable<T>): Recording<T> {
       recording.events.push({ value, timestamp: timestamp > -Infinity ? timestamp : undefined });
     },
     watermark(time) {
-      if (time > watermark && !subscription.closed) recording.watermarks.push((watermark = time));
+      if (time > watermark && !subscription.closed) recording.watermarks.push(time);
+      // It falls when event time starts again.
+      if (time > -Infinity) watermark = time;
     },
     idle: (isIdle) => (recording.idle = isIdle),
     end(flush) {

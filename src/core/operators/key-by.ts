@@ -1,4 +1,5 @@
 import type { OperatorFunction } from 'rxjs';
+import { show } from '../../common/errors.js';
 import { invalidKey, isKey, type Key, type Keyed } from '../../common/keys.js';
 import { checkFunction } from '../../common/options.js';
 import { Relay, type Sink } from '../runtime/channel.js';
@@ -27,6 +28,7 @@ export function keyBy<T, const K extends Key>(selector: (event: T) => K): Operat
 class KeyBy<T, K> extends Relay<T, Keyed<K, T>> {
   readonly #selector: (event: T) => K;
   readonly #job: JobLink | undefined;
+  #hasWarned = false;
 
   constructor(out: Sink<Keyed<K, T>>, selector: (event: T) => K, job: JobLink | undefined) {
     super(out);
@@ -38,18 +40,30 @@ class KeyBy<T, K> extends Relay<T, Keyed<K, T>> {
     let key: K;
     try {
       key = this.#selector(value);
-      if (typeof key !== 'string') key = checked(key, value);
+      if (typeof key !== 'string') key = this.#checked(key, value);
     } catch (error) {
       this.#job?.fail(error);
       return this.out.error(error);
     }
     this.out.element({ key, value }, timestamp);
   }
+
+  #checked(key: K, event: T): K {
+    if (!isKey(key)) throw invalidKey('keyBy', key, event);
+    if (!this.#hasWarned && isImprecise(key)) {
+      this.#hasWarned = true;
+      console.warn(
+        `Tidemark: keyBy: the key ${show(key)} is above 2^53, where different ids become one number. ` +
+          "Use a string or a bigint, as ndjsonFile's bigints option gives.",
+      );
+    }
+    return copyOf(key) as K;
+  }
 }
 
-function checked<K>(key: K, event: unknown): K {
-  if (!isKey(key)) throw invalidKey('keyBy', key, event);
-  return copyOf(key) as K;
+function isImprecise(key: Key): boolean {
+  if (typeof key !== 'number') return Array.isArray(key) && key.some(isImprecise);
+  return Math.abs(key) > Number.MAX_SAFE_INTEGER && Number.isFinite(key);
 }
 
 /** State holds on to a key, and the selector may have given an array that is changed or used again later. */

@@ -95,7 +95,7 @@ export interface Engine<T> {
   /** The page may be about to go for good: emits now the early results that wait for the clock. */
   hasten?(): void;
   /** Whether it has so much work waiting that the job should stop pulling from this replayable source. */
-  isBusy?(sourceId?: string): boolean;
+  isBusy?(sourceId: string): boolean;
   /** For `job.drain()`. The result says whether any of the work that it has now is still to be done. */
   pending?(): () => boolean;
   /** Lets go of anything but its alarms and timers, which are stopped for it. */

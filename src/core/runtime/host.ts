@@ -6,6 +6,7 @@ import { EngineContext } from './context.js';
 import type { Definition, Engine } from './engine.js';
 import type { StreamLineage } from './job-link.js';
 import type { Mailbox } from './mailbox.js';
+import type { Note } from './note.js';
 
 export const LOST_CURES =
   'Values lose their time and their job through delay, promises, startWith, a catchError fallback, merge, groupBy ' +
@@ -103,7 +104,13 @@ export class Host<T, R> implements Sink<T> {
     }
   }
 
+  note(note: Note): void {
+    this.context?.guard(() => this.#running.note?.(note));
+  }
+
   watermark(time: number): void {
+    const { context } = this;
+    if (!this.#givesTime && context && time < context.watermark) context.rewind(time, this.lineage.maxAhead);
     if (!this.#givesTime || time === Infinity) this.raise(time);
   }
 

@@ -31,7 +31,8 @@ export interface Operator {
   readonly label: string;
   readonly definition: Definition<never, unknown>;
   readonly lineage: StreamLineage;
-  readonly out: Sink<never>;
+  /** `current` is the value that it is emitting, if any. */
+  readonly out: Sink<never> & { readonly current?: unknown };
   engine: Engine<never> | undefined;
   readonly context: EngineContext<unknown> | undefined;
   open(state: Tables): void;
@@ -47,13 +48,25 @@ export interface JobLink {
   readonly restartGroup: Reconnections;
   /** Makes one connection serve every subscriber. A view also shows its last value to newcomers and other tabs. */
   share<T>(connect: Connect<T>, viewId?: string): Connect<T>;
-  /** Opens the host on its stored state, once that is restored. Returns the way to leave, unless it is refused. */
-  join(host: Operator): (() => void) | undefined;
+  /** Opens the operator on its stored state, once that is restored. Returns the way to leave, unless it is refused. */
+  join(operator: Operator): (() => void) | undefined;
+  /** Where an operator's state is stored. Gives `undefined` if it lacks the id that it needs. */
+  namespaceOf(operator: Pick<Operator, 'definition' | 'lineage'>): string | undefined;
+  /** Has the leading tab call `refresh` on this view's engine, in a turn. */
+  refresh(viewId: string): void;
   /** Stops the job, whose state may be half changed. */
   fail(error: unknown): void;
+}
+
+/** A job's source, and whether it has read its backlog. A live one has none. */
+export interface JobOrigin extends Origin {
+  isCaughtUp(): boolean;
+  /** Calls back in the turn in which it catches up, until the returned function is called. */
+  onCaughtUp(listener: () => void): () => void;
 }
 
 /** A stream's lineage, and the job that it belongs to. */
 export interface StreamLineage extends Lineage {
   readonly job?: JobLink | undefined;
+  readonly origins: readonly JobOrigin[];
 }

@@ -5,14 +5,15 @@ import { HeapTables } from '../../state/heap/tables.js';
 import type { Connect } from '../runtime/channel.js';
 import type { Definition, StateOptions } from '../runtime/engine.js';
 import { Host, LOST_CURES } from '../runtime/host.js';
-import type { Lineage } from '../runtime/lineage.js';
+import type { StreamLineage } from '../runtime/job-link.js';
 import { Stream, toStream } from './stream.js';
 
-/** Checks `id` and `onGap`, and that there is no other option but those in `known`. Call it before reading any. */
+/** Checks the `StateOptions`, and that there is no other option but those in `known`. Call it before reading any. */
 export function checkStateOptions(where: string, options: StateOptions, known: readonly string[] = []): void {
-  checkOptions(where, options, [...known, 'id', 'onGap']);
+  checkOptions(where, options, [...known, 'id', 'onGap', 'onMismatch']);
   if (options.id !== undefined) checkName(where, 'id', options.id);
   checkChoice(where, 'onGap', options.onGap, ['error', 'skip']);
+  checkChoice(where, 'onMismatch', options.onMismatch, ['error', 'reset']);
 }
 
 /**
@@ -21,7 +22,7 @@ export function checkStateOptions(where: string, options: StateOptions, known: r
  * Pass a function where the definition depends on the input, as on whether that has timestamps.
  */
 export function stateful<T, R>(
-  define: Definition<T, R> | ((input: Lineage) => Definition<T, R>),
+  define: Definition<T, R> | ((input: StreamLineage) => Definition<T, R>),
 ): OperatorFunction<T, R> {
   return (source) => {
     const input = toStream('pipe', source);
@@ -47,9 +48,15 @@ export function stateful<T, R>(
       input.connect(host, mailbox, scope);
     };
 
+    const parents = job ? [job.namespaceOf({ definition, lineage }) ?? ''] : [];
     const output = definition.givesTime
-      ? { job, origins: lineage.origins, timed: true, timeline: {} }
-      : { ...lineage, ...(definition.isEndless && { isEndless: true }) };
+      ? { job, origins: lineage.origins, parents, timed: true, timeline: {}, maxAhead: definition.maxAhead }
+      : {
+          ...lineage,
+          parents,
+          lateness: definition.lateness,
+          ...(definition.isEndless && { isEndless: true }),
+        };
     if (!job) return new Stream(output, connect);
     const join = job.share(connect, definition.isView ? id : undefined);
     return new Stream(output, (out, mailbox, scope) => {

@@ -1,63 +1,59 @@
+import { Backoff } from '../../common/backoff.js';
 import { Alarm } from '../../common/clock.js';
-import { TidemarkError } from '../../common/errors.js';
-import { inSlices } from '../../common/slices.js';
-import type { Mailbox } from '../../core/runtime/mailbox.js';
-import type { Cut } from '../../state/checkpoint/log.js';
-import { type Inbox, MAX_UNSAVED } from '../inbox/inbox.js';
-import type { StatusBoard } from '../lifecycle/status.js';
-import { storeFailure, type Tenure } from '../lifecycle/task.js';
-import type { Settings } from '../options.js';
-import type { Topology } from '../topology/topology.js';
+import { show, TidemarkError } from '../../common/errors.js';
+import { inSlices, nextTask } from '../../common/slices.js';
+import type { Checkpoint } from '../../state/checkpoint/checkpoints.js';
+import { MAX_UNSAVED } from '../inbox/inbox.js';
+import type { JobParts } from '../lifecycle/parts.js';
+import { isStale, isStoreFailure, storeFailure, type Task } from '../lifecycle/task.js';
+import { offsetsOf } from '../topology/namespaces.js';
 
-const LONGEST_RETRY = 30_000;
-
-/** What a checkpointer needs of its job. */
-export interface CheckpointedJob {
-  readonly mailbox: Mailbox;
-  readonly settings: Settings;
-  readonly topology: Topology;
-  readonly inbox: Inbox;
-  readonly status: StatusBoard;
-  readonly tenure: Tenure | undefined;
-  /** Takes a checkpoint that nobody awaits. */
-  save(): void;
-  fail(error: unknown): void;
+export interface SaveOptions {
+  /** Someone will rely on it, so with nothing to write it makes sure that the last one is still in the store. */
+  isAwaited?: boolean;
+  /** Called in the turn of the cut, before it. */
+  atCut?: () => void;
 }
 
 /** Decides when a checkpoint is due, and takes it. The job sees to it that only one is under way. */
 export class Checkpointer {
-  readonly #job: CheckpointedJob;
+  /** Resolves once the replayable sources have acknowledged the last checkpoint. */
+  acknowledged: Promise<unknown> | undefined;
+  readonly #job: JobParts;
   readonly #alarm: Alarm;
-  #failures = 0;
+  readonly #backoff: Backoff;
 
-  constructor(job: CheckpointedJob) {
+  constructor(job: JobParts) {
     this.#job = job;
     this.#alarm = new Alarm(job.mailbox.clock, () => job.save());
-  }
-
-  get isFailing(): boolean {
-    return this.#failures > 0;
+    this.#backoff = new Backoff(job.settings.checkpointEvery);
   }
 
   /** There is something to save. */
   schedule(): void {
-    if (this.#alarm.time === Infinity) this.#alarm.setDelay(this.#job.settings.checkpointEvery);
+    const { checkpointEvery } = this.#job.settings;
+    if (this.#alarm.time !== Infinity || checkpointEvery === Infinity) return;
+    this.#alarm.setDelay(checkpointEvery);
+    // A hidden tab's timers may wait for minutes, and the tab may be killed meanwhile.
+    if (globalThis.document?.visibilityState === 'hidden') void nextTask().then(() => this.#job.save());
   }
 
   cancel(): void {
     this.#alarm.set(Infinity);
   }
 
-  /** Reports a failure of the store, and plans a retry. Each waits twice as long as the one before. */
+  /** Reports a failure of the store, and plans a retry. */
   failed(error: unknown): void {
-    const { settings, status } = this.#job;
-    this.#alarm.setDelay(Math.min(settings.checkpointEvery * 2 ** this.#failures++, LONGEST_RETRY));
+    this.#alarm.setDelay(this.#backoff.next());
+    this.#job.lifecycle.send('degrade');
     this.noteOverflow('inbox');
-    status.report('store', error);
+    this.#job.status.report('store', error);
   }
 
+  /** Returns whether that takes an error off the status. */
   succeeded(): boolean {
-    this.#failures = 0;
+    this.#backoff.reset();
+    this.#job.lifecycle.send('recover');
     return this.#job.status.note('store');
   }
 
@@ -70,19 +66,49 @@ export class Checkpointer {
     );
   }
 
-  /**
-   * Cuts in a turn of its own, and holds back all further turns until the cut is encoded.
-   * Gives `undefined` if there is nothing to write, or the tenure has ended. State that cannot be stored fails the job.
-   */
-  async cut(tenure: Tenure, atCut?: () => void): Promise<Cut | undefined> {
+  /** Opens a task's store, and listens for news that its data may be gone. */
+  connect(task: Task): ReturnType<Task['connect']> {
+    const job = this.#job;
+    return task.connect((reason) => {
+      void job.serially(() => {
+        if (task !== job.task) return;
+        task.checkpoints.invalidate();
+        this.failed(storeFailure(job.settings, 'keep', reason));
+      });
+    });
+  }
+
+  /** Resolves to whether all is durable, which it is not if the job has let go of the task meanwhile. */
+  async save(task: Task, options: SaveOptions = {}): Promise<boolean> {
     const job = this.#job;
     try {
-      return await new Promise<Cut | undefined>((resolve) => {
+      // A job that has run in memory can go on as it is only if the store turns out to be empty.
+      if (!task.checkpoints.isOpen && !(await this.connect(task)).isEmpty)
+        return this.#rejoin(task, options, [...offsetsOf(task.state).keys()]);
+      return await this.#checkpoint(task, options);
+    } catch (error) {
+      const isOver = task.signal.aborted;
+      if (isStale(error) && isOver) return false;
+      if (isStale(error) && job.settings.store.spansTabs) return this.#rejoin(task, options);
+      if (!isOver && isStoreFailure(error)) this.failed(error);
+      else if (!isOver) job.fail(error);
+      throw error;
+    }
+  }
+
+  /**
+   * Encodes state in a turn of its own, and holds back all further turns until that is done.
+   * Gives `undefined` if the task has ended. State that cannot be stored fails the job.
+   */
+  async encode<R>(task: Task, steps: Generator<unknown, R>, atCut?: () => void): Promise<R | undefined> {
+    const job = this.#job;
+    try {
+      return await new Promise<R | undefined>((resolve) => {
         job.mailbox.take(() => {
-          if (tenure !== job.tenure) return resolve(undefined);
+          if (task.signal.aborted) return resolve(undefined);
           job.topology.recordPositions();
           atCut?.();
-          resolve(tenure === job.tenure ? inSlices(tenure.log.cut(), job.mailbox.hold()) : undefined);
+          resolve(task.signal.aborted ? undefined : inSlices(steps, job.mailbox.hold()));
         });
       });
     } catch (error) {
@@ -91,29 +117,68 @@ export class Checkpointer {
     }
   }
 
-  /** Resolves to whether all is durable, which it is not if the tenure has ended meanwhile. */
-  async checkpoint(tenure: Tenure, atCut?: () => void): Promise<boolean> {
-    const { inbox, status, mailbox } = this.#job;
+  async #checkpoint(task: Task, { isAwaited, atCut }: SaveOptions): Promise<boolean> {
+    const { inbox, status, mailbox, topology, settings } = this.#job;
+    const { checkpoints } = task;
     let settle: ((isDurable: boolean) => void) | undefined;
     let afterwards: (() => unknown)[] = [];
-    const cut = await this.cut(tenure, () => {
+    let offsets = task.committed;
+    const cut: Checkpoint | undefined = await this.encode(task, checkpoints.cut(), () => {
       atCut?.();
       this.cancel();
-      settle = inbox.cut(tenure.backlog);
-      afterwards = [...tenure.couriers.values(), tenure.backlog].map((part) => part.cut());
+      settle = inbox.cut(task.backlog);
+      offsets = offsetsOf(task.state);
+      afterwards = [...task.committers.values(), task.backlog].map((part) => part.cut());
     });
-    if (tenure !== this.#job.tenure || !tenure.stored) return false;
+    if (task.signal.aborted || !checkpoints.isOpen) return false;
     try {
-      if (cut) await tenure.log.commit(cut, tenure.stored);
+      if (cut) await cut.commit();
+      else if (isAwaited && !(await checkpoints.verify().then(() => true, rethrowIfStale))) {
+        checkpoints.invalidate();
+        return this.#checkpoint(task, {});
+      }
       settle?.(true);
       if (inbox.hasWaiting) await inbox.write();
     } catch (error) {
       settle?.(false);
-      throw storeFailure(this.#job.settings, 'save', error);
+      throw storeFailure(settings, 'save', error);
     }
-    await Promise.all(afterwards.map((task) => task()));
+    task.committed = offsets;
+    const acknowledgements = [...topology.readings].map(([id, reading]) => reading.commit(offsets.get(id)));
+    this.acknowledged = Promise.all([this.acknowledged, ...acknowledgements]).then(() => {});
+    await Promise.all(afterwards.map((step) => step()));
     if (cut) status.lastCheckpoint = { time: mailbox.clock.now(), bytes: cut.bytes };
-    if ([this.succeeded(), !inbox.overflow && status.note('inbox'), cut].some(Boolean)) status.announce();
+    const hasRecovered = this.succeeded();
+    const hasRoomAgain = !inbox.overflow && status.note('inbox');
+    if (cut || hasRecovered || hasRoomAgain) status.announce();
     return true;
   }
+
+  /**
+   * The store holds what this task does not. The job starts over from that, and replays its own unsaved events.
+   * `unsaved` are the replayable sources that it has read while it ran in memory alone.
+   */
+  async #rejoin(left: Task, options: SaveOptions, unsaved: string[] = []): Promise<boolean> {
+    const job = this.#job;
+    job.lifecycle.send('restart');
+    await left.checkpoints.close();
+    if (job.settings.isShared) job.election.leave();
+    await job.enter();
+    const ended = unsaved.find((id) => !job.topology.sources.has(id));
+    // At once, so that two tabs which take the state from each other both make progress.
+    const isSaved = !!job.task?.checkpoints.isOpen && (await this.save(job.task, options));
+    if (ended === undefined) return isSaved;
+    const problem = `ended before the store could be opened, so nothing that it gave is saved or delivered`;
+    const error = new TidemarkError(
+      'STORE_FAILED',
+      `source ${show(ended)}: ${problem}. Subscribe to it again.`,
+    );
+    job.status.report('lost', error);
+    throw error;
+  }
+}
+
+/** Lets any failure pass but that another writer has the state. */
+export function rethrowIfStale(error: unknown): void {
+  if (isStale(error)) throw error;
 }

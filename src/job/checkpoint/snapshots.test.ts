@@ -100,7 +100,7 @@ describe('export and import', () => {
     item$.next({ value: 'b', offset: 2 });
     await job.import(snapshot);
     await job.reset('log');
-    expect(replay.mock.calls).toEqual([[undefined], [1], [undefined]]);
+    expect(replay.mock.calls.map(([after]) => after)).toEqual([undefined, 1, undefined]);
   });
 });
 

@@ -4,10 +4,10 @@ import type { StoredInbox } from '../../state/stores/store.js';
 import type { Settings } from '../options.js';
 import { checkVersion, upgraded } from '../topology/compatibility.js';
 import { INBOX } from '../topology/namespaces.js';
-import { type InboxRecord, type LiveEvent, readRecord, writeRecords } from './inbox-records.js';
+import { type InboxRecord, isSideInput, type LiveEvent, readRecord, writeRecords } from './inbox-records.js';
 import { Receipts } from './receipts.js';
 
-/** The records in the store's inbox, as the job's owner knows them: from reading one to deleting it. */
+/** The records in the store's inbox, as the leader knows them: from reading one to deleting it. */
 export class Backlog {
   readonly receipts: Receipts;
   readonly #settings: Settings;
@@ -52,6 +52,7 @@ export class Backlog {
       checkVersion(this.#where, read.version, version);
       if (read.version === version || !migrate) return events;
       return events.map((event) => {
+        if (isSideInput(event.source)) return event;
         const value = migrate(event.value, {
           from: read.version,
           id: event.source,

@@ -22,6 +22,9 @@ export interface InboxRecord {
   readonly events: readonly LiveEvent[];
 }
 
+/** Whether a `source` is an input of the job's own, and none of the user's. */
+export const isSideInput = (source: string): boolean => source.startsWith('\0');
+
 type Stored = [sender: string, version: number, failures: number, ...[number, string, number, unknown][]];
 
 /** Writes events as small records, by id. */

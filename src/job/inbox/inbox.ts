@@ -4,9 +4,8 @@ import type { Mailbox } from '../../core/runtime/mailbox.js';
 import { isPlainData, MAX_DEPTH } from '../../state/checkpoint/codec.js';
 import type { StoredInbox } from '../../state/stores/store.js';
 import type { Settings } from '../options.js';
-import type { Source } from '../source/source.js';
 import type { Backlog } from './backlog.js';
-import { inOrder, type LiveEvent, writeRecords } from './inbox-records.js';
+import { inOrder, isSideInput, type LiveEvent, writeRecords } from './inbox-records.js';
 import { Unsaved } from './unsaved.js';
 
 /** How many handled events are kept until a checkpoint has them. Half as many start one early. */
@@ -15,11 +14,26 @@ export const MAX_UNSAVED = 500_000;
 /** How many events may wait for a restore, or for their turn. */
 const MAX_WAITING = 1_000_000;
 
+/** Where live events go. */
+export interface Input {
+  readonly id: string;
+  readonly label: string;
+  readonly isRunning: boolean;
+  /** Called in a turn. */
+  emit(value: never): void;
+}
+
+/** An input of the job's own, whose events travel as a source's do. Its id begins with a NUL. */
+export interface SideInput extends Input {
+  /** The page has been hidden. */
+  onHidden(): void;
+}
+
 /** What the inbox needs of its job. */
-export interface InboxOwner {
+export interface InboxJob {
   readonly mailbox: Mailbox;
   readonly settings: Settings;
-  readonly sources: ReadonlyMap<string, Source<never>>;
+  readonly sources: ReadonlyMap<string, Input>;
   storedInbox(): StoredInbox;
   /** An event has come that cannot be handled here and now, or the page is going away. */
   onHeld(): void;
@@ -32,13 +46,14 @@ export interface InboxOwner {
  * inbox has it, so that it can be written out at unload, handed to another tab, or replayed on other state.
  */
 export class Inbox {
-  /** There while this job owns the state. */
+  readonly sideInputs = new Map<string, SideInput>();
+  /** There while this job leads. */
   backlog: Backlog | undefined;
   /** While set, each event is written out as it comes. */
   isUnloading = false;
   /** The sequence number of the last event that was handled but not kept, until a checkpoint has it. */
   overflow = 0;
-  readonly #job: InboxOwner;
+  readonly #job: InboxJob;
   readonly #sender = randomId();
   #sequence = 0;
   readonly #unsaved = new Unsaved(this.#sender);
@@ -53,7 +68,7 @@ export class Inbox {
   #writtenAtUnload = 0;
   #isRestoring = false;
 
-  constructor(job: InboxOwner) {
+  constructor(job: InboxJob) {
     this.#job = job;
   }
 
@@ -63,7 +78,7 @@ export class Inbox {
   }
 
   /** Throws if the event is refused. */
-  receive(source: Source<never>, value: unknown): void {
+  receive(source: Input, value: unknown): void {
     const { mailbox, settings } = this.#job;
     if (!isPlainData(value)) settings.codec.encode(value, () => `An event of ${source.label}`, MAX_DEPTH);
     const event = {
@@ -190,10 +205,14 @@ export class Inbox {
     return true;
   }
 
-  #handle(event: LiveEvent, source = this.#job.sources.get(event.source)): void {
+  #handle(
+    event: LiveEvent,
+    source = this.#job.sources.get(event.source) ?? this.sideInputs.get(event.source),
+  ): void {
     if (!this.backlog) return;
-    if (!source?.isRunning) return void this.#waiting.push(event);
-    if (!this.backlog.receipts.add(event)) return;
+    const isRunning = source?.isRunning;
+    if (!isRunning && !isSideInput(event.source)) return void this.#waiting.push(event);
+    if (!this.backlog.receipts.add(event) || !isRunning) return;
     const { mailbox } = this.#job;
     this.#culprit = event.sender === this.#sender ? event.sequence : 0;
     mailbox.arrival = event.arrival;

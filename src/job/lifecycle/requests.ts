@@ -1,55 +1,58 @@
-import { show, TidemarkError } from '../../common/errors.js';
-import type { State } from '../../state/backend.js';
-import { planReset, readSnapshot, replaceState } from '../checkpoint/snapshots.js';
-import type { Request } from '../leader/election.js';
-import { LiveSource } from '../source/live-source.js';
-import { replayedSources } from '../topology/namespaces.js';
-import type { Runtime } from './runtime.js';
-import { isStale, isStoreFailure, storeFailure, type Tenure, wipe } from './task.js';
-
-/** A request's value, or `undefined` if the job lost its state meanwhile, and it must be made again. */
-type Outcome = { value: unknown } | undefined;
+import type { Checkpointer, SaveOptions } from '../checkpoint/checkpointer.js';
+import { collect } from '../inbox/collect.js';
+import type { Outcome, Request } from '../leader/transport.js';
+import { operatorNamespace } from '../topology/namespaces.js';
+import type { JobParts } from './parts.js';
+import { isStoreFailure, storeFailure, type Task } from './task.js';
 
 const DONE = { value: undefined };
 
-/** Carries out what is asked of a job: here if it owns its state, and otherwise in the tab that does. */
-export class Requests {
-  readonly #job: Runtime;
-  #isSavePlanned = false;
+const loadMaintenance = () => import('../checkpoint/maintenance.js');
 
-  constructor(job: Runtime) {
+/** Carries out what is asked of a job: here if it leads, and otherwise in the tab that does. */
+export class Requests {
+  readonly #job: JobParts;
+  readonly #checkpointer: Checkpointer;
+  #isSavePlanned = false;
+  #isHandoverPlanned = false;
+
+  constructor(job: JobParts, checkpointer: Checkpointer) {
     this.#job = job;
+    this.#checkpointer = checkpointer;
   }
 
-  async perform(request: Request): Promise<unknown> {
+  /** After `signal` has aborted, nobody waits for the result. */
+  async perform(request: Request, signal?: AbortSignal): Promise<unknown> {
     const job = this.#job;
     // These two revive a job that has failed before their turn, as on the data that they are to replace.
     let revives = request.do === 'import' || (request.do === 'reset' && request.id === undefined);
     const attempt = (): Promise<Outcome> => {
-      if (job.tenure) revives = false;
+      if (job.task) revives = false;
       return this.#here(request);
     };
-    for (;;) {
-      if (revives && job.status.phase === 'failed') {
+    while (!signal?.aborted) {
+      if (revives && job.lifecycle.is('failed')) {
         revives = false;
-        await job.serially(() => this.#wipe(request));
+        await job.serially(async () => (await loadMaintenance()).revive(job, request));
       }
       job.start();
       if (job.stopped) throw job.stopped.error;
-      const outcome = await (request.do === 'drain' ? this.#drain() : job.serially(attempt));
+      const outcome = await (request.do === 'drain' ? this.#drain(signal) : job.serially(attempt));
       const answer = outcome ?? (await this.#elsewhere(request));
       if (answer) return answer.value;
     }
+    return undefined;
   }
 
   /** Its failure shows on the status. */
   saveUnawaited(): void {
+    const job = this.#job;
     if (this.#isSavePlanned) return;
     this.#isSavePlanned = true;
-    this.#job
+    job
       .serially(async () => {
         this.#isSavePlanned = false;
-        if (this.#job.tenure) await this.#save(this.#job.tenure);
+        if (job.task) await this.#checkpointer.save(job.task);
       })
       .catch(() => {});
   }
@@ -57,199 +60,110 @@ export class Requests {
   /** The last checkpoint, at which every operator stops. Failing that, the live events go to the inbox. */
   async saveForClose(): Promise<void> {
     const job = this.#job;
-    const stop = (): void => {
-      job.topology.publish(true);
-      job.topology.pause();
-      job.tenure?.closeCouriers();
+    const { lifecycle, inbox, topology } = job;
+    const atCut = (): void => {
+      topology.publish(true);
+      topology.pause();
+      job.task?.closeCommitters();
     };
-    const save = async (): Promise<Outcome> => {
-      const { tenure } = job;
-      // There is no later retry. This one writes a base, which mends a log that has gone.
-      const again = (error: unknown): Promise<Outcome> =>
-        isStoreFailure(error) && tenure?.stored ? this.#save(tenure, stop) : Promise.reject(error);
-      return tenure && this.#save(tenure, stop).catch(again);
+    const options: SaveOptions = { isAwaited: true, atCut };
+    const save = async (): Promise<boolean> => {
+      const { task } = job;
+      lifecycle.send('close');
+      if (!task) return false;
+      // There is no later retry. This one writes everything, which mends a log that has gone.
+      return this.#checkpointer.save(task, options).catch((error: unknown) => {
+        if (!isStoreFailure(error) || !task.checkpoints.isOpen) throw error;
+        return this.#checkpointer.save(task, options);
+      });
     };
     try {
       while (!(await job.serially(save))) {
-        const { phase } = job.status;
-        if (phase === 'following' || phase === 'suspended') await job.inbox.write();
+        const { phase } = lifecycle;
+        if (phase === 'following' || phase === 'suspended') await inbox.write();
         if (phase !== 'restoring' && phase !== 'running') return;
       }
     } catch (error) {
-      if (isStoreFailure(error)) await job.inbox.write().catch(() => {});
+      if (isStoreFailure(error)) await inbox.write().catch(() => {});
       throw error;
     }
+  }
+
+  /** Writes the unsaved events to the store's inbox, if the page is going away or another tab leads. */
+  handOver(): void {
+    const job = this.#job;
+    const { inbox, status } = job;
+    // Nobody is left to hear of a failure at unload. If the page does come back, the events are still kept.
+    if (inbox.isUnloading) return void inbox.writeNow().catch(() => {});
+    if (job.lifecycle.phase !== 'following' || this.#isHandoverPlanned) return;
+    // One write at a time takes all that has gathered meanwhile.
+    this.#isHandoverPlanned = true;
+    void inbox.settled().then(async () => {
+      this.#isHandoverPlanned = false;
+      try {
+        if (await this.#writeInbox()) job.transport?.ask({ do: 'collect' }).catch(() => {});
+        if (this.#checkpointer.succeeded()) status.announce();
+      } catch (error) {
+        if (!job.stopped) this.#checkpointer.failed(error);
+      }
+    });
   }
 
   async #here(request: Request): Promise<Outcome> {
-    const { tenure, topology, checkpointer, settings, mailbox } = this.#job;
-    if (!tenure) return undefined;
-    switch (request.do) {
-      case 'collect':
-        return this.#collect(tenure);
-      case 'export': {
-        tenure.log.invalidate();
-        const cut = await checkpointer.cut(tenure);
-        checkpointer.schedule();
-        return cut && { value: `${cut.chunks.join('\n')}\n` };
-      }
-      case 'import': {
-        const snapshot = await readSnapshot(request.snapshot, settings);
-        return this.#change(tenure, (state) => () => replaceState(state, snapshot), true);
-      }
-      case 'reset': {
-        const { id } = request;
-        return this.#change(
-          tenure,
-          (state) => (id === undefined ? () => replaceState(state) : planReset(state, id)),
-          id === undefined,
-        );
-      }
-      default:
-        // Other tabs write their events to the inbox before they ask.
-        if (settings.isShared) await this.#collect(tenure);
-        mailbox.take(() => topology.publish(false));
-        return this.#save(tenure);
+    const job = this.#job;
+    const { task } = job;
+    if (!task) return undefined;
+    if (request.do === 'collect') return (await collect(job, task)) ? DONE : undefined;
+    if (request.do === 'checkpoint') return this.#checkpoint(task);
+    if (request.do === 'refresh') {
+      const { context, engine } = job.topology.operators.get(operatorNamespace(request.id)) ?? {};
+      context?.turn(() => engine?.refresh?.());
+      return DONE;
     }
+    return (await loadMaintenance()).maintain(job, this.#checkpointer, task, request);
   }
 
   async #elsewhere(request: Request): Promise<Outcome> {
-    const job = this.#job;
-    const { phase } = job.status;
-    if (phase === 'suspended') await job.mailbox.until(() => job.status.phase !== 'suspended');
-    if (phase !== 'following' || request.do === 'collect') return request.do === 'collect' ? DONE : undefined;
-    await job.inbox.write().catch((error: unknown) => {
-      throw storeFailure(job.settings, 'write to the inbox of', error);
+    const { lifecycle, mailbox } = this.#job;
+    const { phase } = lifecycle;
+    if (phase === 'suspended') await mailbox.until(() => lifecycle.phase !== 'suspended');
+    if (request.do === 'collect') return DONE;
+    if (phase !== 'following') return undefined;
+    await this.#writeInbox();
+    return this.#job.transport?.ask(request);
+  }
+
+  #writeInbox(): Promise<boolean> {
+    return this.#job.inbox.write().catch((error: unknown) => {
+      throw storeFailure(this.#job.settings, 'write to the inbox of', error);
     });
-    return job.seat.ask?.(request);
   }
 
-  async #save(tenure: Tenure, atCut?: () => void): Promise<Outcome> {
+  async #checkpoint(task: Task): Promise<Outcome> {
     const job = this.#job;
-    try {
-      if (!tenure.stored && !(await this.#reconnect(tenure)))
-        return this.#rejoin(atCut, replayedSources(tenure.state));
-      return (await job.checkpointer.checkpoint(tenure, atCut)) ? DONE : undefined;
-    } catch (error) {
-      if (tenure !== job.tenure && isStale(error)) return undefined;
-      if (isStale(error) && job.settings.store.spansTabs) return this.#rejoin(atCut);
-      if (tenure === job.tenure && isStoreFailure(error)) job.checkpointer.failed(error);
-      else if (tenure === job.tenure) job.fail(error);
-      throw error;
-    }
+    // Other tabs write their events to the inbox before they ask.
+    if (job.settings.isShared) await collect(job, task);
+    job.mailbox.take(() => job.topology.publish(false));
+    return (await this.#checkpointer.save(task, { isAwaited: true })) ? DONE : undefined;
   }
 
-  /** For a job that has run in memory. Resolves to whether the store is empty, so that it can go on as it is. */
-  async #reconnect(tenure: Tenure): Promise<boolean> {
-    const { chunks, records } = await tenure.connect((reason) => this.#job.onLost(tenure, reason));
-    return chunks.length + records.size === 0;
-  }
-
-  /**
-   * The store holds what this job does not. It starts over from that, and replays its own unsaved events.
-   * `unsaved` are the replayable sources that it has read while it ran in memory alone.
-   */
-  async #rejoin(atCut?: () => void, unsaved: string[] = []): Promise<Outcome> {
+  async #drain(signal?: AbortSignal): Promise<Outcome> {
     const job = this.#job;
-    const left = job.tenure;
-    job.stepDown();
-    await left?.disconnect();
-    if (job.settings.isShared) job.seat.leave();
-    await job.enter();
-    const ended = unsaved.find((id) => !job.topology.sources.has(id));
-    // At once, so that two tabs which take the log from each other both make progress.
-    const outcome = job.tenure?.stored && (await this.#save(job.tenure, atCut));
-    if (ended === undefined) return outcome;
-    const problem = `ended before the store could be opened, so nothing that it gave is saved or delivered`;
-    const error = new TidemarkError(
-      'STORE_FAILED',
-      `source ${show(ended)}: ${problem}. Subscribe to it again.`,
-    );
-    job.status.report('lost', error);
-    throw error;
-  }
-
-  async #collect(tenure: Tenure): Promise<Outcome> {
-    const job = this.#job;
-    const records = await tenure.readInbox().catch((error: unknown) => {
-      throw storeFailure(job.settings, 'read the inbox of', error);
-    });
-    if (tenure !== job.tenure) return undefined;
-    try {
-      // A former owner that was frozen may hand over feed events that reached it after we began to read the feed.
-      const events = tenure.backlog.absorb(records);
-      const repeats = new Set(
-        events.filter((event) => {
-          const source = job.topology.sources.get(event.source);
-          return source instanceof LiveSource && source.isFeed && event.arrival >= source.readingSince;
-        }),
-      );
-      job.inbox.replay(events.filter((event) => !repeats.has(event)));
-      job.mailbox.takeFirst(() => repeats.forEach((event) => tenure.backlog.receipts.add(event)));
-    } catch (error) {
-      job.fail(error);
-      throw error;
-    }
-    return DONE;
-  }
-
-  /** Stops the operators, changes the state, starts them on it, and saves. `plan` throws before anything stops. */
-  async #change(tenure: Tenure, plan: (state: State) => () => void, isWhole: boolean): Promise<Outcome> {
-    const job = this.#job;
-    if (job.settings.isShared) await this.#collect(tenure);
-    // A change to state that lives in memory alone would be undone once the store is back.
-    if (!tenure.stored) return this.#save(tenure).then(() => undefined);
-    await job.mailbox.until(() => true);
-    if (tenure !== job.tenure) return undefined;
-    const change = plan(tenure.state);
-    job.mailbox.take(() => {
-      job.topology.pause();
-      tenure.closeCouriers();
-      change();
-      if (isWhole) {
-        job.inbox.discardWaiting();
-        tenure.backlog.forgetSetAside();
-        for (const topic of ['set aside', 'lost']) job.status.note(topic);
-      }
-      job.startMembers();
-      // No subscriber here will replace the rows that other tabs are shown of these.
-      for (const [owner, { definition, engine }] of job.topology.retired) {
-        const { id = '' } = definition.options;
-        if (definition.isView && !job.topology.hosts.has(owner) && !engine?.countKeys?.())
-          job.seat.show?.(id, []);
-      }
-    });
-    const outcome = await this.#save(tenure);
-    return tenure === job.tenure ? outcome : undefined;
-  }
-
-  /** Empties the store of a job that has failed, perhaps on that very data, and lets it start again. */
-  async #wipe(request: Request): Promise<void> {
-    const job = this.#job;
-    // An earlier request may have done so.
-    if (job.status.phase !== 'failed') return;
-    if (request.do === 'import') await readSnapshot(request.snapshot, job.settings);
-    if (await job.seat.take()) await wipe(job.settings, job.seat.name);
-    job.inbox.clear();
-    job.revive();
-  }
-
-  async #drain(): Promise<Outcome> {
-    const job = this.#job;
-    const tenure = await job.serially(() => job.tenure);
-    if (!tenure) return undefined;
+    const task = await job.serially(() => job.task);
+    if (!task) return undefined;
+    const isOver = (): boolean => task.signal.aborted || !!signal?.aborted;
     const save = (): Promise<Outcome> => job.serially(() => this.#here({ do: 'checkpoint' }));
     // Only the work that there is now, or it would never end under steady traffic.
     const finish = (work: (() => boolean)[]): Promise<void> =>
-      job.mailbox.until(() => tenure !== job.tenure || !work.some((isPending) => isPending()));
+      job.mailbox.until(() => isOver() || !work.some((isPending) => isPending()));
     // Events that wait for their turn count as work that there is now.
     await finish([]);
     // Each operator may hand its work on to another.
     for (let rounds = job.topology.pending().length; rounds > 0; rounds--)
       await finish(job.topology.pending());
     await save();
-    await finish([...tenure.couriers.values()].map((courier) => courier.pending()));
+    await finish([...task.committers.values()].map((committer) => committer.pending()));
     // Once more, so that what has been delivered is not sent again after a restart.
-    return tenure === job.tenure ? save() : undefined;
+    return isOver() ? undefined : save();
   }
 }

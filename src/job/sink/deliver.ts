@@ -3,10 +3,9 @@ import { TidemarkError } from '../../common/errors.js';
 import { checkCallbacks, checkFunction, checkName } from '../../common/options.js';
 import { randomId } from '../../common/random-id.js';
 import type { StateOptions } from '../../core/runtime/engine.js';
-import type { StreamLineage } from '../../core/runtime/job-link.js';
 import { checkStateOptions, stateful } from '../../core/rxjs/stateful.js';
-import type { Runtime } from '../lifecycle/runtime.js';
 import { type DeliveryOptions, Outbox } from './outbox.js';
+import { jobOf } from './sink-job.js';
 
 export interface DeliverOptions<T> extends StateOptions, DeliveryOptions<T> {
   id: string;
@@ -31,12 +30,11 @@ export function deliver<T>(options: DeliverOptions<NoInfer<T>>): MonoTypeOperato
   checkFunction(name, 'send', options.send);
   checkCallbacks(name, { onError: options.onError });
 
-  return stateful<T, T>({
+  return stateful<T, T>((input) => ({
     name,
     options,
     open(context) {
-      // An operator with an id is opened only by a job.
-      const outbox = Outbox.of((context.lineage as StreamLineage).job as Runtime, context, options);
+      const outbox = Outbox.of(jobOf(input), context, options);
       const prefix = randomId();
       let count = 0;
       return {
@@ -52,5 +50,5 @@ export function deliver<T>(options: DeliverOptions<NoInfer<T>>): MonoTypeOperato
         countKeys: () => outbox.size,
       };
     },
-  });
+  }));
 }

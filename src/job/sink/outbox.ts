@@ -1,11 +1,12 @@
+import { Backoff } from '../../common/backoff.js';
 import { Alarm } from '../../common/clock.js';
 import { show, TidemarkError } from '../../common/errors.js';
 import { inSlices } from '../../common/slices.js';
 import type { Context } from '../../core/runtime/engine.js';
 import { outcomeOf } from '../../core/rxjs/stream.js';
 import type { Row, Table } from '../../state/backend.js';
-import type { Runtime } from '../lifecycle/runtime.js';
-import { type Courier, Tenure } from '../lifecycle/task.js';
+import { type Committer, Task } from '../lifecycle/task.js';
+import type { SinkJob } from './sink-job.js';
 
 /** A result with the id that it keeps for good. */
 export interface Delivery<T> {
@@ -27,11 +28,10 @@ export interface DeliveryOptions<T> {
 const TABLE = 'outbox';
 const BATCH_SIZE = 500;
 const FIRST_RETRY = 250;
-const LONGEST_RETRY = 30_000;
 
 /** The undelivered results of one `deliver`, oldest first, and the loop that sends the committed ones. */
-export class Outbox<T> implements Courier {
-  readonly #job: Runtime;
+export class Outbox<T> implements Committer {
+  readonly #job: SinkJob;
   readonly #label: string;
   readonly #table: Table<string, T>;
   /** Rests on the first row that is in no batch yet. It is never run to its end, and so sees later rows too. */
@@ -44,22 +44,22 @@ export class Outbox<T> implements Courier {
   #committed = 0;
   #taken = 0;
   #batch: Delivery<T>[] | undefined;
-  #attempt = 0;
+  readonly #backoff = new Backoff(FIRST_RETRY);
 
   /** The outbox of an operator that is being opened. A resubscription finds the one that is still sending. */
-  static of<T>(job: Runtime, context: Context<T>, options: DeliveryOptions<T>): Outbox<T> {
-    const owner = context.state.namespace;
+  static of<T>(job: SinkJob, context: Context<T>, options: DeliveryOptions<T>): Outbox<T> {
+    const namespace = context.state.namespace;
     const outbox =
-      (job.tenure?.couriers.get(owner) as Outbox<T> | undefined) ?? new Outbox(job, context, options);
+      (job.task?.committers.get(namespace) as Outbox<T> | undefined) ?? new Outbox(job, context, options);
     outbox.#options = options;
-    job.tenure?.couriers.set(owner, outbox);
+    job.task?.committers.set(namespace, outbox);
     // Only a checkpoint tells what is committed. Right after a restore it has nothing to write.
     if (outbox.size > 0) job.save();
-    job.seat.watchClosedTabs?.((name) => adopt(job, name));
+    job.election.watchClosedTabs?.((name) => adopt(job, name));
     return outbox;
   }
 
-  private constructor(job: Runtime, { label, state }: Context<T>, options: DeliveryOptions<T>) {
+  private constructor(job: SinkJob, { label, state }: Context<T>, options: DeliveryOptions<T>) {
     this.#job = job;
     this.#label = label;
     this.#table = state.table(TABLE);
@@ -105,7 +105,7 @@ export class Outbox<T> implements Courier {
       return { id: key, value };
     });
     this.#taken += length;
-    this.#attempt = 0;
+    this.#backoff.reset();
     this.#batch = length > 0 ? batch : undefined;
     if (this.#batch) void Promise.resolve().then(() => this.#send());
   }
@@ -133,7 +133,7 @@ export class Outbox<T> implements Courier {
   /** Asks `onError`, and unless that drops the batch, reports the failure and plans a retry. */
   #givesUp(cause: unknown, batch: Delivery<T>[]): boolean {
     try {
-      if (this.#options.onError?.(cause, copyOf(batch), this.#attempt + 1) === 'drop') return true;
+      if (this.#options.onError?.(cause, copyOf(batch), this.#backoff.failures + 1) === 'drop') return true;
     } catch (error) {
       this.#job.fail(error);
       return false;
@@ -143,8 +143,7 @@ export class Outbox<T> implements Courier {
       this.#label,
       new TidemarkError('DELIVERY_FAILED', `${this.#label}: ${problem}`, { cause }),
     );
-    if (!this.#closing.signal.aborted)
-      this.#retry.setDelay(Math.min(FIRST_RETRY * 2 ** this.#attempt++, LONGEST_RETRY));
+    if (!this.#closing.signal.aborted) this.#retry.setDelay(this.#backoff.next());
     return false;
   }
 }
@@ -153,28 +152,29 @@ export class Outbox<T> implements Courier {
 const copyOf = <T>(batch: Delivery<T>[]): Delivery<T>[] => batch.map((delivery) => ({ ...delivery }));
 
 /** Moves a closed tab's undelivered results to this job. A crash midway leaves them in both, with the same ids. */
-async function adopt(job: Runtime, name: string): Promise<void> {
-  const closed = new Tenure(job.settings, name);
+async function adopt(job: SinkJob, name: string): Promise<void> {
+  const closed = new Task(job.settings, name);
   try {
-    await inSlices(closed.log.read(closed.where, (await closed.connect()).chunks));
-    const couriers = [...(job.tenure?.couriers ?? [])].filter(
-      ([owner]) => closed.state.of(owner).countRows() > 0,
+    await closed.connect();
+    await closed.restore();
+    const committers = [...(job.task?.committers ?? [])].filter(
+      ([namespace]) => closed.state.of(namespace).countRows() > 0,
     );
-    if (couriers.length === 0) return;
+    if (committers.length === 0) return;
     job.mailbox.take(() => {
-      for (const [owner, outbox] of couriers) {
-        if (outbox !== job.tenure?.couriers.get(owner)) continue;
-        const tables = closed.state.of(owner);
+      for (const [namespace, outbox] of committers) {
+        if (outbox !== job.task?.committers.get(namespace)) continue;
+        const tables = closed.state.of(namespace);
         for (const { key, value } of tables.table<string, unknown>(TABLE).rows())
           (outbox as Outbox<unknown>).add(key, value);
         tables.drop(TABLE);
       }
     });
-    const { tenure } = job;
+    const { task } = job;
     await job.perform({ do: 'checkpoint' });
-    const cut = await inSlices(closed.log.cut());
-    if (cut && closed.stored && tenure === job.tenure) await closed.log.commit(cut, closed.stored);
+    const cut = await inSlices(closed.checkpoints.cut());
+    if (task === job.task) await cut?.commit();
   } finally {
-    await closed.disconnect();
+    await closed.checkpoints.close();
   }
 }

@@ -1,55 +1,49 @@
 import type { Observable } from 'rxjs';
 import { Lifetime, type Sink } from '../../core/runtime/channel.js';
-import type { Mailbox } from '../../core/runtime/mailbox.js';
 import { listen } from '../../core/rxjs/stream.js';
 import type { Inbox } from '../inbox/inbox.js';
-import type { LiveSourceOptions, Settings } from '../options.js';
-import { Source } from './source.js';
+import type { LiveSourceOptions } from '../options.js';
+import { Source, type SourceJob } from './source.js';
+
+type LiveJob = SourceJob & { readonly inbox: Inbox };
 
 /** A source whose events cannot be read again, and so go through the inbox. */
-export class LiveSource<T> extends Source<T> {
-  /** A feed that every tab would receive alike, so that only the job's owner reads it. */
+export class LiveSource<T> extends Source<T, LiveJob> {
+  /** A feed that every tab would receive alike, so that only the leader reads it. */
   readonly isFeed: boolean;
   readingSince = Infinity;
   readonly #isOneOfMany: boolean;
   readonly #event$: Observable<T>;
-  readonly #inbox: Inbox;
   #reading: Lifetime | undefined;
 
-  constructor(
-    id: string,
-    event$: Observable<T>,
-    options: LiveSourceOptions,
-    out: Sink<T>,
-    job: { mailbox: Mailbox; inbox: Inbox; settings: Settings },
-  ) {
-    super(id, options, out, job.mailbox);
-    this.isFeed = options.scope === 'job' && job.settings.isShared;
-    this.#isOneOfMany = options.scope === 'tab' && job.settings.isShared;
+  /** `scope` is given only where tabs are shared. */
+  constructor(id: string, event$: Observable<T>, options: LiveSourceOptions, out: Sink<T>, job: LiveJob) {
+    super(id, options, out, job);
+    this.isFeed = options.scope === 'job';
+    this.#isOneOfMany = options.scope === 'tab';
     this.#event$ = event$;
-    this.#inbox = job.inbox;
   }
 
   /** Call it between turns. */
   read(): void {
     if (this.#reading) return;
     const reading = (this.#reading = new Lifetime());
-    this.readingSince = this.mailbox.clock.now();
+    this.readingSince = this.job.mailbox.clock.now();
     const fail = (error: unknown): void => {
       reading.close();
-      this.mailbox.take(() => this.finish({ error }));
+      this.job.mailbox.take(() => this.fail(error));
     };
     listen(reading, (subscriber) => this.#event$.subscribe(subscriber), {
       next: (value: T) => {
         try {
-          this.#inbox.receive(this, value);
+          this.job.inbox.receive(this, value);
         } catch (error) {
           fail(error);
         }
       },
       error: fail,
       // The other tabs' events go on.
-      complete: () => !this.#isOneOfMany && this.mailbox.take(() => this.end()),
+      complete: () => !this.#isOneOfMany && this.job.mailbox.take(() => this.end()),
     });
   }
 
@@ -58,7 +52,7 @@ export class LiveSource<T> extends Source<T> {
   }
 
   protected onResume(): void {
-    if (this.isFeed) this.mailbox.between(() => this.isRunning && this.read());
+    if (this.isFeed) this.job.mailbox.between(() => this.isRunning && this.read());
   }
 
   protected onPause(): void {

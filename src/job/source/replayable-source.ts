@@ -1,22 +1,13 @@
-import type { Observable } from 'rxjs';
 import { show, TidemarkError } from '../../common/errors.js';
 import { Slices } from '../../common/slices.js';
-import { Lifetime, type Sink } from '../../core/runtime/channel.js';
-import type { Mailbox } from '../../core/runtime/mailbox.js';
-import { listen } from '../../core/rxjs/stream.js';
+import type { Sink } from '../../core/runtime/channel.js';
+import { listen, monotonicClock } from '../../core/rxjs/stream.js';
 import type { SourceOptions } from '../options.js';
-import { Source } from './source.js';
+import { Reading } from './reading.js';
+import type { Replay, ReplayContext, Replayed } from './replay.js';
+import { Source, type SourceJob } from './source.js';
 
-/** An event of a replayable source. Its offset is plain data from which the source can go on after it. */
-export interface Replayed<T, Offset = number> {
-  value: T;
-  offset: Offset;
-}
-
-/** Gives a source's events from just past `after`, which is `undefined` at first. */
-export type Replay<T, Offset> = (
-  after: NoInfer<Offset> | undefined,
-) => Observable<Replayed<T, Offset>> | Iterable<Replayed<T, Offset>> | AsyncIterable<Replayed<T, Offset>>;
+export type { Replayed };
 
 /** An iterator of our own can tell that it has a backlog, though it gives nothing for a while. */
 export interface Reader<T> extends AsyncIterator<T> {
@@ -28,39 +19,39 @@ type Item<T> = Replayed<T, unknown>;
 /** Ends a slice where a test has frozen the clock. */
 const EVENTS_PER_SLICE = 20_000;
 
-/** One pass over the source. The turns that it has waiting are void after a pause. */
-class Reading extends Lifetime {
-  reader: Reader<unknown> | undefined;
+/** What a replayable source needs of its job. */
+export interface ReplayingJob extends SourceJob {
+  readonly topology: {
+    readonly readings: Map<string, Reading>;
+    mustWait(sourceId: string): boolean;
+  };
+  readonly task: { readonly committed: ReadonlyMap<string, unknown> } | undefined;
 }
 
 /**
  * A source that is read again from its stored offset whenever it resumes.
- * With one more private field V8 makes a dictionary of it, which slows a running sum by a quarter.
+ * With more private fields V8 makes a dictionary of it, which slows a running sum by a quarter.
  */
-export class ReplayableSource<T> extends Source<T> {
-  #quietSince: number | undefined = Infinity;
+export class ReplayableSource<T> extends Source<T, ReplayingJob> {
   readonly #replay: Replay<T, unknown>;
-  readonly #isBusy: () => boolean;
+  readonly #listeners: ReadonlySet<() => void>;
+  /** The turns that an earlier one has waiting are void. */
   #reading: Reading | undefined;
   #isStopped = false;
   #hasWarned = false;
 
+  /** The listeners are called, in a turn, when it has caught up. */
   constructor(
     id: string,
     replay: Replay<T, unknown>,
     options: SourceOptions,
     out: Sink<T>,
-    mailbox: Mailbox,
-    isBusy: () => boolean,
+    job: ReplayingJob,
+    listeners: ReadonlySet<() => void>,
   ) {
-    super(id, options, out, mailbox);
+    super(id, options, out, job);
     this.#replay = replay;
-    this.#isBusy = isBusy;
-  }
-
-  /** For its `Origin`. An outage is no silence, since what was produced meanwhile is still to be read. */
-  get quietSince(): number | undefined {
-    return this.#reading?.reader?.isBehind?.() ? Infinity : this.#quietSince;
+    this.#listeners = listeners;
   }
 
   stopReading(): void {
@@ -69,36 +60,51 @@ export class ReplayableSource<T> extends Source<T> {
   }
 
   protected onResume(): void {
-    const reading = (this.#reading = new Reading());
-    this.#quietSince = Infinity;
+    const { mailbox, status, topology } = this.job;
+    const reading: Reading = (this.#reading = new Reading(
+      () => this.#later(reading, () => this.#catchUp(reading)),
+      (error) => status.report(`${this.label} commit`, error),
+    ));
+    topology.readings.set(this.id, reading);
     // After the operators' first turns, but outside any turn, so that a synchronous source need not be queued whole.
-    this.mailbox.take(() => this.mailbox.between(() => void this.#read(reading)));
+    mailbox.take(() => mailbox.between(() => void this.#read(reading)));
   }
 
   protected onPause(): void {
-    this.#quietSince = Infinity;
-    this.#reading?.close();
+    const reading = this.#reading;
     this.#reading = undefined;
+    if (!reading) return;
+    // An outage is no silence, since what was produced meanwhile is still to be read.
+    reading.quietSince = Infinity;
+    reading.close();
   }
 
   async #read(reading: Reading): Promise<void> {
-    const error = (cause: unknown): void => this.#later(reading, () => this.finish({ error: cause }));
+    const error = (cause: unknown): void => {
+      if (!reading.closed) this.#later(reading, () => this.fail(cause));
+    };
     const complete = (): void =>
       this.#later(reading, () => {
+        this.#catchUp(reading);
         this.end();
-        this.#quietSince = undefined;
+        reading.quietSince = undefined;
       });
     if (reading.closed || this.#isStopped) return;
     try {
-      const items = this.#replay(this.position?.value.offset);
+      const items = this.#replay(this.position?.value.offset, this.#contextOf(reading));
       if (typeof items !== 'object' || !items) throw this.#invalid(items, 'an Observable or an iterable');
+      if (this.#listeners.size + this.job.status.listeners.size > 0) reading.watch();
       if ('subscribe' in items) {
-        this.#quietSince = this.mailbox.clock.now();
-        const next = (item: Item<T>): void => void this.#offer(reading, item);
+        reading.wait((reading.quietSince = monotonicClock.now()));
+        const next = (item: Item<T>): void => {
+          const isCaughtUp = reading.isCaughtUp;
+          reading.wait(Infinity);
+          this.#offer(reading, item);
+          if (!isCaughtUp) reading.wait(monotonicClock.now());
+        };
         return listen(reading, (subscriber) => items.subscribe(subscriber), { next, error, complete });
       }
-      if (Symbol.asyncIterator in items)
-        await this.#pull(reading, (reading.reader = items[Symbol.asyncIterator]()), true);
+      if (Symbol.asyncIterator in items) await this.#pull(reading, items[Symbol.asyncIterator](), true);
       else if (Symbol.iterator in items) await this.#pull(reading, items[Symbol.iterator](), false);
       else throw this.#invalid(items, 'an Observable or an iterable');
       if (!reading.closed) complete();
@@ -107,12 +113,50 @@ export class ReplayableSource<T> extends Source<T> {
     }
   }
 
+  #contextOf(reading: Reading): ReplayContext<unknown> {
+    const { job } = this;
+    const controller = new AbortController();
+    const topic = `${this.label} problem`;
+    reading.add(() => {
+      controller.abort();
+      job.status.post(topic);
+    });
+    return {
+      signal: controller.signal,
+      onCommit: (listener) => {
+        reading.commitListeners.push(listener);
+        void Promise.resolve().then(() =>
+          reading.closed ? undefined : reading.commit(job.task?.committed.get(this.id)),
+        );
+      },
+      setBacklog: (isBehind) => {
+        if (isBehind === reading.isBehind) return;
+        reading.isBehind = isBehind;
+        if (!isBehind && !reading.isCaughtUp) this.#later(reading, () => this.#catchUp(reading));
+      },
+      setOffset: (offset) =>
+        this.#later(reading, () => {
+          if (!this.position || offset === undefined) return;
+          this.position.value.offset = offset;
+          this.position.touch();
+        }),
+      setError: (error) => (reading.closed ? undefined : job.status.report(topic, error)),
+    };
+  }
+
+  #catchUp(reading: Reading): void {
+    reading.catchUp();
+    for (const listener of this.#listeners) listener();
+    this.job.status.announce();
+  }
+
   /** Takes one item at a time, only when the job can handle it, and rests between slices. */
   async #pull(
-    reading: Lifetime,
-    iterator: Iterator<Item<T>> | AsyncIterator<Item<T>>,
+    reading: Reading,
+    iterator: Iterator<Item<T>> | Reader<Item<T>>,
     isAsync: boolean,
   ): Promise<void> {
+    const { mailbox, topology } = this.job;
     // Deferred, since a generator cannot be closed from within itself. Nobody is left to hear of a failure.
     reading.add(
       () =>
@@ -120,32 +164,36 @@ export class ReplayableSource<T> extends Source<T> {
           .then(() => iterator.return?.())
           .catch(() => {}),
     );
+    if ('isBehind' in iterator)
+      Object.defineProperty(reading, 'isBehind', { get: () => iterator.isBehind?.() });
+    reading.isPulled = true;
     const slices = new Slices(EVENTS_PER_SLICE);
     while (!reading.closed) {
-      if (isAsync) this.#quietSince = this.mailbox.clock.now();
+      if (isAsync) reading.wait((reading.quietSince = monotonicClock.now()));
       const step = isAsync ? await iterator.next() : (iterator.next() as IteratorResult<Item<T>>);
       if (step.done || reading.closed) return;
-      this.#quietSince = Infinity;
-      if (!this.#offer(reading, step.value) || this.#isBusy())
-        await this.mailbox.until(() => reading.closed || !this.#isBusy());
+      if (isAsync) reading.wait((reading.quietSince = Infinity));
+      if (!this.#offer(reading, step.value) || topology.mustWait(this.id))
+        await mailbox.until(() => reading.closed || !topology.mustWait(this.id));
       if (slices.isOver()) await slices.rest();
     }
   }
 
   /** Returns whether the item was handled at once. */
-  #offer(reading: Lifetime, item: Item<T>): boolean {
-    if (!this.mailbox.enter()) {
+  #offer(reading: Reading, item: Item<T>): boolean {
+    const { mailbox } = this.job;
+    if (!mailbox.enter()) {
       this.#later(reading, this.#handle.bind(this, item));
       return false;
     }
     this.#handle(item);
-    this.mailbox.leave();
+    mailbox.leave();
     return true;
   }
 
   #handle(item: Item<T>): void {
     if (item?.offset === undefined || !('value' in item))
-      return this.finish({ error: this.#invalid(item, '{ value, offset } for each event') });
+      return this.fail(this.#invalid(item, '{ value, offset } for each event'));
     const last = this.position?.value.offset;
     if (typeof last === 'number' && (item.offset as number) <= last) this.#warnOfRepeat(item.offset, last);
     this.emit(item.value, item.offset);
@@ -161,8 +209,8 @@ export class ReplayableSource<T> extends Source<T> {
     );
   }
 
-  #later(reading: Lifetime, task: () => void): void {
-    this.mailbox.take(() => reading === this.#reading && task());
+  #later(reading: Reading, task: () => void): void {
+    this.job.mailbox.take(() => reading === this.#reading && task());
   }
 
   #invalid(given: unknown, expected: string): TidemarkError {

@@ -2,24 +2,31 @@ import { show, TidemarkError } from '../../common/errors.js';
 import { type Sink, UNTIMED } from '../../core/runtime/channel.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
 import type { Cell, State } from '../../state/backend.js';
+import type { StatusBoard } from '../lifecycle/status.js';
 import type { SourceOptions } from '../options.js';
-import { type Position, positionOf } from '../topology/namespaces.js';
+import { type Position, positionCell } from '../topology/namespaces.js';
+
+/** What every source needs of its job. */
+export interface SourceJob {
+  readonly mailbox: Mailbox;
+  readonly status: StatusBoard;
+}
 
 /** One connection to a source of a job. It counts the events that it lets in, and knows what its end means. */
-export abstract class Source<T> {
+export abstract class Source<T, Job extends SourceJob = SourceJob> {
   readonly id: string;
   readonly label: string;
-  protected readonly mailbox: Mailbox;
+  protected readonly job: Job;
   /** There while it runs. */
   protected position: Cell<Position> | undefined;
   readonly #out: Sink<T>;
   readonly #flushes: boolean;
   #isFinished = false;
 
-  constructor(id: string, options: SourceOptions, out: Sink<T>, mailbox: Mailbox) {
+  constructor(id: string, options: SourceOptions, out: Sink<T>, job: Job) {
     this.id = id;
     this.label = `source ${show(id)}`;
-    this.mailbox = mailbox;
+    this.job = job;
     this.#out = out;
     this.#flushes = options.onEnd === 'flush';
   }
@@ -30,7 +37,8 @@ export abstract class Source<T> {
 
   resume(state: State): void {
     if (this.position || this.#isFinished) return;
-    this.position = positionOf(state, this.id);
+    this.position = positionCell(state, this.id);
+    this.job.status.post(this.label);
     this.onResume();
   }
 
@@ -49,7 +57,7 @@ export abstract class Source<T> {
     if (!position) return;
     if (position.value.flushed) {
       const problem = `got ${show(value)} after its end had fired every window. Call job.reset(), or do without onEnd: 'flush'.`;
-      return this.finish({ error: new TidemarkError('SOURCE_ENDED', `${this.label}: ${problem}`) });
+      return this.fail(new TidemarkError('SOURCE_ENDED', `${this.label}: ${problem}`));
     }
     position.value.events++;
     position.value.offset = offset;
@@ -62,6 +70,12 @@ export abstract class Source<T> {
     if (!this.#retire()) return;
     if (failure) this.#out.error(failure.error);
     else this.#out.end(false);
+  }
+
+  /** The source's own error, which stays on the status until it is read again. Call it in a turn. */
+  protected fail(error: unknown): void {
+    if (!this.#isFinished) this.job.status.post(this.label, error);
+    this.finish({ error });
   }
 
   /** The source's own end. Call it in a turn. */

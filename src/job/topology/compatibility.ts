@@ -1,9 +1,10 @@
 // Whether stored state fits the operator that asks for it.
 import { show, TidemarkError } from '../../common/errors.js';
-import type { Upgrade } from '../../core/runtime/engine.js';
-import { type Cell, CELLS, type State, type Tables } from '../../state/backend.js';
+import type { Migration, Upgrade } from '../../core/runtime/engine.js';
+import type { Operator } from '../../core/runtime/job-link.js';
+import type { Cell, State, Tables } from '../../state/backend.js';
 import type { Settings } from '../options.js';
-import { type AnyHost, operatorOwner, positionOf, sourceIds, sourceOwner, timeOwner } from './namespaces.js';
+import { positionOf, readCell } from './namespaces.js';
 
 export interface Identity {
   /** Undefined while the state is empty, so that any operator may have it. */
@@ -16,21 +17,26 @@ export interface Identity {
   missed: number;
 }
 
-export function storedIdentity(tables: Tables): Identity | undefined {
-  return tables.table<string, Identity>(CELLS).get('identity');
+export function storedIdentity(state: State, namespace: string): Identity | undefined {
+  return readCell(state, namespace, 'identity');
 }
 
-function identityOf(tables: Tables): Cell<Identity> {
+export function identityCell(tables: Tables): Cell<Identity> {
   const empty = { kind: undefined, shape: undefined, version: 0, positions: new Map(), missed: 0 };
   return tables.cell<Identity>('identity', empty);
 }
 
-/** Throws, and changes nothing, if the host may not have the state. */
-export function checkClaim(host: AnyHost, state: State, owner: string, { version, migrate }: Settings): void {
-  const { definition, label } = host;
+/** Throws, and changes nothing, if the operator may not have the state. */
+export function checkCompatibility(
+  operator: Operator,
+  state: State,
+  namespace: string,
+  { version, migrate }: Settings,
+): void {
+  const { definition, label } = operator;
   const { name, kind = name, shape, options } = definition;
-  const stored = storedIdentity(state.of(owner));
-  const reset = `call job.reset(${show(options.id ?? host.lineage.origins[0]?.id)})`;
+  const stored = storedIdentity(state, namespace);
+  const reset = `call job.reset(${show(options.id ?? operator.lineage.origins[0]?.id)})`;
   const mismatch = (problem: string): TidemarkError =>
     new TidemarkError(
       'STATE_MISMATCH',
@@ -39,8 +45,10 @@ export function checkClaim(host: AnyHost, state: State, owner: string, { version
     );
 
   if (stored?.kind !== undefined) {
-    if (stored.kind !== kind) throw mismatch(`${stored.kind}, but it is now ${kind}. Change it back,`);
-    if (stored.version === version && stored.shape !== shape) {
+    const isAdapted = !!adaptation(definition, stored);
+    if (!isAdapted && !isOfKind(definition, stored))
+      throw mismatch(`${stored.kind}, but it is now ${kind}. Change it back,`);
+    if (!isAdapted && stored.version === version && stored.shape !== shape) {
       throw mismatch(`${stored.shape}, but it now has ${shape}. Raise the job's version and pass migrate,`);
     }
     if (stored.version < version && definition.migrate && !migrate) {
@@ -49,7 +57,7 @@ export function checkClaim(host: AnyHost, state: State, owner: string, { version
   }
   // The operators after one that only gives time speak for themselves.
   if (options.onGap === 'skip' || definition.givesTime) return;
-  for (const { id, replayable } of host.lineage.origins) {
+  for (const { id, replayable } of operator.lineage.origins) {
     const gap = replayable ? gapOf(state, stored, id) : 0;
     if (gap === 0) continue;
     throw new TidemarkError(
@@ -60,26 +68,45 @@ export function checkClaim(host: AnyHost, state: State, owner: string, { version
   }
 }
 
-/** Migrates the state if need be, and records it as the host's. */
-export function claim(host: AnyHost, state: State, owner: string, { version, migrate }: Settings): void {
-  const { definition } = host;
+/** Migrates the state if need be, and records it as the operator's. */
+export function takeOver(
+  operator: Operator,
+  state: State,
+  namespace: string,
+  { version, migrate }: Settings,
+): void {
+  const { definition, lineage } = operator;
   const { name, kind = name, shape, options } = definition;
-  const tables = state.of(owner);
-  const cell = identityOf(tables);
+  const tables = state.of(namespace);
+  const cell = identityCell(tables);
   const identity = cell.value;
   const from = identity.version;
 
-  if (identity.kind !== undefined && from < version && migrate) {
+  if (identity.kind !== undefined) {
     const id = options.id ?? '';
-    const upgrade: Upgrade = (value, part, key) =>
-      upgraded(migrate(value, { from, id, part, key }), value, host.label);
-    definition.migrate?.(tables, upgrade);
+    const upgrade: Upgrade | undefined =
+      from < version && migrate
+        ? (value, part, key) => upgraded(migrate(value, { from, id, part, key }), value, operator.label)
+        : undefined;
+    const adapt = adaptation(definition, identity);
+    if (adapt) adapt(tables, upgrade ?? ((value) => value));
+    else if (upgrade) definition.migrate?.(tables, upgrade);
   }
-  const missed = host.lineage.origins.reduce((total, { id }) => total + gapOf(state, identity, id), 0);
-  if (from === version && missed === 0) return;
+  const missed = lineage.origins.reduce((total, { id }) => total + gapOf(state, identity, id), 0);
+  if (from === version && missed === 0 && identity.kind === kind && identity.shape === shape) return;
   Object.assign(identity, { kind, shape, version, missed: identity.missed + missed });
   cell.touch();
-  recordPositions(state, tables, host.lineage.origins);
+  recordPositions(state, tables, lineage.origins);
+}
+
+function isOfKind({ name, kind = name, formerKind }: Operator['definition'], stored: Identity): boolean {
+  return stored.kind === kind || stored.kind === formerKind;
+}
+
+/** The migration that carries state of another kind or shape over, if only named parts have come or gone. */
+function adaptation(definition: Operator['definition'], stored: Identity): Migration | undefined {
+  const isSame = isOfKind(definition, stored) && stored.shape === definition.shape;
+  return isSame ? undefined : definition.adapt?.(stored, definition);
 }
 
 /** Refuses the result of a `migrate` that has forgotten to return, which would wipe the value. */
@@ -90,38 +117,19 @@ export function upgraded<V>(result: unknown, value: V, where: string): V {
 }
 
 export function recordPositions(state: State, tables: Tables, sources: readonly { id: string }[]): void {
-  const cell = identityOf(tables);
+  const cell = identityCell(tables);
   for (const { id } of sources) {
-    const { events } = positionOf(state, id).value;
+    const { events } = positionOf(state, id);
     if (cell.value.positions.get(id) === events) continue;
     cell.value.positions.set(id, events);
     cell.touch();
   }
 }
 
-/** Empties an operator's state. That is a decision to start from here, so it leaves no gap. */
-export function resetOperator(state: State, id: string): void {
-  const sources = sourceIds(state);
-  state.remove(operatorOwner(id));
-  recordPositions(
-    state,
-    state.of(operatorOwner(id)),
-    sources.map((source) => ({ id: source })),
-  );
-}
-
-/** Empties a source's state. It counts its events from zero again, and so must the operators that have seen them. */
-export function resetSource(state: State, id: string): void {
-  for (const kind of [sourceOwner, timeOwner]) state.remove(kind(id));
-  for (const owner of state.namespaces()) {
-    if (storedIdentity(state.of(owner))?.positions.delete(id)) identityOf(state.of(owner)).touch();
-  }
-}
-
 /** An older program must not go on with state whose shape it does not know. */
 export function checkVersions(where: string, state: State, version: number): void {
-  for (const owner of state.namespaces())
-    checkVersion(where, storedIdentity(state.of(owner))?.version ?? 0, version);
+  for (const namespace of state.namespaces())
+    checkVersion(where, storedIdentity(state, namespace)?.version ?? 0, version);
 }
 
 export function checkVersion(where: string, stored: number, version: number): void {
@@ -131,5 +139,5 @@ export function checkVersion(where: string, stored: number, version: number): vo
 }
 
 function gapOf(state: State, identity: Identity | undefined, sourceId: string): number {
-  return Math.max(0, positionOf(state, sourceId).value.events - (identity?.positions.get(sourceId) ?? 0));
+  return Math.max(0, positionOf(state, sourceId).events - (identity?.positions.get(sourceId) ?? 0));
 }

@@ -19,7 +19,7 @@ interface Absence {
   connect?: () => void;
 }
 
-interface ReunitedJob {
+interface RestartingJob {
   readonly mailbox: Mailbox;
   readonly topology: Topology;
   readonly stopped: unknown;
@@ -30,12 +30,12 @@ interface ReunitedJob {
  * read a replayable source's backlog alone. So those that lost a source together connect again together.
  */
 export class RestartGroup implements Reconnections {
-  readonly #job: ReunitedJob;
+  readonly #job: RestartingJob;
   readonly #absences = new Set<Absence>();
   readonly #deadline: Alarm;
   #hasWarned = false;
 
-  constructor(job: ReunitedJob) {
+  constructor(job: RestartingJob) {
     this.#job = job;
     this.#deadline = new Alarm(job.mailbox.clock, () => {
       this.#warn(this.#waiting().flatMap((absence) => this.#awaitedBy(absence)));

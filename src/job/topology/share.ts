@@ -1,9 +1,14 @@
 import { type Connect, Lifetime, type Sink, UNTIMED } from '../../core/runtime/channel.js';
+import type { Note } from '../../core/runtime/note.js';
+import type { Transport } from '../leader/transport.js';
+import type { Lifecycle } from '../lifecycle/lifecycle.js';
 
 /** Sends what one connection gives to all its subscribers. */
 class Fanout<T> extends Lifetime implements Sink<T> {
   /** Replaced rather than changed, so that a loop over it is safe. */
   sinks: readonly Sink<T>[] = [];
+  /** The value that it is passing on, if any. */
+  current: T | undefined;
   readonly #between: (chore: () => void) => void;
 
   constructor(between: (chore: () => void) => void) {
@@ -13,8 +18,14 @@ class Fanout<T> extends Lifetime implements Sink<T> {
 
   element(value: T, timestamp: number): void {
     const { sinks } = this;
+    this.current = value;
     // `for…of` would allocate an iterator for each event here.
     for (let index = 0; index < sinks.length; index++) sinks[index]?.element(value, timestamp);
+    this.current = undefined;
+  }
+
+  note(note: Note): void {
+    for (const sink of this.sinks) sink.note?.(note);
   }
 
   watermark(time: number): void {
@@ -51,6 +62,38 @@ export interface Mirror<T> {
   show(rows: T): void;
   /** Returns the way to stop. */
   follow(show: (rows: T) => void): () => void;
+}
+
+interface ViewingJob {
+  readonly lifecycle: Lifecycle;
+  readonly transport: Transport | undefined;
+}
+
+/** The views of a job, on their way to other tabs and from the one that leads. */
+export class Views {
+  readonly #job: ViewingJob;
+  readonly #received = new Map<string, unknown>();
+  readonly #followers = new Map<string, (rows: never) => void>();
+
+  constructor(job: ViewingJob) {
+    this.#job = job;
+  }
+
+  mirror<T>(id: string): Mirror<T> {
+    return {
+      show: (rows) => this.#job.transport?.show(id, rows),
+      follow: (show) => {
+        if (this.#received.has(id) && this.#job.lifecycle.is('standby')) show(this.#received.get(id) as T);
+        this.#followers.set(id, show);
+        return () => this.#followers.get(id) === show && this.#followers.delete(id);
+      },
+    };
+  }
+
+  receive(id: string, rows: unknown): void {
+    this.#received.set(id, rows);
+    this.#followers.get(id)?.(rows as never);
+  }
 }
 
 /** Makes one connection serve all subscribers, from the first one's arrival to the last one's leaving. */

@@ -1,47 +1,55 @@
-import { show, TidemarkError } from '../../common/errors.js';
-import type { Key } from '../../common/keys.js';
-import type { Restarts } from '../../core/runtime/job-link.js';
+import { TidemarkError } from '../../common/errors.js';
+import type { Engine } from '../../core/runtime/engine.js';
+import type { Operator, Restarts } from '../../core/runtime/job-link.js';
 import type { State } from '../../state/backend.js';
+import type { StatusBoard } from '../lifecycle/status.js';
 import type { Settings } from '../options.js';
+import type { Reading } from '../source/reading.js';
 import type { Source } from '../source/source.js';
-import { checkClaim, claim, recordPositions, storedIdentity } from './compatibility.js';
-import { type AnyHost, operatorOwner, ownerOf, positionOf } from './namespaces.js';
+import { pacing } from './pacing.js';
+import { checkCompatibility, recordPositions, storedIdentity, takeOver } from './compatibility.js';
+import { namespaceOf, positionOf } from './namespaces.js';
 
 /** The sources and operators that are subscribed to a job. They run while the job has state to give them. */
 export class Topology implements Restarts {
   readonly sources = new Map<string, Source<never>>();
-  /** By owner. */
-  readonly hosts = new Map<string, AnyHost>();
-  /** The last host of each owner that has left, kept so that its values can still be read. */
-  readonly retired = new Map<string, AnyHost>();
+  /** The latest of each replayable source, by id. */
+  readonly readings = new Map<string, Reading>();
+  /** By namespace. */
+  readonly operators = new Map<string, Operator>();
+  /** The last operator of each namespace that has left, kept so that its values can still be read. */
+  readonly retired = new Map<string, Operator>();
   pauses = 0;
-  readonly #running = new Set<AnyHost>();
+  /** Whether a replayable source should rest. */
+  mustWait = pacing([], this.readings);
+  readonly #running = new Set<Operator>();
   readonly #restartTasks = new Set<() => void>();
   /** How many events each source had given when it last left. */
   readonly #endedAt = new Map<string, number>();
   readonly #settings: Settings;
-  #busyChecks: (() => boolean)[] = [];
+  readonly #status: StatusBoard;
   #state: State | undefined;
 
-  constructor(settings: Settings) {
+  constructor(settings: Settings, status: StatusBoard) {
     this.#settings = settings;
+    this.#status = status;
   }
 
-  /** Throws if the host cannot join. Returns the way to leave. */
-  addHost(host: AnyHost): () => void {
-    const owner = ownerOf(host);
-    if (owner === undefined) {
+  /** Throws if the operator cannot join. Returns the way to leave. */
+  addOperator(operator: Operator): () => void {
+    const namespace = namespaceOf(operator);
+    if (namespace === undefined) {
       throw new TidemarkError(
         'MISSING_ID',
-        `${host.label}: in a job it needs an id to store its state under. Pass { id: '…' }.`,
+        `${operator.label}: in a job it needs an id to store its state under. Pass { id: '…' }.`,
       );
     }
-    if (this.hosts.has(owner)) throw duplicate(host.label);
-    this.hosts.set(owner, host);
+    if (this.operators.has(namespace)) throw duplicate(operator.label);
+    this.operators.set(namespace, operator);
     return () => {
-      if (host.engine) this.retired.set(owner, host);
-      this.#stop(host);
-      this.hosts.delete(owner);
+      if (operator.engine) this.retired.set(namespace, operator);
+      this.#stop(operator);
+      this.operators.delete(namespace);
     };
   }
 
@@ -55,39 +63,55 @@ export class Topology implements Restarts {
     };
   }
 
+  /** The subscribed operators that feed this one, each before its children. */
+  upstreamOf({ lineage }: Pick<Operator, 'lineage'>): Operator[] {
+    const parents = (lineage.parents ?? []).flatMap((namespace) => this.operators.get(namespace) ?? []);
+    return [...new Set(parents.flatMap((parent) => [...this.upstreamOf(parent), parent]))];
+  }
+
+  /** That of the subscribed operator, or else of the last one to have left. */
+  engineOf(namespace: string): Engine<never> | undefined {
+    return this.operators.get(namespace)?.engine ?? this.retired.get(namespace)?.engine;
+  }
+
   /** Starts whatever is not running yet. Call it in a turn. */
   start(state: State): void {
     if (state !== this.#state) {
       this.#state = state;
       for (const task of this.#restartTasks) task();
-      for (const [owner, host] of this.retired) {
-        host.engine = undefined;
+      for (const [namespace, operator] of this.retired) {
+        operator.engine = undefined;
         // State that has been reset stays free for whatever operator comes next.
-        if (!this.hosts.has(owner) && storedIdentity(state.of(owner))?.kind)
-          this.#tryOpen(host, state, owner);
-        host.close();
+        if (!this.operators.has(namespace) && storedIdentity(state, namespace)?.kind)
+          this.#tryOpen(operator, state, namespace);
+        operator.close();
       }
     }
-    for (const [owner, host] of this.hosts) {
-      if (!this.#running.has(host) && this.#tryOpen(host, state, owner)) this.#running.add(host);
+    for (const [namespace, operator] of this.operators) {
+      if (!this.#running.has(operator) && this.#tryOpen(operator, state, namespace))
+        this.#running.add(operator);
     }
-    this.#listBusyChecks();
+    this.#pace();
     if (state === this.#state) for (const source of this.sources.values()) source.resume(state);
   }
 
   /** Stops everything, and leaves it subscribed. */
   pause(): void {
     this.pauses++;
-    for (const host of this.#running) this.#stop(host);
+    for (const operator of this.#running) this.#stop(operator);
     for (const source of this.sources.values()) source.pause();
     this.#state = undefined;
   }
 
+  stopReading(): void {
+    for (const source of this.sources.values()) source.stopReading();
+  }
+
   /** Completes every subscriber, or gives each the error. Call it in a turn, after `pause`. */
   finish(failure?: { error: unknown }): void {
-    for (const host of this.hosts.values()) {
-      if (failure) host.abort(failure.error);
-      else host.finish(false);
+    for (const operator of this.operators.values()) {
+      if (failure) operator.abort(failure.error);
+      else operator.finish(false);
     }
     for (const source of this.sources.values()) source.finish(failure);
   }
@@ -98,12 +122,12 @@ export class Topology implements Restarts {
   }
 
   recordPositions(): void {
-    for (const host of this.#running) this.#record(host);
+    for (const operator of this.#running) this.#record(operator);
   }
 
   /** How many events a source has given. */
   eventsOf(id: string): number {
-    return this.#state ? positionOf(this.#state, id).value.events : 0;
+    return this.#state ? positionOf(this.#state, id).events : 0;
   }
 
   onRestart(task: () => void): () => void {
@@ -115,10 +139,6 @@ export class Topology implements Restarts {
     return this.#endedAt.has(id) && this.#endedAt.get(id) !== this.eventsOf(id);
   }
 
-  isBusy(): boolean {
-    return this.#busyChecks.some((isBusy) => isBusy());
-  }
-
   /** For each operator that works in the background, a way to tell whether it still has any of its present work. */
   pending(): (() => boolean)[] {
     return [...this.#running].flatMap(({ context, engine }) => {
@@ -127,54 +147,40 @@ export class Topology implements Restarts {
     });
   }
 
-  get(id: string, key: Key): unknown {
-    const owner = operatorOwner(id);
-    const host = this.hosts.get(owner);
-    const { engine } = (host?.engine ? host : this.retired.get(owner)) ?? {};
-    if (engine?.get) return engine.get(key);
-    if (!engine && !host && this.retired.has(owner)) return undefined;
-    if (!engine && host) {
-      throw new TidemarkError(
-        'NOT_READY',
-        `job.get: ${host.label} starts after this tick. Await job.checkpoint() first.`,
-      );
-    }
-    const cure = 'Give the id of a reduce, aggregate or trailing whose pipeline has been subscribed.';
-    throw new TidemarkError('UNKNOWN_ID', `job.get: there is no value to read under ${show(id)}. ${cure}`);
-  }
-
-  #tryOpen(host: AnyHost, state: State, owner: string): boolean {
-    // An earlier host may have failed the job.
+  #tryOpen(operator: Operator, state: State, namespace: string): boolean {
+    // An earlier operator may have failed the job.
     if (state !== this.#state) return false;
     try {
-      checkClaim(host, state, owner, this.#settings);
+      checkCompatibility(operator, state, namespace, this.#settings);
     } catch (error) {
-      host.abort(error);
+      if (this.operators.has(namespace)) this.#status.post(`refused ${namespace}`, error);
+      operator.abort(error);
       return false;
     }
     try {
-      claim(host, state, owner, this.#settings);
+      takeOver(operator, state, namespace, this.#settings);
     } catch (error) {
-      host.lineage.job?.fail(error);
+      operator.lineage.job?.fail(error);
       return false;
     }
-    host.open(state.of(owner));
+    this.#status.post(`refused ${namespace}`);
+    operator.open(state.of(namespace));
     return true;
   }
 
-  #stop(host: AnyHost): void {
-    if (!this.#running.delete(host)) return;
-    this.#record(host);
-    host.close();
-    this.#listBusyChecks();
+  #stop(operator: Operator): void {
+    if (!this.#running.delete(operator)) return;
+    this.#record(operator);
+    operator.close();
+    this.#pace();
   }
 
-  #record({ context, lineage }: AnyHost): void {
+  #record({ context, lineage }: Operator): void {
     if (this.#state && context) recordPositions(this.#state, context.state, lineage.origins);
   }
 
-  #listBusyChecks(): void {
-    this.#busyChecks = [...this.#running].flatMap(({ engine }) => engine?.isBusy?.bind(engine) ?? []);
+  #pace(): void {
+    this.mustWait = pacing([...this.#running], this.readings);
   }
 }
 

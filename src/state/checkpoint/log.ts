@@ -2,7 +2,7 @@ import { TidemarkError } from '../../common/errors.js';
 import { HeapState } from '../heap/state.js';
 import type { StoredLog } from '../stores/store.js';
 import { readChanges, writeChanges } from './changes.js';
-import { FIRST_CHECKSUM, seal, unseal } from './chunk.js';
+import { type Chunk, FIRST_CHECKSUM, seal, unseal } from './chunk.js';
 import type { Codec } from './codec.js';
 
 /** One checkpoint, ready to be committed. */
@@ -79,23 +79,35 @@ export class Log {
     this.#isOwed = false;
   }
 
+  /** The chunks of a base that is not for the store. No turn may run until it is done. */
+  *export(): Generator<string> {
+    this.invalidate();
+    for (const { text } of this.#chunks(true)) yield text;
+  }
+
   *#write(isBase: boolean): Generator<void, Cut> {
-    const chunks: string[] = [];
+    const cut = { chunks: [] as string[], isBase, bytes: 0, checksum: 0 };
+    for (const { text, checksum, isLast } of this.#chunks(isBase)) {
+      cut.chunks.push(text);
+      cut.bytes += text.length;
+      cut.checksum = checksum;
+      if (!isLast) yield;
+    }
+    return cut;
+  }
+
+  *#chunks(isBase: boolean): Generator<Chunk> {
     let checksum = isBase ? FIRST_CHECKSUM : this.#checksum;
-    let bytes = 0;
-    const add = (body: string, isLast: boolean): void => {
-      const chunk = seal(body, isLast, checksum);
-      chunks.push(chunk.text);
-      checksum = chunk.checksum;
-      bytes += chunk.text.length;
-    };
     let pending: string | undefined;
     for (const body of writeChanges(this.state, this.#codec, isBase)) {
-      if (pending !== undefined) yield add(pending, false);
+      if (pending !== undefined) {
+        const chunk = seal(pending, false, checksum);
+        checksum = chunk.checksum;
+        yield chunk;
+      }
       pending = body;
     }
-    add(pending ?? '[]', true);
-    return { chunks, isBase, bytes, checksum };
+    yield seal(pending ?? '[]', true, checksum);
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Store, StoredInbox } from '../../state/stores/store.js';
 import { ClosedTabs, RELOAD_MILLIS, slotsIn, visitIfFree } from './closed-tabs.js';
-import type { Seat } from './election.js';
+import type { Election } from './election.js';
 import { type Lease, lease } from './lease.js';
 import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
 
@@ -8,7 +8,7 @@ import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
  * Gives each open tab a log of its own, in numbered slots. A tab remembers its slot over a reload, and a new one
  * takes the lowest that is free.
  */
-export class SeparateSeat implements Seat {
+export class SeparateElection implements Election {
   readonly #job: string;
   readonly #store: Store;
   readonly #key: string;
@@ -27,7 +27,7 @@ export class SeparateSeat implements Seat {
     return this.#nameOf(this.#ownSlot ?? 0);
   }
 
-  async take(): Promise<boolean> {
+  async elect(): Promise<boolean> {
     if (this.#lease?.isHeld()) return true;
     this.#lease?.release();
     this.#lease = undefined;

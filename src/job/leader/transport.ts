@@ -1,0 +1,17 @@
+/** Something that only the leader can do. It is plain data, so that another tab can ask for it. */
+export type Request =
+  | { do: 'checkpoint' | 'drain' | 'export' | 'collect' }
+  | { do: 'refresh'; id: string }
+  | { do: 'import'; snapshot: string }
+  | { do: 'reset'; id: string | undefined };
+
+/** A request's value, or `undefined` if the lead has moved meanwhile, and it must be made again. */
+export type Outcome = { value: unknown } | undefined;
+
+/** How the tabs of a shared job talk. Their events do not travel here, but through the store's inbox. */
+export interface Transport {
+  /** Has the leader do something. */
+  ask(request: Request): Promise<Outcome>;
+  /** Sends a view's rows to the tabs that stand by. */
+  show(viewId: string, rows: unknown): void;
+}
