@@ -1,4 +1,5 @@
-export type { Assigner, TimeWindow, WindowResult } from './assigners/assigner.js';
+export type { Assigner, WindowResult } from './assigners/assigner.js';
+export type { TimeWindow } from './boundaries.js';
 export {
   countEvictor,
   deltaEvictor,

@@ -5,8 +5,8 @@ import type { Key, Keyed } from '../common/keys.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
 import { endless } from '../core/runtime/host.js';
 import type { Lists } from '../state/backend.js';
-import type { Assigner, TimeWindow, WindowResult } from './assigners/assigner.js';
-import type { Locator, Panes } from './general/panes.js';
+import type { Assigner, WindowResult } from './assigners/assigner.js';
+import type { TimeWindow } from './boundaries.js';
 import type { Evictor } from './triggers/evictor.js';
 import type { Trigger } from './triggers/trigger.js';
 
@@ -29,8 +29,6 @@ export interface Plan<W> {
   readonly trigger: Trigger<unknown, W>;
   /** With one, the fold's contents are the elements. */
   readonly evictor: Evictor<unknown, W> | undefined;
-  /** There if the windows merge. */
-  readonly machinery: MergeMachinery | undefined;
   readonly fold: Fold;
   readonly lateness: number;
   readonly onLate: ((event: KeyedEvent) => void) | undefined;
@@ -39,10 +37,11 @@ export interface Plan<W> {
 
 export type OpenEngine<W> = (context: Context<unknown>, plan: Plan<W>) => Engine<KeyedEvent>;
 
-export interface MergeMachinery {
-  /** Throws unless the operator's other parts can merge. */
-  check<W>(where: string, plan: Plan<W>): void;
-  locate<W>(panes: Panes<W>, plan: Plan<W>): Locator<W>;
+/** An open session as the session engine stores it, under a serial number. */
+export interface Session extends TimeWindow {
+  key: Key;
+  events: number;
+  contents: unknown;
 }
 
 /**

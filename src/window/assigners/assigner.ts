@@ -1,12 +1,7 @@
 import type { Key, Keyed } from '../../common/keys.js';
+import type { TimeWindow } from '../boundaries.js';
 import type { Evictor } from '../triggers/evictor.js';
 import type { Trigger } from '../triggers/trigger.js';
-
-/** The span `[start, end)`, in epoch milliseconds. */
-export interface TimeWindow {
-  start: number;
-  end: number;
-}
 
 /** One firing of one key's window. Its timestamp is the window's last millisecond, whenever it fires. */
 export interface WindowResult<K, V, W = TimeWindow> extends Keyed<K, V> {

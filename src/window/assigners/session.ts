@@ -1,8 +1,9 @@
 import { type Duration, toMillis } from '../../common/duration.js';
+import type { TimeWindow } from '../boundaries.js';
 import { mergeNeighbors } from '../general/merging.js';
 import { fastPaths } from '../plan.js';
 import { SessionEngine } from '../slicing/session-engine.js';
-import type { Assigner, TimeWindow } from './assigner.js';
+import type { Assigner } from './assigner.js';
 import { timeAssigner } from './tumbling.js';
 
 /**

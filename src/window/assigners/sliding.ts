@@ -1,7 +1,8 @@
 import { type Duration, toMillis } from '../../common/duration.js';
+import type { TimeWindow } from '../boundaries.js';
 import { checkWindowCount, fastPaths } from '../plan.js';
 import { SlidingEngine } from '../slicing/sliding-engine.js';
-import type { Assigner, TimeWindow } from './assigner.js';
+import type { Assigner } from './assigner.js';
 import { alignDown, type OffsetOptions, timeAssigner, toOffset } from './tumbling.js';
 
 /**

@@ -1,8 +1,9 @@
 import { type Duration, toMillis } from '../../common/duration.js';
 import { checkOptions } from '../../common/options.js';
+import { lastMillisecond, type TimeWindow } from '../boundaries.js';
 import { checkFinite, fastPaths } from '../plan.js';
 import { openTumbling } from '../slicing/tumbling-engine.js';
-import type { Assigner, TimeWindow } from './assigner.js';
+import type { Assigner } from './assigner.js';
 
 export interface OffsetOptions {
   /** Shifts the windows, which are otherwise aligned to the epoch. It may be negative. */
@@ -46,7 +47,7 @@ export function timeAssigner<T>(name: string, assign: Assigner<T>['assign']): As
       return assign(value, timestamp);
     },
     identify: (window) => window.start,
-    closesAt: (window) => window.end - 1,
+    closesAt: lastMillisecond,
   };
 }
 

@@ -1,14 +1,14 @@
 import { show } from '../../common/errors.js';
-import { KeyMap } from '../../common/key-map.js';
-import { isKey, type KeyId, keyId } from '../../common/keys.js';
 import { UNTIMED } from '../../core/runtime/channel.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
 import { noTime } from '../../core/runtime/host.js';
 import type { WindowResult } from '../assigners/assigner.js';
+import { hasClosed, hasExpired } from '../boundaries.js';
 import { checkWindowCount, type KeyedEvent, type Plan } from '../plan.js';
 import type { Timestamped } from '../triggers/evictor.js';
 import type { Verdict } from '../triggers/trigger.js';
-import { type Locator, type Pane, Panes } from './panes.js';
+import { locateByIdentity, machineryOf } from './locator.js';
+import { type Pane, Panes } from './panes.js';
 import { TriggerCall } from './trigger-call.js';
 
 type Timing = WindowResult<unknown, unknown>['timing'];
@@ -28,8 +28,8 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
     },
     remove,
   );
-  const locator = plan.machinery?.locate(panes, plan) ?? locateByIdentity(panes, plan);
-  for (const pane of panes.all.values()) locator.add(pane);
+  const locator = machineryOf(plan)?.locate(panes, plan) ?? locateByIdentity(panes, plan);
+  const { byKey } = locator;
 
   function obey(verdict: Verdict, pane: Pane<W>, timing: Timing): void {
     if (verdict === 'fire' || verdict === 'fireAndPurge') fire(pane, timing);
@@ -40,7 +40,8 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
       );
     if (verdict === 'purge' || verdict === 'fireAndPurge') panes.purge(pane);
     // A global window never expires, and would outlive its key. An empty session still has its bounds.
-    if (!pane.contents && !assigner.merging && isBlank(pane)) remove(pane);
+    if (panes.isBlank(pane) && !assigner.merging) remove(pane);
+    else panes.records.touch(pane.row);
   }
 
   function fire(pane: Pane<W>, timing: Timing): void {
@@ -65,7 +66,7 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
   }
 
   function remove(pane: Pane<W>): void {
-    locator.remove(pane);
+    locator.onDelete?.(pane);
     panes.delete(pane);
   }
 
@@ -76,7 +77,8 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
       if (!Array.isArray(windows)) throw panes.invalid(`assign gave ${show(windows)}`, 'an array of windows');
       checkWindowCount(context.label, windows.length);
       // As in Flink, an event that belongs to no window counts as late only if it is behind the watermark.
-      let isLate = windows.length > 0 || (watermark > -Infinity && timestamp + lateness <= watermark);
+      let isLate =
+        windows.length > 0 || (watermark > -Infinity && hasExpired(timestamp, lateness, watermark));
       for (const window of windows as readonly W[]) {
         // An assigner may make a window from a missing timestamp without having said that it `needsTime`.
         if (!(timestamp > UNTIMED || assigner.closesAt(window) > UNTIMED))
@@ -93,48 +95,14 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
       }
       if (isLate) context.late(event, onLate);
     },
-    countKeys: locator.countKeys,
+    countKeys: () => byKey.size,
+    keys: () => byKey.keys(),
+    forget(key) {
+      for (const row of byKey.range(key)) remove(panes.read(row));
+    },
   };
 }
 
 function timingAt(time: number, pane: Pane<unknown>): Timing {
-  return time < pane.closesAt ? 'early' : 'late';
-}
-
-function isBlank({ record, timers }: Pane<unknown>): boolean {
-  return record.state === undefined && !record.awaitsClose && !timers?.event?.size && !timers?.wall?.size;
-}
-
-function locateByIdentity<W>(panes: Panes<W>, { assigner }: Plan<W>): Locator<W> {
-  const byKey = new KeyMap<Map<KeyId, Pane<W>>>();
-
-  function identify(window: W): KeyId {
-    const identity = assigner.identify(window);
-    if (isKey(identity)) return keyId(identity);
-    throw panes.invalid(
-      `identify gave ${show(identity)} for ${show(window)}`,
-      'a string, a number or an array',
-    );
-  }
-
-  function add(pane: Pane<W>): Pane<W> {
-    const id = keyId(pane.record.key);
-    byKey.set(id, (byKey.get(id) ?? new Map<KeyId, Pane<W>>()).set(identify(pane.record.window), pane));
-    return pane;
-  }
-
-  return {
-    countKeys: () => byKey.size,
-    place(key, window) {
-      if (panes.isExpired(window)) return undefined;
-      return byKey.get(keyId(key))?.get(identify(window)) ?? add(panes.create(key, window));
-    },
-    add,
-    remove({ record }) {
-      const id = keyId(record.key);
-      const windows = byKey.get(id);
-      windows?.delete(identify(record.window));
-      if (!windows?.size) byKey.delete(id);
-    },
-  };
+  return hasClosed(pane.closesAt, time) ? 'late' : 'early';
 }

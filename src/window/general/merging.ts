@@ -1,12 +1,13 @@
 import { TidemarkError } from '../../common/errors.js';
-import { KeyMap } from '../../common/key-map.js';
 import { type Key, keyId } from '../../common/keys.js';
 import { checkFunction, checkOptions } from '../../common/options.js';
+import { SortedList } from '../../common/sorted-list.js';
 import { mergedWindows } from '../../core/operators/merged-windows.js';
+import type { Cache, Index } from '../../state/backend.js';
 import type { MergeRule, Merging } from '../assigners/assigner.js';
-import type { Fold, MergeMachinery, Plan } from '../plan.js';
-import { type Entry, SortedMap } from '../sorted-map.js';
-import type { Locator, Pane, Panes } from './panes.js';
+import type { Fold, Plan } from '../plan.js';
+import type { Locator, MergeMachinery } from './locator.js';
+import type { Pane, PaneRow, Panes } from './panes.js';
 import { TriggerCall } from './trigger-call.js';
 
 /** Up to this many events, copying a window's contents costs too little to matter. */
@@ -41,31 +42,6 @@ function check<W>(where: string, { fold, trigger }: Plan<W>): void {
   if (!trigger.onMerge) refuse('trigger', 'onMerge(states, ctx)');
 }
 
-/** What a new window becomes among a key's others, and those that it takes in, in order. Changes nothing. */
-export function findJoined<W, V>(
-  line: SortedMap<W, V> | undefined,
-  own: W,
-  { compare, merge }: MergeRule<W>,
-): { window: W; joined: Entry<W, V>[] } {
-  const joined: Entry<W, V>[] = [];
-  let window = own;
-  for (let entry = line?.before(own, true); entry; entry = line?.before(entry.key)) {
-    // Windows in the same place are one, whatever `merge` says, since the line has room for only one.
-    const merged = merge(entry.key, window) ?? (compare(entry.key, window) === 0 ? entry.key : undefined);
-    if (merged === undefined) break;
-    window = merged;
-    joined.push(entry);
-  }
-  if (joined.length > 1) joined.reverse();
-  for (let entry = line?.after(own); entry; entry = line?.after(entry.key)) {
-    const merged = merge(window, entry.key);
-    if (merged === undefined) break;
-    window = merged;
-    joined.push(entry);
-  }
-  return { window, joined };
-}
-
 /** The earlier window comes first, except where copying a large one into a small one could take quadratic time. */
 export function mergeContents(
   { merge, commutative, lists }: Fold,
@@ -78,46 +54,52 @@ export function mergeContents(
   return swap ? merge?.(later, earlier) : merge?.(earlier, later);
 }
 
-type Line<W> = SortedMap<W, Pane<W>>;
+/** A pane's place among those of its key. */
+interface Entry<W> {
+  readonly id: number;
+  window: W;
+}
+
+type Line<W> = SortedList<Entry<W>, { window: W }>;
 
 class Merger<W> implements Locator<W> {
-  readonly #lines = new KeyMap<Line<W>>();
+  readonly byKey: Index<Key, PaneRow<W>>;
+  /** Each key's windows in the order of `compare`, which an index cannot keep. */
+  readonly #lines: Cache<Line<W>>;
   readonly #panes: Panes<W>;
   readonly #plan: Plan<W>;
   readonly #rule: MergeRule<W>;
 
   constructor(panes: Panes<W>, plan: Plan<W>) {
+    this.byKey = panes.records.index('key', ({ key }) => key);
+    this.#lines = panes.context.state.cache();
     this.#panes = panes;
     this.#plan = plan;
     this.#rule = plan.assigner.merging as MergeRule<W>;
   }
 
-  readonly countKeys = (): number => this.#lines.size;
-
   place(key: Key, own: W, timestamp: number): Pane<W> | undefined {
-    const { window, joined } = findJoined(this.#lines.get(keyId(key)), own, this.#rule);
-    if (this.#panes.isExpired(window)) return undefined;
+    const line = this.#lines.get(keyId(key)) ?? this.#readLine(key);
+    const { window, joined } = findJoined(line, own, this.#rule);
+    if (this.#panes.hasExpired(window)) return undefined;
 
     const first = joined[0];
-    const pane = first?.value ?? this.add(this.#panes.create(key, window));
-    if (first && (joined.length > 1 || window !== first.key)) this.#grow(first, joined, window, timestamp);
+    const pane = first ? this.#panes.get(first.id) : this.#panes.create(key, window);
+    if (!first) {
+      line.add({ id: pane.id, window });
+      this.#lines.set(keyId(key), line);
+    } else if (joined.length > 1 || window !== first.window) {
+      this.#grow(pane, joined, window, timestamp);
+      first.window = window;
+    }
     pane.record.events = (pane.record.events ?? 0) + 1;
     return pane;
   }
 
-  add(pane: Pane<W>): Pane<W> {
-    const id = keyId(pane.record.key);
-    let line = this.#lines.get(id);
-    if (!line) this.#lines.set(id, (line = new SortedMap(this.#rule.compare)));
-    line.insert(pane.record.window, pane);
-    return pane;
-  }
-
-  remove({ record }: Pane<W>): void {
-    const id = keyId(record.key);
-    const line = this.#lines.get(id);
-    line?.delete(record.window);
-    if (line?.isEmpty) this.#lines.delete(id);
+  onDelete({ id, record: { key, window } }: Pane<W>): void {
+    const line = this.#lines.get(keyId(key));
+    if (line?.size === 1) this.#lines.delete(keyId(key));
+    else line?.delete({ id, window });
   }
 
   onFire({ record }: Pane<W>): void {
@@ -127,19 +109,29 @@ class Merger<W> implements Locator<W> {
     record.hasFired = true;
   }
 
-  /** The first pane takes the merged window, and all that the others hold. */
-  #grow(first: Entry<W, Pane<W>>, joined: Entry<W, Pane<W>>[], window: W, timestamp: number): void {
-    const pane = first.value;
+  readonly #precedes = (a: { window: W }, b: { window: W }): boolean =>
+    this.#rule.compare(a.window, b.window) < 0;
+
+  #readLine(key: Key): Line<W> {
+    const line: Line<W> = new SortedList(this.#precedes);
+    for (const { key: id, value } of this.byKey.range(key)) line.add({ id, window: value.window });
+    if (line.size > 0) this.#lines.set(keyId(key), line);
+    return line;
+  }
+
+  /** The first pane takes the merged window and all that the others hold, and starts with no state or timers. */
+  #grow(pane: Pane<W>, joined: Entry<W>[], window: W, timestamp: number): void {
     const { record } = pane;
     const states: unknown[] = [];
-    for (const { value: other } of joined) {
+    for (const { id } of joined) {
+      const other = id === pane.id ? pane : this.#panes.get(id);
       if (other.record.state !== undefined) states.push(other.record.state);
       if (other.record.hasFired) (record.absorbed ??= []).push(other.record.window);
       if (other !== pane) this.#absorb(pane, other);
     }
     record.state = undefined;
     record.hasFired = false;
-    first.key = window;
+    this.#panes.clearTimers(pane);
     this.#panes.setWindow(pane, window);
     this.#plan.trigger.onMerge?.(states, new TriggerCall(this.#panes, pane, timestamp));
   }
@@ -157,9 +149,35 @@ class Merger<W> implements Locator<W> {
     }
     record.events = ours + theirs;
     if (theirWindows.length > 0) record.absorbed = pool(ourWindows, theirWindows);
-    this.remove(other);
+    this.onDelete(other);
     this.#panes.delete(other);
   }
+}
+
+/** What a new window becomes among a key's others, and those that it takes in, in order. Changes nothing. */
+function findJoined<W>(
+  line: Line<W>,
+  own: W,
+  { compare, merge }: MergeRule<W>,
+): { window: W; joined: Entry<W>[] } {
+  const joined: Entry<W>[] = [];
+  const bound = { window: own };
+  let window = own;
+  const next = line.find(bound);
+  const takeIn = (entry: Entry<W>, merged: W | undefined): boolean => {
+    if (merged === undefined) return false;
+    window = merged;
+    joined.push(entry);
+    return true;
+  };
+  // Windows in the same place are one, whatever `merge` says, since the line has room for only one.
+  const twin = next && compare(next.window, own) === 0 ? next : undefined;
+  if (twin) takeIn(twin, merge(twin.window, own) ?? twin.window);
+  let earlier = line.before(bound);
+  while (earlier && takeIn(earlier, merge(earlier.window, window))) earlier = line.before(earlier);
+  if (joined.length > 1) joined.reverse();
+  if (next) line.find(bound, (later) => later !== twin && !takeIn(later, merge(window, later.window)));
+  return { window, joined };
 }
 
 /** The longer array, with the items of the shorter added. */

@@ -1,7 +1,7 @@
 import type { Key } from '../../common/keys.js';
 import type { Upgrade } from '../../core/runtime/engine.js';
 import type { Tables } from '../../state/backend.js';
-import type { Session } from '../slicing/session-engine.js';
+import type { Session } from '../plan.js';
 import type { Timestamped } from '../triggers/evictor.js';
 import type { PaneRecord } from './panes.js';
 

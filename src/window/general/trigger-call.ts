@@ -25,7 +25,6 @@ export class TriggerCall<W> implements TriggerContext<W> {
     this.watermark = panes.context.watermark;
     this.#panes = panes;
     this.#pane = pane;
-    panes.touch(pane);
   }
 
   get now(): number {

@@ -1,21 +1,20 @@
-import { KeyMap } from '../../common/key-map.js';
 import { type Key, keyId } from '../../common/keys.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
-import type { Row, Table, Timers } from '../../state/backend.js';
-import type { MergeRule, TimeWindow } from '../assigners/assigner.js';
+import type { Cache, Cell, Index, Row, Table, Timers } from '../../state/backend.js';
 import { alignDown } from '../assigners/tumbling.js';
-import { findJoined, mergeContents } from '../general/merging.js';
-import { checkFinite, type KeyedEvent, type Plan } from '../plan.js';
-import { SortedMap } from '../sorted-map.js';
-
-/** An open session as it is stored, under a serial number. */
-export interface Session extends TimeWindow {
-  key: Key;
-  events: number;
-  contents: unknown;
-}
+import { hasClosed, lastMillisecond, type TimeWindow } from '../boundaries.js';
+import { mergeContents } from '../general/merging.js';
+import { checkFinite, type KeyedEvent, type Plan, type Session } from '../plan.js';
 
 type SessionRow = Row<number, Session>;
+
+interface Ledger {
+  /** No serial number is used twice, since a list may still have that of a session that is gone. */
+  lastId: number;
+  /** As this engine left them. If they differ, the state was last written by a release that keeps no lists. */
+  watermark: number;
+  sessions: number;
+}
 
 /** Sessions that close within the same span of this length wait for it together. */
 const BATCH = 1000;
@@ -28,31 +27,36 @@ const BATCH = 1000;
 export class SessionEngine implements Engine<KeyedEvent> {
   readonly #context: Context<unknown>;
   readonly #plan: Plan<TimeWindow>;
-  readonly #rule: MergeRule<TimeWindow>;
   readonly #gapOf: (event: unknown) => number;
   readonly #sessions: Table<number, Session>;
-  readonly #lines = new KeyMap<SortedMap<TimeWindow, SessionRow>>();
-  /** Each key's last session in time, if it is known. */
-  readonly #last = new KeyMap<SessionRow>();
+  /** Each key's sessions, by their starts. */
+  readonly #byKey: Index<Key, SessionRow>;
+  /** Each key's last session in time. */
+  readonly #last: Cache<SessionRow>;
   /** The sessions without a timer, by the start of their batch. One whose end has moved is in an earlier batch. */
-  readonly #waiting = new Map<number, SessionRow[]>();
+  readonly #waiting: Table<number, number[]>;
   readonly #batches: Timers<number>;
   readonly #ends: Timers<number>;
-  #lastId = 0;
+  readonly #ledger: Cell<Ledger>;
 
   constructor(context: Context<unknown>, plan: Plan<TimeWindow>, gapOf: (event: unknown) => number) {
+    const { state } = context;
     this.#context = context;
     this.#plan = plan;
-    this.#rule = plan.assigner.merging as MergeRule<TimeWindow>;
     this.#gapOf = gapOf;
-    this.#sessions = context.state.table('sessions');
+    this.#sessions = state.table('sessions');
+    this.#byKey = this.#sessions.index(
+      'start',
+      ({ key }) => key,
+      ({ start }) => start,
+    );
+    this.#last = state.cache();
+    this.#waiting = state.table('waiting', true);
     this.#batches = context.timers<number>('batches', 'event', (start) => this.#startBatch(start));
     this.#ends = context.timers<number>('ends', 'event', (id, time) => this.#closeOrWait(id, time));
-    for (const row of this.#sessions.rows()) this.#index(row);
-  }
-
-  countKeys(): number {
-    return this.#lines.size;
+    this.#ledger = state.cell('ledger', { lastId: 0, watermark: -Infinity, sessions: 0 });
+    const { watermark, sessions } = this.#ledger.value;
+    if (watermark !== context.watermark || sessions !== this.#sessions.size) this.#listAnew();
   }
 
   element(event: KeyedEvent, timestamp: number): void {
@@ -70,81 +74,115 @@ export class SessionEngine implements Engine<KeyedEvent> {
     this.#sessions.touch(row);
   }
 
+  advance(): void {
+    this.#updateLedger();
+  }
+
+  countKeys(): number {
+    return this.#byKey.size;
+  }
+
+  keys(): Iterable<Key> {
+    return this.#byKey.keys();
+  }
+
+  forget(key: Key): void {
+    for (const row of this.#byKey.range(key)) this.#remove(row);
+    this.#updateLedger();
+  }
+
   /** Opens a session, or merges those that the window touches. */
   #place(key: Key, own: TimeWindow): SessionRow | undefined {
-    const { fold } = this.#plan;
-    const id = keyId(key);
-    const { window, joined } = findJoined(this.#lines.get(id), own, this.#rule);
-    const { start, end } = window;
-    if (end - 1 <= this.#context.watermark) return undefined;
-    const row =
-      joined[0]?.value ??
-      this.#index(
-        this.#sessions.insert(this.#lastId + 1, { key, start, end, events: 0, contents: fold.create() }),
-      );
+    const earlier = this.#byKey.last(key, own.start)?.value;
+    const start = earlier && earlier.end >= own.start ? earlier.start : own.start;
+    const joined = this.#byKey.range(key, start, own.end);
+    const window = { start, end: Math.max(own.end, joined.at(-1)?.value.end ?? own.end) };
+    if (hasClosed(lastMillisecond(window), this.#context.watermark)) return undefined;
+    const row = joined.length > 0 ? this.#merge(joined, window) : this.#open(key, window);
+    if (this.#byKey.last(key)?.key === row.key) this.#last.set(keyId(key), row);
+    this.#updateLedger();
+    return row;
+  }
+
+  #open(key: Key, { start, end }: TimeWindow): SessionRow {
+    const session = { key, start, end, events: 0, contents: this.#plan.fold.create() };
+    const row = this.#sessions.insert(++this.#ledger.value.lastId, session);
+    this.#wait(row, this.#context.watermark);
+    return row;
+  }
+
+  /** The first takes the merged window, and all that the others hold. */
+  #merge(joined: SessionRow[], { start, end }: TimeWindow): SessionRow {
+    const row = joined.shift() as SessionRow;
     const session = row.value;
-    for (const { value: other } of joined.slice(1)) {
+    for (const other of joined) {
       const { contents, events } = other.value;
-      session.contents = mergeContents(fold, session.contents, session.events, contents, events);
+      session.contents = mergeContents(this.#plan.fold, session.contents, session.events, contents, events);
       session.events += events;
       this.#remove(other);
     }
     session.start = start;
     session.end = end;
-    if (!this.#lines.get(id)?.after(session)) this.#last.set(id, row);
-    return row;
-  }
-
-  #index(row: SessionRow): SessionRow {
-    const id = keyId(row.value.key);
-    let line = this.#lines.get(id);
-    if (!line) this.#lines.set(id, (line = new SortedMap(this.#rule.compare)));
-    line.insert(row.value, row);
-    this.#lastId = row.key;
-    if (this.#ends.get(row.key) === undefined) this.#wait(row, this.#context.watermark);
+    this.#sessions.move(row);
     return row;
   }
 
   #remove(row: SessionRow): void {
     const id = keyId(row.value.key);
-    const line = this.#lines.get(id);
-    line?.delete(row.value);
-    if (line?.isEmpty) this.#lines.delete(id);
-    if (this.#last.get(id) === row) this.#last.delete(id);
+    if (this.#last.get(id)?.key === row.key) this.#last.delete(id);
     this.#sessions.delete(row.key);
     this.#ends.delete(row.key);
-    // This tells a batch that still lists it that it is gone.
-    row.value.events = 0;
-    row.value.contents = undefined;
   }
 
-  #wait(row: SessionRow, now: number): void {
-    const closesAt = row.value.end - 1;
+  #wait({ key: id, value: session }: SessionRow, now: number): void {
+    const closesAt = lastMillisecond(session);
     const start = alignDown(closesAt, BATCH, 0);
-    if (start <= now) return this.#ends.set(row.key, closesAt);
-    if (this.#waiting.get(start)?.push(row)) return;
-    this.#waiting.set(start, [row]);
-    this.#batches.set(start, start);
+    if (start <= now) return this.#ends.set(id, closesAt);
+    const list = this.#waiting.row(start);
+    if (!list) {
+      this.#waiting.insert(start, [id]);
+      this.#batches.set(start, start);
+    } else if (list.value.length < this.#context.state.capacity) {
+      list.value.push(id);
+      this.#waiting.touch(list);
+    } else this.#ends.set(id, closesAt);
   }
 
   #startBatch(start: number): void {
     const due: SessionRow[] = [];
-    for (const row of this.#waiting.get(start) ?? []) {
-      if (row.value.events === 0) continue;
+    for (const id of this.#waiting.get(start) ?? []) {
+      const row = this.#sessions.row(id);
+      if (!row) continue;
       if (row.value.end > start + BATCH) this.#wait(row, start);
       else due.push(row);
     }
     this.#waiting.delete(start);
-    // Sessions that end together fire in the order of their timers, which a restore must not change.
+    // Sessions that end together fire in the order of their timers, and so the oldest first.
     for (const row of due.sort((a, b) => a.key - b.key)) this.#wait(row, start);
   }
 
   #closeOrWait(id: number, time: number): void {
     const row = this.#sessions.row(id) as SessionRow;
     const { key, start, end, contents } = row.value;
-    if (time < end - 1) return this.#wait(row, time);
+    if (!hasClosed(lastMillisecond(row.value), time)) return this.#wait(row, time);
     this.#remove(row);
     const value = this.#plan.fold.result(contents);
     this.#plan.emit(this.#context, { key, window: { start, end }, value, timing: 'onTime' }, time);
+  }
+
+  #listAnew(): void {
+    for (const { key } of this.#waiting.rows()) this.#waiting.delete(key);
+    for (const row of this.#sessions.rows()) {
+      if (this.#ends.get(row.key) === undefined) this.#wait(row, this.#context.watermark);
+      this.#ledger.value.lastId = row.key;
+    }
+    this.#updateLedger();
+  }
+
+  #updateLedger(): void {
+    const ledger = this.#ledger.value;
+    ledger.watermark = this.#context.watermark;
+    ledger.sessions = this.#sessions.size;
+    this.#ledger.touch();
   }
 }

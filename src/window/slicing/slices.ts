@@ -1,24 +1,29 @@
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
-import type { Context } from '../../core/runtime/engine.js';
-import type { Row, Table } from '../../state/backend.js';
+import type { Row, Table, Tables } from '../../state/backend.js';
 import type { Fold, KeyedEvent } from '../plan.js';
 
 /** A table of each key's contents for every span of time that has events, named by the span's start. */
 export class Slices {
   readonly tables = new Map<number, Table>();
+  readonly #state: Tables;
+  readonly #fold: Fold;
+  #rows = 0;
   /** How many slices each key is in. It costs a look-up for each row, so it is kept only once a status has asked. */
   #keys: Map<KeyId, number> | undefined;
-  readonly #context: Context<unknown>;
-  readonly #fold: Fold;
 
-  constructor(context: Context<unknown>, fold: Fold) {
-    this.#context = context;
+  constructor(state: Tables, fold: Fold) {
+    this.#state = state;
     this.#fold = fold;
-    for (const { name } of context.state.all()) if (typeof name === 'number') this.create(name);
+    for (const { name } of state.all()) if (typeof name === 'number') this.#rows += this.create(name).size;
+  }
+
+  /** Whether the backend allows for holding something in memory for each row. */
+  get fitInMemory(): boolean {
+    return this.#rows <= this.#state.capacity;
   }
 
   create(start: number): Table {
-    const table = this.#context.state.table(start, this.#fold.lists);
+    const table = this.#state.table(start, this.#fold.lists);
     this.tables.set(start, table);
     return table;
   }
@@ -27,6 +32,8 @@ export class Slices {
     let row = table.row(event.key);
     if (!row) {
       row = table.insert(event.key, this.#fold.create());
+      this.#rows++;
+      if (!this.fitInMemory) this.#keys = undefined;
       this.#count(event.key, 1);
     }
     table.update(row, this.#fold.add(row.value, event, timestamp));
@@ -34,20 +41,34 @@ export class Slices {
   }
 
   drop(start: number): void {
-    this.#countRows(this.create(start), -1);
+    const table = this.create(start);
+    if (this.#keys) for (const { key } of table.rows()) this.#count(key, -1);
+    this.#rows -= table.size;
     this.tables.delete(start);
-    this.#context.state.drop(start);
+    this.#state.drop(start);
   }
 
-  readonly countKeys = (): number => {
-    if (this.#keys) return this.#keys.size;
-    this.#keys = new Map();
-    for (const table of this.tables.values()) this.#countRows(table, 1);
-    return this.#keys.size;
-  };
+  *keys(): Iterable<Key> {
+    for (const table of this.tables.values()) for (const { key } of table.rows()) yield key;
+  }
 
-  #countRows(table: Table, change: number): void {
-    if (this.#keys) for (const { key } of table.rows()) this.#count(key, change);
+  forget(key: Key): void {
+    for (const table of this.tables.values()) {
+      if (table.row(key)) this.#rows--;
+      table.delete(key);
+    }
+    this.#keys?.delete(keyId(key));
+  }
+
+  /** Nothing stored says which keys two slices share. Where the rows do not fit, it is those of the fullest. */
+  countKeys(): number {
+    if (!this.fitInMemory)
+      return [...this.tables.values()].reduce((most, { size }) => Math.max(most, size), 0);
+    if (!this.#keys) {
+      this.#keys = new Map();
+      for (const key of this.keys()) this.#count(key, 1);
+    }
+    return this.#keys.size;
   }
 
   #count(key: Key, change: number): void {

@@ -1,11 +1,11 @@
-import { type Key, type KeyId, keyId } from '../../common/keys.js';
+import { type Key, keyId } from '../../common/keys.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
-import type { Row, Table, Timers } from '../../state/backend.js';
-import type { TimeWindow } from '../assigners/assigner.js';
+import type { Cache, Table, Timers } from '../../state/backend.js';
 import { alignDown } from '../assigners/tumbling.js';
+import { expiryOf, hasExpired, lastMillisecond, type TimeWindow } from '../boundaries.js';
 import { checkFinite, type KeyedEvent, type MergingFold, type Plan } from '../plan.js';
 import { Slices } from './slices.js';
-import { type Lane, Stacks } from './stacks.js';
+import { type Lane, resultOf, Stacks } from './stacks.js';
 
 interface Grid {
   readonly size: number;
@@ -19,39 +19,34 @@ interface Grid {
  * Windows and slices are known by their starts.
  */
 export class SlidingEngine implements Engine<KeyedEvent> {
-  readonly countKeys: () => number;
   readonly #context: Context<unknown>;
   readonly #plan: Plan<TimeWindow>;
+  readonly #fold: MergingFold;
   readonly #grid: Grid;
   readonly #slices: Slices;
-  readonly #stacks: Stacks;
-  /** For the keys that have a row in a slice whose first window has closed, and whose last has not. */
-  readonly #lanes = new Map<KeyId, Lane>();
-  /** The keys of the lanes, stored only so that a restore keeps the order of their results. */
+  /** The keys that have a row in a slice whose first window has closed, and whose last has not, in order of firing. */
   readonly #order: Table<Key, null>;
+  /** Its one entry has a lane for each of those keys. */
+  readonly #shared: Cache<Stacks>;
   readonly #closes: Timers<number>;
   readonly #expiries: Timers<number>;
 
   constructor(context: Context<unknown>, plan: Plan<TimeWindow>, grid: Grid) {
+    const { state } = context;
     this.#context = context;
     this.#plan = plan;
+    this.#fold = plan.fold as MergingFold;
     this.#grid = grid;
-    this.#slices = new Slices(context, plan.fold);
-    this.#stacks = new Stacks(plan.fold as MergingFold);
-    this.countKeys = this.#slices.countKeys;
-    this.#order = context.state.table('order');
+    this.#slices = new Slices(state, plan.fold);
+    this.#order = state.table('order');
+    this.#shared = state.cache();
     // Opened first, so that a window fires before its oldest slice expires.
     this.#closes = context.timers<number>('closes', 'event', (start) => this.#close(start));
     this.#expiries = context.timers<number>('expiries', 'event', (slice, time) => {
       // The allowed lateness may have been raised since the timer was stored.
-      if (time < this.#expiryOf(slice)) this.#expiries.set(slice, this.#expiryOf(slice));
-      else this.#slices.drop(slice);
+      if (hasExpired(this.#lastCloseOf(slice), plan.lateness, time)) this.#slices.drop(slice);
+      else this.#scheduleExpiry(slice);
     });
-
-    for (const { key } of this.#order.rows()) this.#laneOf(key);
-    const open = this.#firstWindowAfter(context.watermark);
-    for (const slice of [...this.#slices.tables.keys()].sort((a, b) => a - b))
-      if (slice >= open && this.#firstWindowAfter(slice - 1) < open) this.#admit(slice);
   }
 
   element(event: KeyedEvent, timestamp: number): void {
@@ -66,6 +61,20 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     else this.#addWithCare(event, timestamp, slice, last);
   }
 
+  countKeys(): number {
+    return this.#slices.countKeys();
+  }
+
+  keys(): Iterable<Key> {
+    return this.#slices.keys();
+  }
+
+  forget(key: Key): void {
+    this.#slices.forget(key);
+    if (this.#order.row(key)) this.#shared.delete(null);
+    this.#order.delete(key);
+  }
+
   /** `last` is the event's last window, if it is in any. */
   #addWithCare(event: KeyedEvent, timestamp: number, slice: number, last: number): void {
     const { size } = this.#grid;
@@ -74,22 +83,21 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     const { watermark } = context;
     checkFinite(context.label, event.value, timestamp);
     const isBetweenWindows = timestamp >= last + size;
-    if ((isBetweenWindows ? timestamp + lateness : this.#expiryOf(slice)) <= watermark)
+    if (hasExpired(isBetweenWindows ? timestamp : this.#lastCloseOf(slice), lateness, watermark))
       return context.late(event, onLate);
     if (isBetweenWindows) return;
 
     const table = this.#slices.create(slice);
-    const { size: rowsBefore } = table;
+    if (table.size === 0) this.#scheduleExpiry(slice);
     const row = this.#slices.add(table, event, timestamp);
-    if (rowsBefore === 0) this.#expiries.set(slice, this.#expiryOf(slice));
     const first = this.#firstWindowAfter(timestamp - 1);
     const open = this.#firstWindowAfter(watermark);
     if (open <= last) this.#schedule(Math.max(first, open));
     if (open <= first) return;
     if (open <= last) {
-      const lane = this.#laneOf(event.key);
-      if (table.size > rowsBefore) this.#stacks.push(slice, lane, row);
-      this.#stacks.invalidate(slice, lane);
+      const stacks = this.#cachedStacks();
+      const lane = this.#enrol(event.key, stacks);
+      if (lane) stacks?.revise(slice, lane, row);
     }
     const unexpired = lateness < Infinity ? this.#firstWindowAfter(watermark - lateness) : first;
     this.#refire(event.key, Math.max(first, unexpired), Math.min(last, open - this.#grid.slide));
@@ -98,59 +106,102 @@ export class SlidingEngine implements Engine<KeyedEvent> {
   #close(start: number): void {
     const { size, slide } = this.#grid;
     const window = { start, end: start + size };
-    for (const slice of this.#slicesNewIn(start)) this.#admit(slice);
-    this.#stacks.settle(this.#pivotOf(start), this.#lanes.values());
-    for (const lane of this.#lanes.values()) {
+    const stacks = this.#cachedStacks() ?? this.#rebuildStacks(start);
+    for (const slice of this.#slicesNewIn(start)) this.#admit(slice, stacks);
+    stacks?.settle(this.#pivotOf(start));
+    for (const lane of stacks?.lanes.values() ?? this.#readLanes(start)) {
       const { key } = lane;
-      const value = this.#stacks.result(lane);
-      this.#plan.emit(this.#context, { key, window, value, timing: 'onTime' }, window.end - 1);
+      const value = resultOf(lane, this.#fold);
+      this.#plan.emit(this.#context, { key, window, value, timing: 'onTime' }, lastMillisecond(window));
       if (lane.newest >= start + slide) continue;
-      this.#lanes.delete(keyId(key));
+      stacks?.lanes.delete(keyId(key));
       this.#order.delete(key);
     }
-    this.#stacks.dropBefore(start + slide);
-    if (this.#lanes.size > 0) this.#schedule(start + slide);
+    stacks?.dropBefore(start + slide);
+    if (this.#order.size > 0) this.#schedule(start + slide);
+  }
+
+  #cachedStacks(): Stacks | undefined {
+    if (!this.#slices.fitInMemory) this.#shared.delete(null);
+    return this.#shared.get(null);
+  }
+
+  /** The stacks as the window before this one left them, if they fit in memory. */
+  #rebuildStacks(start: number): Stacks | undefined {
+    if (!this.#slices.fitInMemory) return undefined;
+    const stacks = new Stacks(this.#fold);
+    for (const { key } of this.#order.rows()) stacks.addLane(key);
+    for (const slice of this.#slicesIn(start))
+      if (this.#firstWindowAfter(slice - 1) < start) this.#admit(slice, stacks);
+    this.#shared.set(null, stacks);
+    return stacks;
+  }
+
+  /** Where all keys are too many to hold: one at a time, at the price of a read of each slice for each result. */
+  *#readLanes(start: number): Iterable<Lane> {
+    const slices = this.#slicesIn(start);
+    for (const { key } of this.#order.rows()) {
+      const stacks = new Stacks(this.#fold);
+      const lane = stacks.addLane(key);
+      for (const slice of slices) this.#pushRowOf(lane, slice, stacks);
+      stacks.settle(this.#pivotOf(start));
+      yield lane;
+    }
   }
 
   /** Fires a key's closed windows from `first` to `last` again, the latest first as in Flink. */
   #refire(key: Key, first: number, last: number): void {
     if (first > last) return;
     const { size, slide } = this.#grid;
-    const stacks = new Stacks(this.#plan.fold as MergingFold);
-    const lane = stacks.newLane(key);
+    const stacks = new Stacks(this.#fold);
+    const lane = stacks.addLane(key);
     const results = [];
     // It starts with the windows before the first, which lets the lane fill as it would have.
     for (let start = this.#firstWindowAfter(first - 1); start <= last; start += slide) {
-      for (const slice of this.#slicesNewIn(start)) {
-        const row = slice >= first && this.#slices.tables.get(slice)?.row(key);
-        if (row) stacks.push(slice, lane, row);
-      }
+      for (const slice of this.#slicesNewIn(start)) if (slice >= first) this.#pushRowOf(lane, slice, stacks);
       if (start < first) continue;
-      stacks.settle(this.#pivotOf(start), [lane]);
-      results.push({ start, value: stacks.result(lane) });
+      stacks.settle(this.#pivotOf(start));
+      results.push({ start, value: resultOf(lane, this.#fold) });
       stacks.dropBefore(start + slide);
     }
     for (const { start, value } of results.reverse()) {
       const window = { start, end: start + size };
-      this.#plan.emit(this.#context, { key, window, value, timing: 'late' }, window.end - 1);
+      this.#plan.emit(this.#context, { key, window, value, timing: 'late' }, lastMillisecond(window));
     }
   }
 
-  #admit(slice: number): void {
-    const rows: Iterable<Row<Key, unknown>> = this.#slices.tables.get(slice)?.rows() ?? [];
-    for (const row of rows) this.#stacks.push(slice, this.#laneOf(row.key), row);
+  #pushRowOf(lane: Lane, slice: number, stacks: Stacks): void {
+    const row = this.#slices.tables.get(slice)?.row(lane.key);
+    if (row) stacks.push(slice, lane, row);
   }
 
-  #laneOf(key: Key): Lane {
-    let lane = this.#lanes.get(keyId(key));
+  #admit(slice: number, stacks: Stacks | undefined): void {
+    for (const row of this.#slices.tables.get(slice)?.rows() ?? []) {
+      const lane = this.#enrol(row.key, stacks);
+      if (lane) stacks?.push(slice, lane, row);
+    }
+  }
+
+  /** Sees to it that the key fires. Returns its lane, if there are stacks. */
+  #enrol(key: Key, stacks: Stacks | undefined): Lane | undefined {
+    const lane = stacks?.lanes.get(keyId(key));
     if (lane) return lane;
-    this.#lanes.set(keyId(key), (lane = this.#stacks.newLane(key)));
     if (!this.#order.row(key)) this.#order.insert(key, null);
-    return lane;
+    return stacks?.addLane(key);
   }
 
   #schedule(start: number): void {
-    this.#closes.set(start, start + this.#grid.size - 1);
+    this.#closes.set(start, this.#closeOf(start));
+  }
+
+  #scheduleExpiry(slice: number): void {
+    this.#expiries.set(slice, expiryOf(this.#lastCloseOf(slice), this.#plan.lateness));
+  }
+
+  /** Those of a window that have events, in order. */
+  #slicesIn(start: number): number[] {
+    const all = [...this.#slices.tables.keys()];
+    return all.filter((slice) => slice >= start && slice < start + this.#grid.size).sort((a, b) => a - b);
   }
 
   /** The one or two slices that are in this window but not in the one before. */
@@ -172,9 +223,12 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     return Math.ceil(start / this.#grid.size) * this.#grid.size;
   }
 
-  /** When the slice's last window expires. */
-  #expiryOf(slice: number): number {
-    const { size, slide, offset } = this.#grid;
-    return alignDown(slice, slide, offset) + size - 1 + this.#plan.lateness;
+  #closeOf(start: number): number {
+    return lastMillisecond({ start, end: start + this.#grid.size });
+  }
+
+  /** When the slice's last window closes. */
+  #lastCloseOf(slice: number): number {
+    return this.#closeOf(alignDown(slice, this.#grid.slide, this.#grid.offset));
   }
 }

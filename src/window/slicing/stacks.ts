@@ -1,4 +1,4 @@
-import type { Key } from '../../common/keys.js';
+import { type Key, type KeyId, keyId } from '../../common/keys.js';
 import type { Row } from '../../state/backend.js';
 import type { MergingFold } from '../plan.js';
 
@@ -39,6 +39,8 @@ interface Mark {
  * slice: a stack for each key spends a third of the operator's time on cache misses.
  */
 export class Stacks {
+  /** In the order in which they were added. */
+  readonly lanes = new Map<KeyId, Lane>();
   readonly #fold: MergingFold;
   /** In order of time. Those before `#first` have left the window. */
   #layers: (Layer | undefined)[] = [];
@@ -52,11 +54,13 @@ export class Stacks {
     this.#fold = fold;
   }
 
-  newLane(key: Key): Lane {
-    return { key, newest: -Infinity, front: this.#fold.create(), back: this.#fold.create() };
+  addLane(key: Key): Lane {
+    const lane = { key, newest: -Infinity, front: this.#fold.create(), back: this.#fold.create() };
+    this.lanes.set(keyId(key), lane);
+    return lane;
   }
 
-  /** Unless the slice is the latest, `invalidate` must follow. */
+  /** For a slice that is later than the lane's others. */
   push(start: number, lane: Lane, row: Row<Key, unknown>): void {
     const last = this.#layers[this.#layers.length - 1];
     const layer = last?.start === start ? last : this.#layerAt(start);
@@ -67,21 +71,20 @@ export class Stacks {
     lane.back = this.#fold.merge(lane.back, row.value);
   }
 
-  /** The lane's row in this slice has changed since it was pushed. */
-  invalidate(start: number, lane: Lane): void {
+  /** For a row that a late event has added or changed, in any slice of the window. */
+  revise(start: number, lane: Lane, row: Row<Key, unknown>): void {
+    const layer = this.#layerAt(start);
+    const place = placesIn(layer).get(lane);
+    if (place === undefined) this.push(start, lane, row);
+    else layer.rows[place] = row;
     this.#stale.set(lane, Math.min(start, this.#stale.get(lane) ?? start));
   }
 
   /** Brings the totals of all the lanes up to date. The pivot may not fall. */
-  settle(pivot: number, lanes: Iterable<Lane>): void {
-    if (pivot > this.#pivot) this.#movePivot(pivot, lanes);
+  settle(pivot: number): void {
+    if (pivot > this.#pivot) this.#movePivot(pivot);
     else for (const [lane, changed] of this.#stale) this.#repair(lane, changed);
     this.#stale.clear();
-  }
-
-  result({ front, back }: Lane): unknown {
-    const fold = this.#fold;
-    return fold.result(fold.merge(fold.merge(fold.create(), front), back));
   }
 
   /** Lets go of the slices before `start`. Call it only while the totals are settled. */
@@ -93,12 +96,12 @@ export class Stacks {
     }
   }
 
-  #movePivot(pivot: number, lanes: Iterable<Lane>): void {
+  #movePivot(pivot: number): void {
     this.#layers = this.#layers.slice(this.#first);
     this.#first = 0;
     this.#pivot = pivot;
     this.#marks.clear();
-    for (const lane of lanes) this.#empty(lane);
+    for (const lane of this.lanes.values()) this.#empty(lane);
     for (const layer of this.#inStackingOrder(-Infinity))
       for (const place of layer.lanes.keys()) this.#stack(layer, place);
   }
@@ -155,6 +158,11 @@ export class Stacks {
     );
     return layer;
   }
+}
+
+/** The result of a lane whose totals are settled. */
+export function resultOf({ front, back }: Lane, fold: MergingFold): unknown {
+  return fold.result(fold.merge(fold.merge(fold.create(), front), back));
 }
 
 function placesIn(layer: Layer): Map<Lane, number> {

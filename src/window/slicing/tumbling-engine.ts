@@ -1,7 +1,7 @@
 import type { Key } from '../../common/keys.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
 import type { Row, Table } from '../../state/backend.js';
-import type { TimeWindow } from '../assigners/assigner.js';
+import { expiryOf, hasClosed, hasExpired, lastMillisecond, type TimeWindow } from '../boundaries.js';
 import { checkFinite, type KeyedEvent, type Plan } from '../plan.js';
 import { Slices } from './slices.js';
 
@@ -14,34 +14,34 @@ export function openTumbling(
   { fold, lateness, onLate, emit }: Plan<TimeWindow>,
   windowAt: (timestamp: number) => TimeWindow,
 ): Engine<KeyedEvent> {
-  const slices = new Slices(context, fold);
+  const slices = new Slices(context.state, fold);
   /** The open window that took the last event, and will most likely take the next. */
   let recent: (TimeWindow & { table: Table }) | undefined;
 
   // A window's timer rings as it closes, and again as it expires.
   const timers = context.timers<number>('ends', 'event', (start, time) => {
     const window = windowAt(start);
-    const expiresAt = window.end - 1 + lateness;
+    const closesAt = lastMillisecond(window);
     recent = undefined;
-    if (time < window.end) for (const row of slices.create(start).rows()) fire(row, window, 'onTime');
-    if (time < expiresAt) timers.set(start, expiresAt);
-    else slices.drop(start);
+    if (time === closesAt) for (const row of slices.create(start).rows()) fire(row, window, 'onTime');
+    if (hasExpired(closesAt, lateness, time)) slices.drop(start);
+    else timers.set(start, expiryOf(closesAt, lateness));
   });
 
   function fire({ key, value }: Row<Key, unknown>, window: TimeWindow, timing: 'onTime' | 'late'): void {
-    emit(context, { key, window, value: fold.result(value), timing }, window.end - 1);
+    emit(context, { key, window, value: fold.result(value), timing }, lastMillisecond(window));
   }
 
   function addToAnother(event: KeyedEvent, timestamp: number): void {
     checkFinite(context.label, event.value, timestamp);
     const window = windowAt(timestamp);
     const { start, end } = window;
-    const expiresAt = end - 1 + lateness;
-    if (expiresAt <= context.watermark) return context.late(event, onLate);
-    const isOpen = end - 1 > context.watermark;
+    const closesAt = lastMillisecond(window);
+    if (hasExpired(closesAt, lateness, context.watermark)) return context.late(event, onLate);
+    const isOpen = !hasClosed(closesAt, context.watermark);
     const table = slices.create(start);
     const row = slices.add(table, event, timestamp);
-    timers.set(start, isOpen ? end - 1 : expiresAt);
+    timers.set(start, isOpen ? closesAt : expiryOf(closesAt, lateness));
     if (isOpen) recent = { start, end, table };
     else fire(row, window, 'late');
   }
@@ -52,6 +52,8 @@ export function openTumbling(
         slices.add(recent.table, event, timestamp);
       else addToAnother(event, timestamp);
     },
-    countKeys: slices.countKeys,
+    countKeys: () => slices.countKeys(),
+    keys: () => slices.keys(),
+    forget: (key) => slices.forget(key),
   };
 }

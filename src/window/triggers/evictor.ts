@@ -1,6 +1,6 @@
 import { type Duration, toMillis } from '../../common/duration.js';
 import { checkChoice, checkCount, checkOptions } from '../../common/options.js';
-import type { TimeWindow } from '../assigners/assigner.js';
+import type { TimeWindow } from '../boundaries.js';
 import { checkedDelta } from './delta.js';
 
 /** An event with its time. On a stream without time, `timestamp` is not finite. */

@@ -1,6 +1,6 @@
 import type { Key } from '../../common/keys.js';
 import type { TimeDomain } from '../../core/runtime/engine.js';
-import type { TimeWindow } from '../assigners/assigner.js';
+import { hasClosed, type TimeWindow } from '../boundaries.js';
 
 /** What a trigger decides. To fire is to emit the window's result; to purge is to forget its events. */
 export type Verdict = 'continue' | 'fire' | 'purge' | 'fireAndPurge';
@@ -62,7 +62,7 @@ export function eventTimeTrigger(): Trigger<unknown, unknown> {
 
 /** Fires now if the window has closed, and otherwise sets a timer for when it does. */
 export function fireWhenClosed({ closesAt, watermark, timers }: TriggerContext<unknown>): Verdict {
-  if (closesAt <= watermark) return 'fire';
+  if (hasClosed(closesAt, watermark)) return 'fire';
   timers.set(closesAt);
   return 'continue';
 }

@@ -1,5 +1,6 @@
 import { type Duration, toMillis } from '../../common/duration.js';
 import { checkCount, checkFunction } from '../../common/options.js';
+import { hasClosed } from '../boundaries.js';
 import { checkedDelta } from './delta.js';
 import { fireWhenClosed, type Trigger, type TriggerContext, type Verdict } from './trigger.js';
 
@@ -85,7 +86,7 @@ export function earlyTrigger(every: Duration): Trigger<unknown, unknown> {
       return 'fire';
     },
     onMerge(times, ctx) {
-      if (ctx.closesAt > ctx.watermark) keepEarliest(times, ctx, 'wall');
+      if (!hasClosed(ctx.closesAt, ctx.watermark)) keepEarliest(times, ctx, 'wall');
     },
   };
   return trigger;

@@ -1,0 +1,66 @@
+import { show } from '../../common/errors.js';
+import { isKey, type Key, type KeyId, keyId } from '../../common/keys.js';
+import type { Index } from '../../state/backend.js';
+import type { Plan } from '../plan.js';
+import type { Pane, PaneRow, Panes } from './panes.js';
+
+/** Finds panes by key and window. */
+export interface Locator<W> {
+  readonly byKey: Index<Key, PaneRow<W>>;
+  /** The pane that takes an event of this window, created if need be. There is none if the window has expired. */
+  place(key: Key, window: W, timestamp: number): Pane<W> | undefined;
+  /** Called just before a pane is deleted. */
+  onDelete?(pane: Pane<W>): void;
+  /** Called just before a result goes out. */
+  onFire?(pane: Pane<W>): void;
+}
+
+/** What an assigner brings along if its windows merge. */
+export interface MergeMachinery {
+  /** Throws unless the operator's other parts can merge. */
+  check<W>(where: string, plan: Plan<W>): void;
+  locate<W>(panes: Panes<W>, plan: Plan<W>): Locator<W>;
+}
+
+export function machineryOf<W>({ assigner }: Plan<W>): MergeMachinery | undefined {
+  return assigner.merging?.machinery as MergeMachinery | undefined;
+}
+
+/** For windows that do not merge. */
+export function locateByIdentity<W>(panes: Panes<W>, { assigner }: Plan<W>): Locator<W> {
+  function identify(window: W): KeyId {
+    const identity = assigner.identify(window);
+    if (isKey(identity)) return keyId(identity);
+    throw panes.invalid(
+      `identify gave ${show(identity)} for ${show(window)}`,
+      'a string, a number or an array',
+    );
+  }
+
+  const byKey = panes.records.index(
+    'identity',
+    ({ key }) => key,
+    ({ window }) => orderOf(identify(window)),
+  );
+
+  return {
+    byKey,
+    place(key, window) {
+      if (panes.hasExpired(window)) return undefined;
+      const identity = identify(window);
+      const order = orderOf(identity);
+      let row = byKey.first(key, order);
+      if (row && identify(row.value.window) !== identity)
+        row = byKey.range(key, order, order).find(({ value }) => identify(value.window) === identity);
+      return row ? panes.read(row) : panes.create(key, window);
+    },
+  };
+}
+
+/** An index is ordered by numbers, so text is hashed, by FNV-1a. */
+function orderOf(identity: KeyId): number {
+  if (typeof identity !== 'string') return Number(identity);
+  let hash = 0;
+  for (let at = 0; at < identity.length; at++) hash = Math.imul(hash ^ identity.charCodeAt(at), 16777619);
+  return hash;
+}
