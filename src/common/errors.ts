@@ -6,6 +6,7 @@ export type ErrorCode =
   | 'INVALID_NUMBER'
   | 'INVALID_RESULT'
   | 'INVALID_JSON'
+  | 'INVALID_CSV'
   | 'TIMESTAMP_AHEAD'
   | 'NO_TIME'
   | 'NO_JOB'
