@@ -36,9 +36,9 @@ export class KeyMatches {
    */
   readonly groups = new Map<string, Group>();
   oldest: Attempt | undefined;
+  newest: Attempt | undefined;
   /** The number of branches. */
   size = 0;
-  #newest: Attempt | undefined;
 
   constructor(key: Key) {
     this.key = key;
@@ -46,7 +46,7 @@ export class KeyMatches {
 
   /** The attempt that begins with the key's latest event. It must be given a branch. */
   attemptFrom(first: Arrival): Attempt {
-    const older = this.#newest;
+    const older = this.newest;
     if (older?.first === first) return older;
     const attempt: Attempt = {
       matches: this,
@@ -58,7 +58,7 @@ export class KeyMatches {
     };
     if (older) older.newer = attempt;
     else this.oldest = attempt;
-    return (this.#newest = attempt);
+    return (this.newest = attempt);
   }
 
   add(branch: Branch): void {
@@ -94,7 +94,7 @@ export class KeyMatches {
     if (older) older.newer = newer;
     else this.oldest = newer;
     if (newer) newer.older = older;
-    else this.#newest = older;
+    else this.newest = older;
   }
 }
 

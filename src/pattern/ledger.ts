@@ -1,6 +1,5 @@
-import { KeyMap } from '../common/key-map.js';
 import { type Key, keyId } from '../common/keys.js';
-import type { Table, Tables } from '../state/backend.js';
+import type { Cache, Index, Row, Table, Tables } from '../state/backend.js';
 import { type Attempt, type Branch, KeyMatches } from './key-matches.js';
 import type { Status } from './rules.js';
 import { type Arrival, Step } from './trail.js';
@@ -22,20 +21,27 @@ export function eventsOf(state: Tables): Table<number, StoredEvent> {
 /**
  * Keeps the partial matches of all keys, in three tables by id: branches end in steps, and steps hold events.
  * A row is written once and never changed, and goes with its last holder. So a checkpoint has only what is new.
+ * A key's rows are linked up in memory when the key is needed, and stay so for as long as the cache keeps them.
  */
 export class Ledger {
   readonly #events: Table<number, StoredEvent>;
   readonly #steps: Table<number, StoredStep>;
   readonly #branches: Table<number, StoredBranch>;
-  readonly #keys = new KeyMap<KeyMatches>();
+  readonly #branchesByKey: Index<Key, Row<number, StoredBranch>>;
+  /** Built when a key is first forgotten. */
+  #eventsByKey: Index<Key, Row<number, StoredEvent>> | undefined;
+  readonly #linked: Cache<KeyMatches>;
   /** Only the order of ids matters, so a restore may go on from the highest that is left. */
-  #lastId = 0;
+  #lastId: number;
 
   constructor(state: Tables) {
     this.#events = eventsOf(state);
     this.#steps = state.table('steps');
     this.#branches = state.table('branches');
-    this.#restore();
+    this.#branchesByKey = this.#branches.index('key', ([step]) => this.#event(this.#step(step)[0]).key);
+    this.#linked = state.cache();
+    // Each step is older than a branch.
+    this.#lastId = Math.max(this.#events.lastKey() ?? 0, this.#branches.lastKey() ?? 0);
   }
 
   get eventCount(): number {
@@ -48,19 +54,39 @@ export class Ledger {
   }
 
   get keyCount(): number {
-    return this.#keys.size;
+    return this.#branchesByKey.size;
   }
 
-  /** A key's partial matches. Call `forget` if there are none afterwards. */
+  *keys(): Iterable<Key> {
+    for (const { value } of this.#events.rows()) yield value.key;
+  }
+
+  /** Only those with partial matches, each once. */
+  matchingKeys(): Iterable<Key> {
+    return this.#branchesByKey.keys();
+  }
+
+  /** A key's partial matches. Call `release` if there are none afterwards. */
   of(key: Key): KeyMatches {
     const id = keyId(key);
-    let matches = this.#keys.get(id);
-    if (!matches) this.#keys.set(id, (matches = new KeyMatches(key)));
+    let matches = this.#linked.get(id);
+    if (!matches) this.#linked.set(id, (matches = this.#load(key)));
     return matches;
   }
 
-  forget(key: Key): void {
-    this.#keys.delete(keyId(key));
+  release(key: Key): void {
+    this.#linked.delete(keyId(key));
+  }
+
+  /** Removes all of a key, and returns the ids of its events that were waiting to be matched. */
+  forget(key: Key): number[] {
+    const matches = this.of(key);
+    while (matches.oldest) for (const branch of matches.oldest.branches) this.removeBranch(branch);
+    this.release(key);
+    this.#eventsByKey ??= this.#events.index('key', (event) => event.key);
+    const waiting = this.#eventsByKey.range(key).map((row) => row.key);
+    for (const id of waiting) this.#events.delete(id);
+    return waiting;
   }
 
   addEvent(event: StoredEvent): number {
@@ -69,7 +95,7 @@ export class Ledger {
 
   /** Takes up a stored event for matching. It is held until `releaseEvent`. */
   holdEvent(id: number): { matches: KeyMatches; event: Arrival } {
-    const { key, timestamp, value } = this.#events.get(id) as StoredEvent;
+    const { key, timestamp, value } = this.#event(id);
     return { matches: this.of(key), event: { id, timestamp, value, holders: 1 } };
   }
 
@@ -98,27 +124,43 @@ export class Ledger {
     }
   }
 
-  /** Tables keep their order, so each row comes after those that it refers to. */
-  #restore(): void {
-    const events = new Map<number, { key: Key; event: Arrival }>();
-    const steps = new Map<number, { attempt: Attempt; step: Step }>();
-    for (const { key: id, value: stored } of this.#events.rows()) {
-      const { key, timestamp, value } = stored;
-      events.set(id, { key, event: { id, timestamp, value, holders: 0 } });
-      this.#lastId = id;
+  #event(id: number): StoredEvent {
+    return this.#events.get(id) as StoredEvent;
+  }
+
+  #step(id: number): StoredStep {
+    return this.#steps.get(id) as StoredStep;
+  }
+
+  #load(key: Key): KeyMatches {
+    const matches = new KeyMatches(key);
+    const branches = this.#branchesByKey.range(key);
+    if (branches.length === 0) return matches;
+    const stored = new Map<number, StoredStep>();
+    for (const { value: branch } of branches) {
+      for (let [id] = branch, step; id !== 0 && !stored.has(id); id = step[2])
+        stored.set(id, (step = this.#step(id)));
     }
-    for (const { key: id, value: stored } of this.#steps.rows()) {
-      const [eventId, stage, previousId] = stored;
-      const { key, event } = events.get(eventId) as { key: Key; event: Arrival };
+
+    const events = new Map<number, Arrival>();
+    const steps = new Map<number, { attempt: Attempt; step: Step }>();
+    // In order of creation, so that each step comes after the one that it goes on from.
+    for (const [id, [eventId, stage, previousId]] of [...stored].sort(([a], [b]) => a - b)) {
+      const { timestamp, value } = this.#event(eventId);
+      const event = events.get(eventId) ?? { id: eventId, timestamp, value, holders: 0 };
       const previous = steps.get(previousId);
-      const attempt = previous?.attempt ?? this.of(key).attemptFrom(event);
+      const attempt = previous?.attempt ?? matches.attemptFrom(event);
+      events.set(eventId, event);
       steps.set(id, { attempt, step: link(id, event, stage, previous?.step) });
     }
-    for (const { key: id, value: stored } of this.#branches.rows()) {
-      const [stepId, status] = stored;
-      enter({ id, status, ...(steps.get(stepId) as { attempt: Attempt; step: Step }) });
-      this.#lastId = Math.max(this.#lastId, id);
+    for (const {
+      key: id,
+      value: [stepId, status],
+    } of branches) {
+      const { attempt, step } = steps.get(stepId) as { attempt: Attempt; step: Step };
+      enter({ id, attempt, step, status });
     }
+    return matches;
   }
 }
 

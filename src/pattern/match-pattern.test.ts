@@ -22,8 +22,14 @@ const spell = ({ value }) => Object.values(value).flat().join(' ');
 const matchesOf = (text, pattern) => observe(match(text, pattern)).values.map(spell);
 
 /** The numbers below `count`, each at its own time. */
-const matchNumbers = (count, keyOf, pattern) =>
-  observe(range(0, count).pipe(withWatermark({ timestamp: (n) => n }), keyBy(keyOf), matchPattern(pattern)));
+const matchNumbers = (count, keyOf, pattern, maxDelay = 0) =>
+  observe(
+    range(0, count).pipe(
+      withWatermark({ timestamp: (n) => n, maxDelay }),
+      keyBy(keyOf),
+      matchPattern(pattern),
+    ),
+  );
 
 describe('time', () => {
   it('matches a millisecond short of within, and times out at it with the deadline as timestamp', () => {
@@ -193,6 +199,8 @@ describe('cost', () => {
           .oneOrMore()
           .greedy()
           .next('end', always),
+      // All in one turn, or a cache that keeps losing the key would read the whole loop for each event.
+      20_001,
     );
 
     expect(values.map(({ value }) => [value.rise.length, value.end])).toEqual([[19_999, [20_000]]]);

@@ -49,7 +49,21 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
   advance(watermark: number): void {
     for (const key of this.#overdue.splice(0)) {
       const matches = this.#ledger.of(key);
-      this.#expire(matches, watermark);
+      this.#expire(matches.oldest, watermark);
+      this.#rest(matches);
+    }
+  }
+
+  /** Times out the attempts that began in the future, which would hide the deadlines of those that follow them. */
+  rewind(): void {
+    const { within } = this.#plan;
+    if (within === undefined) return;
+    const now = this.#context.now();
+    for (const key of this.#ledger.matchingKeys()) {
+      const matches = this.#ledger.of(key);
+      let attempt = matches.oldest;
+      while (attempt && attempt.first.timestamp <= now) attempt = attempt.newer;
+      if (attempt) this.#expire(attempt, (matches.newest as Attempt).first.timestamp + within);
       this.#rest(matches);
     }
   }
@@ -58,10 +72,19 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     return this.#ledger.keyCount;
   }
 
+  keys(): Iterable<Key> {
+    return this.#ledger.keys();
+  }
+
+  forget(key: Key): void {
+    for (const id of this.#ledger.forget(key)) this.#queue.delete(id);
+    this.#deadlines.delete(key);
+  }
+
   #match(id: number): void {
     const ledger = this.#ledger;
     const { matches, event } = ledger.holdEvent(id);
-    this.#expire(matches, event.timestamp);
+    this.#expire(matches.oldest, event.timestamp);
 
     const found: Match[] = [];
     const spent: Branch[] = [];
@@ -103,12 +126,13 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     return reactions.sort(([a], [b]) => a.id - b.id);
   }
 
-  #expire(matches: KeyMatches, time: number): void {
+  /** Ends the attempts, from this one on, whose time is up. */
+  #expire(from: Attempt | undefined, time: number): void {
     const { stages, within } = this.#plan;
-    if (within === undefined) return;
+    if (!from || within === undefined || from.first.timestamp + within > time) return;
     const found: Match[] = [];
     const spent: Branch[] = [];
-    for (let attempt = matches.oldest; attempt; attempt = attempt.newer) {
+    for (let attempt: Attempt | undefined = from; attempt; attempt = attempt.newer) {
       const deadline = attempt.first.timestamp + within;
       if (deadline > time) break;
       for (const branch of attempt.branches) {
@@ -118,7 +142,7 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
         else if (this.#settings.timeouts) this.#emit(branch, deadline, true);
       }
     }
-    if (spent.length > 0) this.#conclude(matches, found, spent, time);
+    if (spent.length > 0) this.#conclude(from.matches, found, spent, time);
   }
 
   /** Removes the branches that are spent, once the new matches hold their steps, and emits what is ready. */
@@ -163,6 +187,6 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     if (oldest && within !== undefined) this.#deadlines.set(key, oldest.first.timestamp + within);
     if (oldest) return;
     this.#deadlines.delete(key);
-    this.#ledger.forget(key);
+    this.#ledger.release(key);
   }
 }
