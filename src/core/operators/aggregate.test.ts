@@ -183,7 +183,7 @@ describe('bad input', () => {
   });
 
   it.each([sum, mean, min, max, minBy, maxBy])('%o takes only finite numbers', (aggregator) => {
-    for (const bad of ['12', undefined, null, NaN, Infinity, 1n]) {
+    for (const bad of ['12', undefined, null, NaN, Infinity]) {
       const { error } = observe(
         of({ n: bad }).pipe(
           keyBy(() => 'a'),

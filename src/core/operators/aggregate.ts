@@ -53,13 +53,14 @@ function rolling<K extends Key, T, A, R>(
 ): OperatorFunction<Keyed<K, T>, Keyed<K, R>> {
   checkStateOptions(name, options, ['ttl']);
   const ttl = toMillisOrNever(name, 'ttl', options.ttl);
-  const { shape, lists = false } = traitsOf(aggregator);
+  const { shape, adapt, lists = false } = traitsOf(aggregator);
 
   return stateful(({ timed }) => ({
     name,
     options,
     kind: 'aggregate',
     shape,
+    adapt,
     keyed: true,
     needsTime: timed && ttl < Infinity,
     migrate: (state, upgrade) =>
@@ -87,10 +88,16 @@ function rolling<K extends Key, T, A, R>(
         },
         get(key) {
           const row = values.row(key as K);
-          const isOver = !timed && expiry?.isOver(key as K, context.now());
-          return row && !isOver ? aggregator.result(row.value) : undefined;
+          return row && !expiry?.hasLapsed(key as K) ? aggregator.result(row.value) : undefined;
         },
         countKeys: () => values.size,
+        *keys() {
+          for (const { key } of values.rows()) yield key;
+        },
+        forget(key) {
+          values.delete(key as K);
+          expiry?.forget(key as K);
+        },
       };
     },
   }));

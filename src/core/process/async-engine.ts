@@ -1,21 +1,18 @@
 import type { Alarm } from '../../common/clock.js';
 import { show, TidemarkError } from '../../common/errors.js';
-import { Queue } from '../../common/queue.js';
-import type { Cell, Table } from '../../state/backend.js';
+import type { Key } from '../../common/keys.js';
+import type { Cell } from '../../state/backend.js';
 import { mergedWindows } from '../operators/merged-windows.js';
 import type { Signals } from '../runtime/channel.js';
 import type { Context, Engine } from '../runtime/engine.js';
-import { clock } from '../rxjs/stream.js';
-
-type Signal = { watermark: number } | { idle: boolean };
-
-/** What has come in and not yet gone out. Stored under its position in the input. `merged` is a session's past. */
-export type Held<T> = { event: T; timestamp: number; merged?: readonly object[] } | Signal;
+import { monotonicClock } from '../rxjs/stream.js';
+import { type HeldEvent, HeldQueue, type Signal } from './held-queue.js';
 
 interface Call<T, R> {
   readonly event: T;
   readonly timestamp: number;
-  deadline: number;
+  readonly deadline: number;
+  readonly controller: AbortController;
   outcome?: { result: R } | { error: unknown };
 }
 
@@ -36,33 +33,28 @@ export class AsyncEngine<T, R> implements Engine<T> {
   readonly signals: Signals;
   readonly #context: Context<R>;
   readonly #settings: Settings<T, R>;
-  readonly #table: Table<number, Held<T>>;
+  readonly #queue: HeldQueue<T>;
   /** The signals that have gone out, which lag behind those that the host has stored. */
   readonly #sent: Cell<{ watermark: number; idle: boolean }>;
-  readonly #queue = new Queue<Call<T, R> | Signal>();
-  readonly #unstarted = new Queue<Call<T, R>>();
-  readonly #running = new Set<AbortController>();
+  /** By position, the calls that have begun and whose results have not gone out. Other events are only in the queue. */
+  readonly #calls = new Map<number, Call<T, R>>();
   /** Calls start in order, so the oldest is the first that can time out. */
   readonly #timeoutOfOldest: Alarm;
-  /** The position of the head of the queue. */
-  #position: number;
-  #heldEvents = 0;
+  /** Every event before this position has been called for. */
+  #started: number;
+  #running = 0;
   #end: { flush: boolean; stopLingering: (() => void) | undefined } | undefined;
-  #isStopping = false;
+  /** No call begins once one has failed. */
+  #failures = 0;
+  #isClosed = false;
 
   constructor(context: Context<R>, settings: Settings<T, R>) {
     this.#context = context;
     this.#settings = settings;
-    this.#table = context.state.table('held');
+    this.#queue = new HeldQueue(context.state.table('held'));
     this.#sent = context.state.cell('sent', { watermark: -Infinity, idle: false });
-    this.#timeoutOfOldest = context.alarm(() => this.#proceed());
-    const rows = [...this.#table.rows()];
-    this.#position = rows[0]?.key ?? 0;
-    for (const { value } of rows) {
-      if ('event' in value && value.merged && windowOf(value.event))
-        mergedWindows.set(windowOf(value.event), value.merged);
-      this.#enqueue(value);
-    }
+    this.#timeoutOfOldest = context.alarm(() => this.#proceed(), monotonicClock);
+    this.#started = this.#queue.head;
     this.signals = {
       watermark: (watermark) => this.#signal({ watermark }),
       idle: (idle) => this.#signal({ idle }),
@@ -87,83 +79,98 @@ export class AsyncEngine<T, R> implements Engine<T> {
   }
 
   element(event: T, timestamp: number): void {
-    if (this.#heldEvents >= MAX_HELD_EVENTS) {
+    if (this.#queue.eventCount >= MAX_HELD_EVENTS) {
       const cure = 'Raise concurrency, set a timeout, or read an iterable with job.replayable, which waits.';
       const problem = `${MAX_HELD_EVENTS} events are waiting for their results.`;
       throw new TidemarkError('LIMIT_REACHED', `${this.#context.label}: ${problem} ${cure}`);
     }
     const merged = mergedWindows.get(windowOf(event));
-    this.#hold(merged ? { event, timestamp, merged } : { event, timestamp });
+    this.#queue.push(merged ? { event, timestamp, merged } : { event, timestamp });
     this.#proceed();
   }
 
   isBusy(): boolean {
-    return this.#heldEvents >= Math.min(this.#settings.concurrency, MAX_HELD_EVENTS / 10) + READ_AHEAD;
+    return this.#queue.eventCount >= Math.min(this.#settings.concurrency, MAX_HELD_EVENTS / 10) + READ_AHEAD;
   }
 
   pending(): () => boolean {
-    const end = this.#position + this.#queue.size;
-    return () => this.#position < end;
+    const queue = this.#queue;
+    const { end } = queue;
+    return () => queue.head < Math.min(end, queue.end);
+  }
+
+  keys(): Iterable<Key> {
+    return this.#queue.keys();
+  }
+
+  forget(key: Key): void {
+    const positions = this.#queue.forget(key);
+    for (const position of positions) {
+      const call = this.#calls.get(position);
+      if (!call) continue;
+      this.#calls.delete(position);
+      if (!call.outcome) {
+        this.#running--;
+        call.controller.abort();
+      } else if ('error' in call.outcome) this.#failures--;
+    }
+    if (positions.length > 0) this.#context.afterTurn(() => this.#proceed());
   }
 
   close(): void {
-    this.#isStopping = true;
+    this.#isClosed = true;
     this.#end?.stopLingering?.();
-    for (const controller of this.#running) controller.abort();
+    for (const { outcome, controller } of this.#calls.values()) if (!outcome) controller.abort();
   }
 
   #signal(signal: Signal): void {
-    if (this.#queue.size > 0) this.#hold(signal);
-    else this.#send(signal);
-  }
-
-  #hold(held: Held<T>): void {
-    this.#table.insert(this.#position + this.#queue.size, held);
-    this.#enqueue(held);
-  }
-
-  #enqueue(held: Held<T>): void {
-    if (!('event' in held)) return this.#queue.push(held);
-    const call = { event: held.event, timestamp: held.timestamp, deadline: Infinity };
-    this.#queue.push(call);
-    this.#unstarted.push(call);
-    this.#heldEvents++;
+    const queue = this.#queue;
+    if (queue.head === queue.end) return this.#send(signal);
+    queue.pushSignal(signal);
+    this.#started = Math.min(this.#started, queue.end);
   }
 
   /** Emits what is ready, starts the calls that there is room for, and waits for the oldest. */
   #proceed(): void {
-    const oldest = this.#emitReady();
+    this.#emitReady();
+    this.#startCalls();
+    const oldest = this.#calls.get(this.#queue.head);
     if (!oldest) {
       this.#timeoutOfOldest.set(Infinity);
-      if (this.#end) this.#context.end(this.#end.flush);
+      if (this.#end && !this.#isClosed) this.#context.end(this.#end.flush);
       return;
     }
-    while (!this.#isStopping && this.#running.size < this.#settings.concurrency) {
-      const call = this.#unstarted.shift();
-      if (!call) break;
-      this.#begin(call);
-    }
-    if (clock.now() < oldest.deadline) return this.#timeoutOfOldest.set(oldest.deadline);
+    if (monotonicClock.now() < oldest.deadline) return this.#timeoutOfOldest.set(oldest.deadline);
     const problem = `the call for ${show(oldest.event)} has taken ${this.#settings.timeout} ms.`;
     const cure = 'Raise timeout, or give up inside the function and return a fallback.';
     throw new TidemarkError('TIMEOUT', `${this.#context.label}: ${problem} ${cure}`);
   }
 
-  /** Returns the call that the rest has to wait for, if there is one. */
-  #emitReady(): Call<T, R> | undefined {
-    for (let head; (head = this.#queue.peek());) {
-      if ('event' in head) {
-        if (!head.outcome) return head;
-        if ('error' in head.outcome) throw head.outcome.error;
-        this.#heldEvents--;
-        this.#context.out.element(head.outcome.result, head.timestamp);
+  #emitReady(): void {
+    for (const queue = this.#queue; queue.head < queue.end; queue.shift()) {
+      const call = this.#calls.get(queue.head);
+      if (call) {
+        if (!call.outcome) return;
+        if ('error' in call.outcome) throw call.outcome.error;
+        this.#calls.delete(queue.head);
+        this.#context.out.element(call.outcome.result, call.timestamp);
       } else {
-        this.#send(head);
+        const held = queue.at(queue.head);
+        if (!held || 'event' in held) return;
+        this.#send(held);
       }
-      this.#queue.shift();
-      this.#table.delete(this.#position++);
     }
-    return undefined;
+  }
+
+  #startCalls(): void {
+    const queue = this.#queue;
+    this.#started = Math.max(this.#started, queue.head);
+    while (this.#started < queue.end && this.#running < this.#settings.concurrency) {
+      if (this.#isClosed || this.#failures > 0) return;
+      const position = this.#started++;
+      const held = queue.at(position);
+      if (held && 'event' in held) this.#begin(position, held);
+    }
   }
 
   #send(signal: Signal): void {
@@ -173,18 +180,22 @@ export class AsyncEngine<T, R> implements Engine<T> {
     else this.#context.out.watermark(signal.watermark);
   }
 
-  #begin(call: Call<T, R>): void {
-    const controller = new AbortController();
+  #begin(position: number, { event, timestamp, merged }: HeldEvent<T>): void {
+    // The event may be a copy from the store, which nothing knows by its identity.
+    if (merged && windowOf(event)) mergedWindows.set(windowOf(event), merged);
+    const deadline = monotonicClock.now() + this.#settings.timeout;
+    const call: Call<T, R> = { event, timestamp, deadline, controller: new AbortController() };
     const settle = (outcome: NonNullable<Call<T, R>['outcome']>): void => {
+      const isForgotten = this.#calls.get(position) !== call;
+      if (isForgotten) return;
       call.outcome = outcome;
-      this.#isStopping ||= 'error' in outcome;
-      this.#running.delete(controller);
+      this.#running--;
+      if ('error' in outcome) this.#failures++;
       this.#context.turn(() => this.#proceed());
     };
-    this.#running.add(controller);
-    // Not `context.now()`, which for a replayed event is the time of its arrival.
-    call.deadline = clock.now() + this.#settings.timeout;
-    new Promise<R>((resolve) => resolve(this.#settings.project(call.event, controller.signal))).then(
+    this.#calls.set(position, call);
+    this.#running++;
+    new Promise<R>((resolve) => resolve(this.#settings.project(event, call.controller.signal))).then(
       (result) => settle({ result }),
       (error: unknown) => settle({ error }),
     );

@@ -1,9 +1,11 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { type Duration, toMillis } from '../../common/duration.js';
-import { invalidKey, isKey, type Key } from '../../common/keys.js';
+import { invalidKey, isKey, type Key, keyId } from '../../common/keys.js';
 import { checkFunction } from '../../common/options.js';
-import type { StateOptions } from '../runtime/engine.js';
+import type { Index, Row } from '../../state/backend.js';
+import type { Context, Engine, StateOptions } from '../runtime/engine.js';
 import { checkStateOptions, stateful } from '../rxjs/stateful.js';
+import { keyOfEvent } from './keyed-event.js';
 
 export interface DedupeOptions extends StateOptions {
   /** For how much event time an identity is remembered. */
@@ -30,19 +32,44 @@ export function dedupe<T>(identify: (event: T) => Key, options: DedupeOptions): 
     options,
     needsTime: true,
     comparesTimes: true,
-    open(context) {
-      // An identity's timer, at the last millisecond of its span, is all that there is to remember.
-      const seen = context.timers('seen', 'event', () => {});
-      return {
-        element(event, timestamp) {
-          const identity = identify(event);
-          if (!isKey(identity)) throw invalidKey(context.label, identity, event);
-          if (timestamp <= (seen.get(identity) ?? -Infinity)) return;
-          seen.set(identity, timestamp + within - 1);
-          context.out.element(event, timestamp);
-        },
-        countKeys: () => seen.size,
-      };
-    },
+    open: (context) => openDedupe(context, identify, within),
   });
+}
+
+function openDedupe<T>(context: Context<T>, identify: (event: T) => Key, within: number): Engine<T> {
+  const { state, inJob } = context;
+  // For a job to forget: the key of the `Keyed` event that an identity came with. Any other is its own key.
+  const keys = state.table<Key, Key>('keys');
+  let byKey: Index<Key, Row<Key, Key>> | undefined;
+  const dropKey = (identity: Key): void => (keys.size > 0 ? keys.delete(identity) : undefined);
+  // An identity's timer is at the last millisecond of its span.
+  const seen = context.timers('seen', 'event', dropKey);
+
+  return {
+    element(event, timestamp) {
+      const identity = identify(event);
+      if (!isKey(identity)) throw invalidKey(context.label, identity, event);
+      if (timestamp <= (seen.get(identity) ?? -Infinity)) return;
+      seen.set(identity, timestamp + within - 1);
+      dropKey(identity);
+      const key = inJob ? keyOfEvent(event) : undefined;
+      if (key !== undefined && keyId(key) !== keyId(identity)) keys.insert(identity, key);
+      context.out.element(event, timestamp);
+    },
+    countKeys: () => seen.size,
+    *keys() {
+      for (const { key: identity } of state.table('seen').rows()) {
+        const row = keys.row(identity);
+        yield row ? row.value : identity;
+      }
+    },
+    forget(key) {
+      if (!keys.row(key)) seen.delete(key);
+      byKey ??= keys.index('key', (stored) => stored);
+      for (const { key: identity } of byKey.range(key)) {
+        seen.delete(identity);
+        keys.delete(identity);
+      }
+    },
+  };
 }

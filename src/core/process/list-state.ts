@@ -1,15 +1,6 @@
-import type { Key } from '../../common/keys.js';
-import type { Table } from '../../state/backend.js';
-import {
-  Declaration,
-  isMutable,
-  type Place,
-  type StateDeclaration,
-  ttlOf,
-  type TtlOptions,
-} from './declaration.js';
-import { Entries } from './map-state.js';
+import { Declaration, type OpenState, type StateDeclaration, ttlOf, type TtlOptions } from './declaration.js';
 import type { HandlerScope } from './scope.js';
+import { EntryRows, isMutable, KeyRows, type Place } from './state-rows.js';
 
 /** A list for the current key. */
 export interface ListState<T> extends Iterable<T> {
@@ -34,8 +25,34 @@ export interface ListState<T> extends Iterable<T> {
 export function listState<T>(options: TtlOptions = {}): StateDeclaration<ListState<T>> {
   const ttl = ttlOf('listState', options);
   return ttl === Infinity
-    ? new Declaration('list', ttl, (place) => new GrowingList<T>(place))
-    : new Declaration('items', ttl, (place) => new ExpiringList<T>(place));
+    ? new Declaration('list', ttl, openGrowingList<T>)
+    : new Declaration('items', ttl, openExpiringList<T>);
+}
+
+function openGrowingList<T>(place: Place, scope: HandlerScope): OpenState<ListState<T>> {
+  const rows = new KeyRows<T[]>(place);
+  return {
+    rows,
+    handle: new GrowingList(rows, scope),
+    peek(key) {
+      const row = rows.peek(key);
+      return row && { value: [...row.value] };
+    },
+    empty: () => [],
+  };
+}
+
+function openExpiringList<T>(place: Place, scope: HandlerScope): OpenState<ListState<T>> {
+  const rows = new EntryRows<number, T>(place);
+  return {
+    rows,
+    handle: new ExpiringList(rows, scope),
+    peek(key) {
+      const items = rows.peek(key).map(([, , item]) => item);
+      return items.length > 0 ? { value: items } : undefined;
+    },
+    empty: () => [],
+  };
 }
 
 abstract class List<T> implements ListState<T> {
@@ -58,64 +75,68 @@ abstract class List<T> implements ListState<T> {
 
 /** One row for each key, which only grows until it is cleared. */
 class GrowingList<T> extends List<T> {
+  readonly #rows: KeyRows<T[]>;
   readonly #scope: HandlerScope;
-  readonly #table: Table<Key, T[]>;
 
-  constructor({ scope, table }: Place) {
+  constructor(rows: KeyRows<T[]>, scope: HandlerScope) {
     super();
+    this.#rows = rows;
     this.#scope = scope;
-    this.#table = scope.context.state.table(table, true);
-    for (const { key } of this.#table.rows()) scope.count(key, 1);
   }
 
   get size(): number {
-    return this.#table.get(this.#scope.key)?.length ?? 0;
+    return this.#rows.table.get(this.#scope.key)?.length ?? 0;
   }
 
   get(): T[] {
-    const row = this.#table.row(this.#scope.key);
+    const { table } = this.#rows;
+    const row = table.row(this.#scope.key);
     if (!row) return [];
     // A row with a new array is written whole, and so with whatever is done to its items.
-    if (row.value.some(isMutable)) this.#table.update(row, [...row.value]);
+    if (row.value.some(isMutable)) table.update(row, [...row.value]);
     return [...row.value];
   }
 
   add(item: T): void {
-    const { key } = this.#scope;
-    const row = this.#table.row(key) ?? this.#table.insert(key, []);
-    if (row.value.push(item) === 1) this.#scope.count(key, 1);
-    this.#table.touch(row);
+    const { key, timestamp } = this.#scope;
+    const { table } = this.#rows;
+    const row = table.row(key);
+    if (!row) return this.#rows.set(key, [item], timestamp);
+    row.value.push(item);
+    table.touch(row);
   }
 
   clear(): void {
-    if (this.size === 0) return;
-    this.#table.delete(this.#scope.key);
-    this.#scope.count(this.#scope.key, -1);
+    this.#rows.clear(this.#scope.key);
   }
 }
 
 /** One row for each item, so that it can expire without the rest being written again. */
 class ExpiringList<T> extends List<T> {
-  readonly #items: Entries<number, T>;
+  readonly #rows: EntryRows<number, T>;
+  readonly #scope: HandlerScope;
 
-  constructor(place: Place) {
+  constructor(rows: EntryRows<number, T>, scope: HandlerScope) {
     super();
-    this.#items = new Entries(place);
+    this.#rows = rows;
+    this.#scope = scope;
   }
 
   get size(): number {
-    return this.#items.size;
+    return this.#rows.byKey.count(this.#rows.liveKey(this.#scope));
   }
 
   get(): T[] {
-    return [...this.#items.values()];
+    const rows = this.#rows;
+    return rows.byKey.range(rows.liveKey(this.#scope)).map((row) => rows.read(row));
   }
 
   add(item: T): void {
-    this.#items.set(this.#items.nextRow, item);
+    const rows = this.#rows;
+    rows.add([rows.liveKey(this.#scope), rows.nextNumber, item], this.#scope.timestamp);
   }
 
   clear(): void {
-    this.#items.clear();
+    this.#rows.clear(this.#scope.key);
   }
 }

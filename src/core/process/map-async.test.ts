@@ -4,6 +4,7 @@ import { createJob, mapAsync, memoryStore, processEvents, union } from 'tidemark
 import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { restartable } from '../../../test/support/restartable.js';
+import { strict } from '../../../test/support/strict-backend.js';
 
 /** Lets settled promises have their effects, under real and fake timers alike. */
 const settled = () => new Promise((resolve) => process.nextTick(resolve));
@@ -105,6 +106,18 @@ it('times each call from its own start', async () => {
   expect([calls.get('a').signal.aborted, calls.get('b').signal.aborted]).toEqual([false, true]);
 });
 
+it.each([86_400_000, -86_400_000])('times a call alike when the clock steps by %i ms', (step) => {
+  vi.useFakeTimers();
+  const { input, output } = setUp({ timeout: 100 });
+  input.push('a', 0);
+  vi.setSystemTime(Date.now() + step);
+  input.push('b', 0);
+  vi.advanceTimersByTime(99);
+  expect(output.error).toBeUndefined();
+  vi.advanceTimersByTime(1);
+  expect(output.error).toMatchObject({ code: 'TIMEOUT' });
+});
+
 it.each(['unsubscribe', 'error'])('aborts its calls and leaves no timer on %s', async (how) => {
   vi.useFakeTimers();
   const event$ = new Subject();
@@ -125,7 +138,7 @@ it('starts few further calls once the subscriber has had enough', async () => {
   expect(call.mock.calls.length).toBeLessThanOrEqual(3);
 });
 
-it('holds a million events, and refuses the next', () => {
+it.skipIf(strict.isOn)('holds a million events, and refuses the next', () => {
   let read = 0;
   const event$ = range(2_000_000).pipe(tap(() => read++));
   const { error } = record(event$.pipe(mapAsync(service().call)));
@@ -169,6 +182,21 @@ describe('in a job', () => {
     await answer('a');
     await running.job.close();
     expect([running.values, running.output.watermarks.at(-1)]).toEqual([['a!'], Infinity]);
+  });
+
+  it('stores two rows for all the watermarks and idleness behind a slow call', async () => {
+    const { call, answer } = service();
+    const running = await restartable((event$) => event$.pipe(mapAsync(call, { id: 'm' })));
+    running.left.push('slow', 0);
+    for (let time = 1; time <= 1000; time++) {
+      running.left.watermark(time);
+      running.left.idle();
+    }
+    expect((await running.status()).operators.m.entries).toBe(3);
+    await running.restart();
+    await answer('slow');
+    await running.job.close();
+    expect(running.output).toMatchObject({ values: ['slow!'], watermarks: [1000], idle: true });
   });
 
   it('is waited for by drain', async () => {

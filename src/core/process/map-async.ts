@@ -3,7 +3,8 @@ import { type Duration, toMillisOrNever } from '../../common/duration.js';
 import { checkCount, checkFunction } from '../../common/options.js';
 import type { StateOptions } from '../runtime/engine.js';
 import { checkStateOptions, stateful } from '../rxjs/stateful.js';
-import { AsyncEngine, type Held } from './async-engine.js';
+import { AsyncEngine } from './async-engine.js';
+import type { Held } from './held-queue.js';
 
 export interface MapAsyncOptions extends StateOptions {
   /** How many calls may run at once. Default: 100. */
@@ -34,13 +35,14 @@ export function mapAsync<T, R>(
   if (concurrency !== Infinity) checkCount(name, 'concurrency', concurrency);
   const timeout = toMillisOrNever(name, 'timeout', options.timeout);
 
-  return stateful<T, R>({
+  return stateful<T, R>(({ lateness }) => ({
     name,
     options,
+    lateness,
     migrate: (state, upgrade) =>
       state
         .table<number, Held<T>>('held')
         .map((held) => ('event' in held ? { ...held, event: upgrade(held.event, 'event') } : held)),
     open: (context) => new AsyncEngine(context, { project, concurrency, timeout }),
-  });
+  }));
 }

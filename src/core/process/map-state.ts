@@ -1,20 +1,8 @@
-import { KeyMap } from '../../common/key-map.js';
-import { invalidKey, isKey, type Key, keyId } from '../../common/keys.js';
-import type { Row, Table } from '../../state/backend.js';
-import type { Expiry } from '../time/expiry.js';
-import {
-  Declaration,
-  expiryTable,
-  isMutable,
-  openExpiry,
-  type Place,
-  type StateDeclaration,
-  type StoredEntry,
-  ttlOf,
-  type TtlOptions,
-} from './declaration.js';
+import { invalidKey, isKey, type Key } from '../../common/keys.js';
+import { Declaration, type StateDeclaration, ttlOf, type TtlOptions } from './declaration.js';
+import { type EntryFinder, entryFinder } from './entry-finder.js';
 import type { HandlerScope } from './scope.js';
-import { Timeline } from './timeline.js';
+import { type EntryRow, EntryRows } from './state-rows.js';
 
 /** A map for the current key, in order of insertion. Its keys are compared by value. */
 export interface MapState<K extends Key, V> extends Iterable<[K, V]> {
@@ -41,143 +29,86 @@ export interface MapState<K extends Key, V> extends Iterable<[K, V]> {
  * ```
  */
 export function mapState<K extends Key, V>(options: TtlOptions = {}): StateDeclaration<MapState<K, V>> {
-  return new Declaration('map', ttlOf('mapState', options), (place) => new Entries<K, V>(place));
+  return new Declaration('map', ttlOf('mapState', options), (place, scope) => {
+    const rows = new EntryRows<K, V>(place);
+    return {
+      rows,
+      handle: new Entries(rows, scope),
+      peek(key) {
+        const map = new Map(rows.peek(key).map(([, name, value]) => [name, value]));
+        return map.size > 0 ? { value: map } : undefined;
+      },
+      empty: () => new Map(),
+    };
+  });
 }
 
-interface Entry<K, V> {
-  readonly row: Row<number, StoredEntry<K, V>>;
-  /** When its TTL timer is due. */
-  time: number;
-  readonly order: number;
-}
-
-/** The entries of one key. */
-interface Group<K, V> {
-  readonly entries: KeyMap<Entry<K, V>>;
-  /** With a TTL, finds the entries that are over for an event which is ahead of the watermark. */
-  readonly byExpiry: Timeline<Entry<K, V>> | undefined;
-}
-
-export class Entries<K extends Key, V> implements MapState<K, V> {
-  /** The number of the next row, which is above all that are in use. */
-  nextRow = 0;
+class Entries<K extends Key, V> implements MapState<K, V> {
+  readonly #rows: EntryRows<K, V>;
   readonly #scope: HandlerScope;
-  readonly #table: Table<number, StoredEntry<K, V>>;
-  readonly #expiry: Expiry<number> | undefined;
-  readonly #dueTimes: Table<number, number> | undefined;
-  readonly #groups = new KeyMap<Group<K, V>>();
+  readonly #finder: EntryFinder<K, V>;
 
-  constructor(place: Place) {
-    const { state } = place.scope.context;
-    this.#scope = place.scope;
-    this.#table = state.table(place.table);
-    this.#expiry = openExpiry(place, (number: number) => this.#remove(number));
-    this.#dueTimes = this.#expiry && state.table(expiryTable(place.table));
-    for (const row of this.#table.rows()) this.#index(row);
+  constructor(rows: EntryRows<K, V>, scope: HandlerScope) {
+    this.#rows = rows;
+    this.#scope = scope;
+    this.#finder = entryFinder(rows, scope.context.state);
   }
 
   get size(): number {
-    return this.#liveGroup()?.entries.size ?? 0;
+    return this.#rows.byKey.count(this.#rows.liveKey(this.#scope));
   }
 
-  get(key: K): V | undefined {
-    const entry = this.#find(key);
-    return entry && this.#read(entry);
+  get(name: K): V | undefined {
+    const row = this.#find(name);
+    return row && this.#rows.read(row);
   }
 
-  has(key: K): boolean {
-    return this.#find(key) !== undefined;
+  has(name: K): boolean {
+    return this.#find(name) !== undefined;
   }
 
-  set(key: K, value: V): void {
-    const entry = this.#find(key);
-    const number = entry?.row.key ?? this.nextRow;
-    this.#expiry?.renew(number, this.#expiry.timeOf(this.#scope.timestamp));
-    if (!entry) return this.#index(this.#table.insert(number, [this.#scope.key, key, value]));
-    entry.row.value[2] = value;
-    this.#table.touch(entry.row);
-    if (!this.#dueTimes) return;
-    const byExpiry = this.#groups.get(keyId(this.#scope.key))?.byExpiry;
-    byExpiry?.delete(entry);
-    entry.time = this.#dueTimes.get(number) ?? Infinity;
-    byExpiry?.add(entry);
+  set(name: K, value: V): void {
+    const { key, timestamp } = this.#scope;
+    const row = this.#find(name);
+    if (row) this.#rows.update(row, value, timestamp);
+    else this.#finder.added(this.#rows.add([key, name, value], timestamp));
   }
 
-  delete(key: K): boolean {
-    const entry = this.#find(key);
-    if (entry) this.#remove(entry.row.key);
-    return entry !== undefined;
+  delete(name: K): boolean {
+    const row = this.#find(name);
+    if (row) this.#rows.delete(row);
+    return row !== undefined;
   }
 
   clear(): void {
-    for (const { row } of this.#all()) this.#remove(row.key);
+    this.#rows.clear(this.#scope.key);
   }
 
   *keys(): IterableIterator<K> {
-    for (const { row } of this.#all()) yield row.value[1];
+    for (const row of this.#all()) yield row.value[1];
   }
 
   *values(): IterableIterator<V> {
-    for (const entry of this.#all()) yield this.#read(entry);
+    for (const row of this.#all()) yield this.#rows.read(row);
   }
 
   *entries(): IterableIterator<[K, V]> {
-    for (const entry of this.#all()) yield [entry.row.value[1], this.#read(entry)];
+    for (const row of this.#all()) yield [row.value[1], this.#rows.read(row)];
   }
 
   [Symbol.iterator](): IterableIterator<[K, V]> {
     return this.entries();
   }
 
-  #all(): Iterable<Entry<K, V>> {
-    return this.#liveGroup()?.entries.values() ?? [];
+  /** As with a `Map`, entries may be added and deleted meanwhile. */
+  *#all(): Iterable<EntryRow<K, V>> {
+    const { byKey } = this.#rows;
+    const key = this.#rows.liveKey(this.#scope);
+    for (let row = byKey.first(key); row; row = byKey.first(key, row.key + 1)) yield row;
   }
 
-  #find(key: K): Entry<K, V> | undefined {
-    if (isKey(key)) return this.#liveGroup()?.entries.get(keyId(key));
-    throw invalidKey(`${this.#scope.context.label}: mapState`, key);
-  }
-
-  #read({ row }: Entry<K, V>): V {
-    const value = row.value[2];
-    if (isMutable(value)) this.#table.touch(row);
-    return value;
-  }
-
-  /** The current key's entries, less those whose time is up. */
-  #liveGroup(): Group<K, V> | undefined {
-    const group = this.#groups.get(keyId(this.#scope.key));
-    const expiry = this.#expiry;
-    if (!expiry) return group;
-    const time = expiry.timeOf(this.#scope.timestamp);
-    for (let oldest; (oldest = group?.byExpiry?.first) && expiry.isOver(oldest.row.key, time);)
-      this.#remove(oldest.row.key);
-    return group;
-  }
-
-  #index(row: Row<number, StoredEntry<K, V>>): void {
-    const [owner, key] = row.value;
-    let group = this.#groups.get(keyId(owner));
-    if (!group) {
-      group = { entries: new KeyMap(), byExpiry: this.#expiry && new Timeline() };
-      this.#groups.set(keyId(owner), group);
-      this.#scope.count(owner, 1);
-    }
-    const entry = { row, time: this.#dueTimes?.get(row.key) ?? Infinity, order: row.key };
-    group.entries.set(keyId(key), entry);
-    group.byExpiry?.add(entry);
-    this.nextRow = row.key + 1;
-  }
-
-  #remove(number: number): void {
-    const [owner, key] = this.#table.get(number) as StoredEntry<K, V>;
-    const group = this.#groups.get(keyId(owner)) as Group<K, V>;
-    this.#table.delete(number);
-    this.#expiry?.forget(number);
-    group.byExpiry?.delete(group.entries.get(keyId(key)) as Entry<K, V>);
-    group.entries.delete(keyId(key));
-    if (group.entries.size > 0) return;
-    this.#groups.delete(keyId(owner));
-    this.#scope.count(owner, -1);
+  #find(name: K): EntryRow<K, V> | undefined {
+    if (isKey(name)) return this.#finder.find(this.#rows.liveKey(this.#scope), name);
+    throw invalidKey(`${this.#scope.context.label}: mapState`, name);
   }
 }

@@ -6,6 +6,7 @@ import { LOST_CURES } from '../runtime/host.js';
 import type { Declaration } from './declaration.js';
 import { type ProcessTimer, type ProcessTimers, UserTimers } from './process-timers.js';
 import { HandlerScope } from './scope.js';
+import { States } from './states.js';
 
 /** What a handler is given. It is valid until the handler returns. */
 export interface ProcessContext<K, S> {
@@ -34,13 +35,15 @@ export class ProcessEngine<T, R, K, S> implements Engine<T> {
   readonly #context: Context<R>;
   readonly #program: Program<T, R, K, S>;
   readonly #scope: HandlerScope;
+  readonly #states: States;
+  readonly #timers: UserTimers;
   readonly #given: ProcessContext<K, S>;
 
   constructor(context: Context<R>, program: Program<T, R, K, S>) {
     const { onTimer, declarations } = program;
     const scope = new HandlerScope(context);
     // These come before the timers of any TTL, so that a timer in a state's last millisecond still finds it.
-    const timers = new UserTimers(
+    this.#timers = new UserTimers(
       scope,
       onTimer &&
         ((key, timer, timestamp) => {
@@ -48,13 +51,11 @@ export class ProcessEngine<T, R, K, S> implements Engine<T> {
           this.#emit(onTimer(timer, this.#given));
         }),
     );
-    const state = Object.fromEntries(
-      declarations.map(([name, declared]) => [name, declared.open(name, scope)]),
-    );
+    this.#states = new States(scope, declarations);
     this.#context = context;
     this.#program = program;
     this.#scope = scope;
-    this.#given = new HandlerContext<K, S>(scope, state as S, timers);
+    this.#given = new HandlerContext<K, S>(scope, this.#states.handles() as S, this.#timers);
   }
 
   element(event: T, timestamp: number): void {
@@ -62,8 +63,26 @@ export class ProcessEngine<T, R, K, S> implements Engine<T> {
     this.#emit(this.#program.onEvent(event, this.#given));
   }
 
+  rewind(): void {
+    this.#timers.rewind();
+  }
+
+  get(key: Key): unknown {
+    return this.#states.peek(key);
+  }
+
   countKeys(): number {
-    return this.#scope.keysWithState;
+    return this.#states.keyCount;
+  }
+
+  *keys(): Iterable<Key> {
+    yield* this.#states.keys();
+    yield* this.#timers.keys();
+  }
+
+  forget(key: Key): void {
+    this.#states.clear(key);
+    this.#timers.forget(key);
   }
 
   /** Sends on what a handler returned or goes on to yield, which ends its turn. */

@@ -1,7 +1,7 @@
 import { show, TidemarkError } from '../../common/errors.js';
-import type { Key } from '../../common/keys.js';
+import { type Key, type KeyId, keyId } from '../../common/keys.js';
 import { checkChoice } from '../../common/options.js';
-import type { Cell, Timers } from '../../state/backend.js';
+import type { Cell, Index, Row, Table, Timers } from '../../state/backend.js';
 import type { TimeDomain } from '../runtime/engine.js';
 import type { HandlerScope } from './scope.js';
 
@@ -17,25 +17,37 @@ export interface ProcessTimer {
   readonly domain: TimeDomain;
 }
 
+type TimerKey = readonly [key: Key, time: number];
+
+const DOMAINS = ['event', 'wall'] as const;
+
 type OnFire = (key: Key, timer: ProcessTimer, timestamp: number) => void;
 
 /** How many timers may fire while time gets no further: this many, and some more for each that was pending. */
 const MAX_FIRINGS = 100_000;
 const MAX_FIRINGS_PER_TIMER = 100;
 
+/** How many timers a key's timers may set while event time runs on for a rewind. A heartbeat would never stop. */
+const MAX_CHAIN_IN_REWIND = 100;
+
 export class UserTimers implements ProcessTimers {
   readonly #scope: HandlerScope;
   readonly #onFire: OnFire | undefined;
-  readonly #queues: Record<TimeDomain, Timers<readonly [Key, number]>>;
+  readonly #queues: Record<TimeDomain, Timers<TimerKey>>;
+  /** Built when a key is first forgotten, so that setting a timer does not pay for them otherwise. */
+  readonly #byKey: Partial<Record<TimeDomain, Index<Key, Row<TimerKey, number>>>> = {};
   /** The newest timestamp that has set a wall-time timer. What those emit is stamped no earlier. */
   readonly #stamp: Cell<{ newest: number }>;
+  /** During a rewind: how many timers each key's timers have set, and those that are kept for when it is over. */
+  readonly #chains = new Map<KeyId, number>();
+  readonly #deferred = new Map<KeyId, { key: Key; delay: number }>();
   #firing: TimeDomain | undefined;
   #reached = { event: -Infinity, wall: -Infinity };
   #firingsLeft = { event: 0, wall: 0 };
 
   constructor(scope: HandlerScope, onFire: OnFire | undefined) {
     const { context } = scope;
-    const open = (domain: TimeDomain): Timers<readonly [Key, number]> =>
+    const open = (domain: TimeDomain): Timers<TimerKey> =>
       context.timers(`timers:${domain}`, domain, ([key], time) => this.#fire(key, { time, domain }));
     this.#scope = scope;
     this.#onFire = onFire;
@@ -59,18 +71,57 @@ export class UserTimers implements ProcessTimers {
       this.#stamp.value.newest = timestamp;
       this.#stamp.touch();
     }
+    if (context.isRewinding && domain === 'event' && this.#defer(key, due)) return;
     if (this.#firing !== domain) this.#reached[domain] = -Infinity;
     this.#queues[domain].set([key, due], due);
   }
 
   delete(time: number, domain: TimeDomain = 'event'): void {
     const due = this.#checked(time, domain);
-    this.#queues[domain].delete([this.#scope.key, due]);
+    const timer = [this.#scope.key, due] as const;
+    this.#queues[domain].delete(timer);
+    if (this.#scope.context.isRewinding && domain === 'event') this.#deferred.delete(keyId(timer));
+  }
+
+  /** Event time starts again from the present, and so do the chains of timers that were still going on. */
+  rewind(): void {
+    const now = this.#scope.context.now();
+    for (const { key, delay } of this.#deferred.values())
+      this.#queues.event.set([key, now + delay], now + delay);
+    this.#deferred.clear();
+    this.#chains.clear();
+    this.#reached.event = this.#stamp.value.newest = -Infinity;
+    this.#stamp.touch();
+  }
+
+  *keys(): Iterable<Key> {
+    for (const domain of DOMAINS) for (const row of this.#table(domain).rows()) yield row.key[0];
+  }
+
+  forget(key: Key): void {
+    for (const domain of DOMAINS) {
+      const byKey = (this.#byKey[domain] ??= this.#table(domain).index('key', (_, timer) => timer[0]));
+      for (const row of byKey.range(key)) this.#queues[domain].delete(row.key);
+    }
+  }
+
+  /** Keeps back a timer that is set in a rewind, if its chain has gone on long enough or would stay in the future. */
+  #defer(key: Key, due: number): boolean {
+    const { timestamp, context } = this.#scope;
+    const length = (this.#chains.get(keyId(key)) ?? 0) + 1;
+    this.#chains.set(keyId(key), length);
+    if (this.#firing !== 'event' || (length <= MAX_CHAIN_IN_REWIND && due <= context.watermark)) return false;
+    this.#deferred.set(keyId([key, due]), { key, delay: due - timestamp });
+    return true;
+  }
+
+  #table(domain: TimeDomain): Table<TimerKey, number> {
+    return this.#scope.context.state.table(`timers:${domain}`);
   }
 
   #checked(time: number, domain: TimeDomain): number {
     const { label } = this.#scope.context;
-    if (domain !== 'event' && domain !== 'wall') checkChoice(label, 'domain', domain, ['event', 'wall']);
+    if (domain !== 'event' && domain !== 'wall') checkChoice(label, 'domain', domain, DOMAINS);
     // `ctx.watermark + 1` is -Infinity at first, which is no timestamp for what the timer emits.
     if (typeof time === 'number' && !Number.isNaN(time))
       return Math.max(Math.floor(time), Number.MIN_SAFE_INTEGER);

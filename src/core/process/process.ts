@@ -4,10 +4,11 @@ import { checkCallbacks, checkFunction, checkOptions } from '../../common/option
 import type { Given } from '../../common/types.js';
 import type { StateOptions } from '../runtime/engine.js';
 import { checkStateOptions, stateful } from '../rxjs/stateful.js';
-import { declarationsOf, migrateStates, type StateDeclaration } from './declaration.js';
+import { declarationsOf, type StateDeclaration } from './declaration.js';
 import { type ProcessContext, ProcessEngine, type Program } from './process-engine.js';
 import type { ProcessTimer } from './process-timers.js';
 import { type Sided, withRightSide } from './sides.js';
+import { migrateStates } from './states.js';
 
 /** Returns its outputs in an array, or yields them, or has none. A string is not taken for its characters. */
 type Handler<T, K, S, R> = (

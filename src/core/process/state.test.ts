@@ -1,9 +1,19 @@
 import fc from 'fast-check';
 import { of, Subject } from 'rxjs';
-import { keyedProcess, listState, mapState, processEvents, valueState } from 'tidemark';
+import {
+  createJob,
+  keyedProcess,
+  listState,
+  mapState,
+  memoryStore,
+  processEvents,
+  valueState,
+} from 'tidemark';
 import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
+import { statusOf } from '../../../test/support/jobs.js';
 import { restartable } from '../../../test/support/restartable.js';
+import { strict } from '../../../test/support/strict-backend.js';
 
 const declare = (options) => ({
   value: valueState(undefined, options),
@@ -90,6 +100,10 @@ it.each([Infinity, 10])('agrees with a naive model through restarts, with a ttl 
         if (restarts) await running.restart();
         const holding = [...models.values()].filter((each) => Object.values(each).flat().length > 0);
         expect((await running.status()).operators.p.keys).toBe(holding.length);
+        const { sizes: _, map, ...rest } = readModel(model);
+        expect(running.job.get('p', key)).toEqual(
+          holding.includes(model) ? { ...rest, map: new Map(map) } : undefined,
+        );
       }
       await running.job.close();
       expect(running.values).toEqual(expected);
@@ -108,7 +122,10 @@ describe('the initial value', () => {
       onEvent: (item, { state }) => [state.cart.get().items.push(item)],
     });
 
-  it.each([{ items: [] }, () => new Cart()])('is each key’s own, and keeps changes in place', (initial) => {
+  // Outside a job there is no codec for a class.
+  const initials = [{ items: [] }, () => (strict.isOn ? { items: [] } : new Cart())];
+
+  it.each(initials)('is each key’s own, and keeps changes in place', (initial) => {
     const event$ = of(...['a', 'b', 'a'].map((key) => ({ key, value: 0 })));
     expect(record(event$.pipe(fill(initial))).values.map(({ value }) => value)).toEqual([1, 1, 2]);
   });
@@ -190,7 +207,8 @@ describe('in a job', () => {
     });
   });
 
-  it.each([{}, { ttl: 10 }])(
+  // That a row's list has only grown is known of the heap's own arrays, not of copies.
+  it.each(strict.isOn ? [{ ttl: 10 }] : [{}, { ttl: 10 }])(
     'writes only the new item of a list and the changed entry of a map',
     async (options) => {
       const fill = ({ list, map }) => {
@@ -209,6 +227,24 @@ describe('in a job', () => {
       expect(delta).toBeLessThan(all / 30);
     },
   );
+
+  it('shows job.get the initial value of an empty state, and nothing whose time on the clock is up', async () => {
+    vi.useFakeTimers({ now: 0 });
+    const job = createJob('get', { store: memoryStore(), checkpointEvery: Infinity });
+    const event$ = new Subject();
+    const state = { ...declare({ ttl: 10 }), unset: valueState(() => ({ n: 0 })) };
+    const onEvent = (_, { state: { value, list, map } }) => [value.set(1), list.add(1), map.set(1, 1)];
+    record(job.source('events', event$).pipe(processEvents({ state, onEvent }, { id: 'p' })));
+    await job.ready;
+    event$.next(0);
+    await job.checkpoint();
+    vi.setSystemTime(9);
+    expect(job.get('p', null)).toEqual({ value: 1, list: [1], map: new Map([[1, 1]]), unset: { n: 0 } });
+    vi.setSystemTime(10);
+    expect(job.get('p', null)).toBeUndefined();
+    expect(statusOf(job).operators.p.entries).toBe(6);
+    await job.close();
+  });
 
   it('leaves no row or timer once everything has expired', async () => {
     const write = ({ value, list, map }) => [value.set(1), list.add(1), map.set(1, 1)];
@@ -231,6 +267,38 @@ describe('in a job', () => {
     await running.job.close();
     expect(running.values[1]).toMatchObject({ value: 10, list: [20, 30], map: [['k', 40]] });
   });
+});
+
+it.runIf(strict.isOn).each([{}, { ttl: 100 }])(
+  'reads only the entries that a handler asks for',
+  (options) => {
+    function readsWith(size) {
+      const input = testInput();
+      const onEvent = (n, { state: { map } }) => [map.get(n), map.set(n, n), map.size, map.keys().next()];
+      record(input.event$.pipe(processEvents({ state: { map: mapState(options) }, onEvent })));
+      for (let n = 0; n < size; n++) input.push(n, 0);
+      strict.reads = 0;
+      input.push(3, 1);
+      return strict.reads;
+    }
+    expect(readsWith(500)).toBe(readsWith(5));
+  },
+);
+
+it('lets a map change under its iterator, as a Map does', () => {
+  function shuffle(map) {
+    const seen = [];
+    for (const n of [1, 2, 3]) map.set(n, n);
+    for (const [n] of map) {
+      if (seen.push(n) > 1) continue;
+      map.delete(1);
+      map.delete(2);
+      map.set(1, 1);
+    }
+    return seen;
+  }
+  const operator = processEvents({ state: declare(), onEvent: (_, { state }) => shuffle(state.map) });
+  expect(record(of(0).pipe(operator)).values).toEqual(shuffle(new Map()));
 });
 
 it('refuses an object as the key of a map', () => {

@@ -1,17 +1,7 @@
-import type { Key } from '../../common/keys.js';
 import { check } from '../../common/options.js';
-import type { Row, Table } from '../../state/backend.js';
-import type { Expiry } from '../time/expiry.js';
-import {
-  Declaration,
-  isMutable,
-  openExpiry,
-  type Place,
-  type StateDeclaration,
-  ttlOf,
-  type TtlOptions,
-} from './declaration.js';
+import { Declaration, type StateDeclaration, ttlOf, type TtlOptions } from './declaration.js';
 import type { HandlerScope } from './scope.js';
+import { isMutable, KeyRows } from './state-rows.js';
 
 /** One value for the current key. */
 export interface ValueState<T> {
@@ -41,7 +31,10 @@ export function valueState(
   options: TtlOptions = {},
 ): StateDeclaration<ValueState<unknown>> {
   const create = typeof initial === 'function' ? (initial as () => unknown) : copier(initial);
-  return new Declaration('value', ttlOf('valueState', options), (place) => new Value(place, create));
+  return new Declaration('value', ttlOf('valueState', options), (place, scope) => {
+    const rows = new KeyRows(place);
+    return { rows, handle: new Value(rows, scope, create), peek: (key) => rows.peek(key), empty: create };
+  });
 }
 
 function copier<T>(initial: T): () => T {
@@ -75,23 +68,20 @@ function classesIn(root: unknown): string[] {
 }
 
 class Value<T> implements ValueState<T> {
+  readonly #rows: KeyRows<T>;
   readonly #scope: HandlerScope;
-  readonly #table: Table<Key, T>;
-  readonly #expiry: Expiry<Key> | undefined;
   readonly #create: () => T;
 
-  constructor(place: Place, create: () => T) {
-    this.#scope = place.scope;
-    this.#table = place.scope.context.state.table(place.table);
-    this.#expiry = openExpiry(place, (key) => this.#remove(key));
+  constructor(rows: KeyRows<T>, scope: HandlerScope, create: () => T) {
+    this.#rows = rows;
+    this.#scope = scope;
     this.#create = create;
-    for (const { key } of this.#table.rows()) place.scope.count(key, 1);
   }
 
   get(): T {
-    const row = this.#liveRow();
+    const row = this.#rows.live(this.#scope.key, this.#scope.timestamp);
     if (row) {
-      if (isMutable(row.value)) this.#table.touch(row);
+      if (isMutable(row.value)) this.#rows.table.touch(row);
       return row.value;
     }
     const initial = this.#create();
@@ -100,27 +90,10 @@ class Value<T> implements ValueState<T> {
   }
 
   set(value: T): void {
-    const { key, timestamp } = this.#scope;
-    const { size } = this.#table;
-    this.#table.set(key, value);
-    if (this.#table.size > size) this.#scope.count(key, 1);
-    this.#expiry?.renew(key, this.#expiry.timeOf(timestamp));
+    this.#rows.set(this.#scope.key, value, this.#scope.timestamp);
   }
 
   clear(): void {
-    this.#remove(this.#scope.key);
-  }
-
-  #liveRow(): Row<Key, T> | undefined {
-    const { key, timestamp } = this.#scope;
-    if (this.#expiry?.isOver(key, this.#expiry.timeOf(timestamp))) this.#remove(key);
-    return this.#table.row(key);
-  }
-
-  #remove(key: Key): void {
-    if (!this.#table.row(key)) return;
-    this.#table.delete(key);
-    this.#expiry?.forget(key);
-    this.#scope.count(key, -1);
+    this.#rows.clear(this.#scope.key);
   }
 }

@@ -13,7 +13,7 @@ export class Expiry<K extends Key> {
   /** A watermark of `t - 1` already says that `t` has come. */
   readonly #lead: number;
 
-  constructor(context: Context<never>, name: string, ttl: number, onExpire: (key: K) => void) {
+  constructor(context: Context<never>, name: string, ttl: number, onExpire: (key: K, time: number) => void) {
     const { timed } = context.lineage;
     this.#context = context;
     this.#ttl = ttl;
@@ -27,16 +27,28 @@ export class Expiry<K extends Key> {
     return Number.isFinite(timestamp) ? timestamp : this.#context.watermark + 1;
   }
 
-  /** Whether the key's time is up at `time`, though its timer may not have fired yet. */
-  isOver(key: K, time: number): boolean {
-    return time >= (this.#timers.get(key) ?? Infinity) + this.#lead;
+  /** The first moment at which the key is gone. */
+  endOf(key: K): number {
+    return (this.#timers.get(key) ?? Infinity) + this.#lead;
   }
 
-  /** Lets the key live from `time` on. An event out of order does not shorten its life. */
-  renew(key: K, time: number): void {
+  /** Whether the key's time is up at `time`, though its timer may not have fired yet. */
+  isOver(key: K, time: number): boolean {
+    return time >= this.endOf(key);
+  }
+
+  /** The same for a reader between two events. Event time stands still then, but the clock does not. */
+  hasLapsed(key: K): boolean {
+    return !this.#context.lineage.timed && this.isOver(key, this.#context.now());
+  }
+
+  /** Lets the key live from `time` on, and says whether that is longer. An event out of order does not shorten it. */
+  renew(key: K, time: number): boolean {
     const last = time + this.#ttl - this.#lead;
     const known = this.#timers.get(key);
-    if (known === undefined || last > known) this.#timers.set(key, last);
+    const isLonger = known === undefined || last > known;
+    if (isLonger) this.#timers.set(key, last);
+    return isLonger;
   }
 
   /** Starts the time of the rows that were stored before there was a time to live. */

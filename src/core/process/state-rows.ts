@@ -1,0 +1,171 @@
+// The two ways in which a process function's state lies in a table. What handlers see is built on these.
+import type { Key } from '../../common/keys.js';
+import type { Index, Row, Table } from '../../state/backend.js';
+import type { Expiry } from '../time/expiry.js';
+import type { HandlerScope } from './scope.js';
+
+/** Where one state lives. */
+export interface Place {
+  table<K extends Key, V>(): Table<K, V>;
+  /** Its rows' timers, if it has a time to live. */
+  expiry<K extends Key>(onExpire: (rowKey: K) => void): Expiry<K> | undefined;
+  /** Hears that the state has begun (1) or ceased (-1) to hold something for a key. */
+  readonly onKey: (key: Key, change: 1 | -1) => void;
+}
+
+/** The rows of one state, for all keys. */
+export interface StateRows {
+  readonly keyCount: number;
+  keys(): Iterable<Key>;
+  has(key: Key): boolean;
+  clear(key: Key): void;
+}
+
+/** One row for each key. */
+export class KeyRows<V> implements StateRows {
+  readonly table: Table<Key, V>;
+  readonly #expiry: Expiry<Key> | undefined;
+  readonly #onKey: Place['onKey'];
+
+  constructor(place: Place) {
+    this.table = place.table();
+    this.#expiry = place.expiry((key) => this.clear(key));
+    this.#onKey = place.onKey;
+  }
+
+  get keyCount(): number {
+    return this.table.size;
+  }
+
+  *keys(): Iterable<Key> {
+    for (const { key } of this.table.rows()) yield key;
+  }
+
+  has(key: Key): boolean {
+    return this.table.row(key) !== undefined;
+  }
+
+  clear(key: Key): void {
+    const { size } = this.table;
+    this.table.delete(key);
+    if (this.table.size === size) return;
+    this.#expiry?.forget(key);
+    this.#onKey(key, -1);
+  }
+
+  /** The key's row, which is deleted if its time is up for an event with this timestamp. */
+  live(key: Key, timestamp: number): Row<Key, V> | undefined {
+    if (this.#expiry?.isOver(key, this.#expiry.timeOf(timestamp))) this.clear(key);
+    return this.table.row(key);
+  }
+
+  /** The key's row, unless its time is up. Changes nothing. */
+  peek(key: Key): Row<Key, V> | undefined {
+    return this.#expiry?.hasLapsed(key) ? undefined : this.table.row(key);
+  }
+
+  set(key: Key, value: V, timestamp: number): void {
+    const { size } = this.table;
+    this.table.set(key, value);
+    if (this.table.size > size) this.#onKey(key, 1);
+    this.#expiry?.renew(key, this.#expiry.timeOf(timestamp));
+  }
+}
+
+/** `name` tells a key's entries apart: a map's own key, or an item's row number. */
+export type StoredEntry<N = Key, V = unknown> = [key: Key, name: N, value: V];
+
+export type EntryRow<N, V> = Row<number, StoredEntry<N, V>>;
+
+/** One row for each entry of each key, under a number that rises. */
+export class EntryRows<N, V> implements StateRows {
+  readonly table: Table<number, StoredEntry<N, V>>;
+  /** The number of the next row, which is above all that are in use. */
+  nextNumber: number;
+  /** Ordered by number, which is the order of insertion. */
+  readonly byKey: Index<Key, EntryRow<N, V>>;
+  /** Finds the entries that are over for an event which is ahead of the watermark. */
+  readonly #byEnd: Index<Key, EntryRow<N, V>> | undefined;
+  readonly #expiry: Expiry<number> | undefined;
+  readonly #onKey: Place['onKey'];
+  /** Hears of each row that has been deleted. */
+  onDelete: ((row: EntryRow<N, V>) => void) | undefined;
+
+  constructor(place: Place) {
+    const table = place.table<number, StoredEntry<N, V>>();
+    const expiry = place.expiry((number: number) => this.delete(table.row(number) as EntryRow<N, V>));
+    const keyOf = (entry: StoredEntry<N, V>): Key => entry[0];
+    this.table = table;
+    this.nextNumber = (table.lastKey() ?? -1) + 1;
+    this.byKey = table.index('key', keyOf, (_, number) => number);
+    this.#byEnd = expiry && table.index('end', keyOf, (_, number) => expiry.endOf(number));
+    this.#expiry = expiry;
+    this.#onKey = place.onKey;
+  }
+
+  get keyCount(): number {
+    return this.byKey.size;
+  }
+
+  keys(): Iterable<Key> {
+    return this.byKey.keys();
+  }
+
+  has(key: Key): boolean {
+    return this.byKey.count(key) > 0;
+  }
+
+  clear(key: Key): void {
+    for (let row; (row = this.byKey.first(key));) this.delete(row);
+  }
+
+  /** The handler's key, once those of its entries are deleted whose time is up for the handler. */
+  liveKey({ key, timestamp }: HandlerScope): Key {
+    const expiry = this.#expiry;
+    if (!expiry) return key;
+    const time = expiry.timeOf(timestamp);
+    for (let row; (row = this.#byEnd?.first(key)) && expiry.isOver(row.key, time);) this.delete(row);
+    return key;
+  }
+
+  /** The key's entries, less those whose time is up. Changes nothing. */
+  peek(key: Key): StoredEntry<N, V>[] {
+    const rows = this.byKey.range(key).filter((row) => !this.#expiry?.hasLapsed(row.key));
+    return rows.map(({ value }) => value);
+  }
+
+  add(entry: StoredEntry<N, V>, timestamp: number): EntryRow<N, V> {
+    const number = this.nextNumber++;
+    const { size } = this.byKey;
+    this.#expiry?.renew(number, this.#expiry.timeOf(timestamp));
+    const row = this.table.insert(number, entry);
+    if (this.byKey.size > size) this.#onKey(entry[0], 1);
+    return row;
+  }
+
+  update(row: EntryRow<N, V>, value: V, timestamp: number): void {
+    row.value[2] = value;
+    if (this.#expiry?.renew(row.key, this.#expiry.timeOf(timestamp))) this.table.move(row);
+    else this.table.touch(row);
+  }
+
+  delete(row: EntryRow<N, V>): void {
+    const { size } = this.byKey;
+    this.table.delete(row.key);
+    this.#expiry?.forget(row.key);
+    this.onDelete?.(row);
+    if (this.byKey.size < size) this.#onKey(row.value[0], -1);
+  }
+
+  /** An entry's value for a handler. */
+  read(row: EntryRow<N, V>): V {
+    const value = row.value[2];
+    if (isMutable(value)) this.table.touch(row);
+    return value;
+  }
+}
+
+/** Whether a handler can change this value without telling us, so that reading it must count as writing it. */
+export function isMutable(value: unknown): boolean {
+  return typeof value === 'object' && value !== null;
+}
