@@ -186,6 +186,8 @@ function inboxIn(folder: string): StoredInbox {
     async read() {
       const records = new Map<string, string>();
       for (const name of await readdir(folder).catch(ifMissing([]))) {
+        // A crash has cut this one short. Nothing else would ever erase the events in it.
+        if (name.endsWith('.new')) await rm(join(folder, name), { force: true });
         if (name.endsWith('.txt')) records.set(name.slice(0, -4), await readFile(join(folder, name), 'utf8'));
       }
       return records;

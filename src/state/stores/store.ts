@@ -12,8 +12,9 @@ export interface Store {
   /**
    * Opens a log, and changes nothing. May reject with `STORE_LOCKED` while another has it open.
    * `onLost` is for news that comes between calls, such as that the data has been deleted.
+   * A store with a lease may wait for that instead of rejecting, until `signal` is aborted.
    */
-  open(name: string, onLost?: (reason: unknown) => void): Promise<StoredLog>;
+  open(name: string, onLost?: (reason: unknown) => void, signal?: AbortSignal): Promise<StoredLog>;
   /** The inbox of that name. It needs no open log, and many may write to it. */
   inbox(name: string): StoredInbox;
 }
