@@ -1,8 +1,8 @@
 // What live tables need to know of their input, beside its values.
-import type { Key, Keyed } from '../../common/keys.js';
+import type { Key } from '../../common/keys.js';
 
-/** Puts a view's rows in order, in place. */
-export type Sort = (rows: Keyed<Key, unknown>[]) => void;
+/** Lists rows in the order that a table has for their keys. */
+export type Sort = <T>(rows: Iterable<T>, keyOf: (row: T) => Key) => T[];
 
 /** It travels around RxJS operators as a watermark does, and as far as the next stateful operator. */
 export type Note =
