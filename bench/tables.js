@@ -58,7 +58,7 @@ function tanstack() {
   const { count: n, sum: total, max: best } = ivm.groupByOperators;
   orderInput.pipe(
     ivm.map((o) => [o.customer, o]),
-    ivm.innerJoin(customerInput.pipe(ivm.map((c) => [c.id, c]))),
+    ivm.join(customerInput.pipe(ivm.map((c) => [c.id, c]))),
     ivm.map(([, [o, c]]) => ({ amount: o.amount, region: c.region })),
     ivm.groupBy(({ region }) => ({ region }), {
       n: n(),

@@ -7,7 +7,7 @@ import type { Sink } from '../core/runtime/channel.js';
 import type { Context, Engine, Upgrade } from '../core/runtime/engine.js';
 import { Expiry } from '../core/time/expiry.js';
 import type { Table, Tables } from '../state/backend.js';
-import type { TimeWindow } from '../window/assigners/assigner.js';
+import type { TimeWindow } from '../window/boundaries.js';
 import { erasure, keysOf } from './erasure.js';
 import { presentTime } from './operator.js';
 import { copy, isEqual } from './rows.js';
