@@ -7,6 +7,7 @@ import {
   earlyTrigger,
   globalWindow,
   mergeNeighbors,
+  purging,
   session,
   timeEvictor,
   tumbling,
@@ -14,6 +15,7 @@ import {
 } from 'tidemark';
 import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
+import { restartable } from '../../test/support/restartable.js';
 import { observe } from '../../test/support/streams.js';
 
 function drive(assigner, options) {
@@ -40,6 +42,31 @@ describe('earlyTrigger', () => {
     input.push('x', 4);
     vi.advanceTimersByTime(1000);
     expect(take()).toEqual(['3 onTime', '4 late']);
+  });
+
+  it.each([-86_400_000, 86_400_000])('keeps its pace when the clock steps by %i ms', (step) => {
+    vi.useFakeTimers();
+    const { input, take } = drive(tumbling(10), { trigger: purging(earlyTrigger(100)) });
+    input.push('x', 1);
+    vi.setSystemTime(Date.now() + step);
+    input.push('x', 11);
+    vi.advanceTimersByTime(99);
+    expect(take()).toEqual([]);
+    vi.advanceTimersByTime(1);
+    expect(take()).toEqual(['1 early', '1 early']);
+  });
+
+  it('waits no longer than its interval after a restart on a clock that has been set back', async () => {
+    vi.useFakeTimers();
+    const windows = windowAll(tumbling(10), count(), { id: 'windows', trigger: earlyTrigger(100) });
+    const running = await restartable(windows);
+    running.left.push('x', 1);
+    vi.setSystemTime(Date.now() - 86_400_000);
+    await running.restart();
+    vi.advanceTimersByTime(100);
+    await running.job.close();
+
+    expect(running.values).toMatchObject([{ value: 1, timing: 'early' }]);
   });
 
   it('is not put off by a session that keeps growing', () => {
@@ -178,6 +205,17 @@ describe('a custom trigger', () => {
 });
 
 describe('a custom assigner', () => {
+  it('tells windows apart by any kind of identity, also where two have the same hash', () => {
+    const byName = { assign: (name) => [{ name }], identify: ({ name }) => name, closesAt: () => Infinity };
+    const names = ['', 0, null, false, 1, 1n, true, 'a', ['a']];
+    const input = testInput();
+    const output = record(input.event$.pipe(windowAll(byName, count())));
+    for (const name of [...names, ...names]) input.push(name, 0);
+    input.end();
+
+    expect(output.values).toMatchObject(names.map((name) => ({ window: { name }, value: 2 })));
+  });
+
   it('has its own window type, may merge, and needs no time', () => {
     const runs = {
       assign: (n) => [{ low: n, high: n }],

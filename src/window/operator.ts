@@ -2,16 +2,17 @@ import type { OperatorFunction } from 'rxjs';
 import { type Duration, toMillisOrNever } from '../common/duration.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { check, checkCallbacks } from '../common/options.js';
-import type { StateOptions } from '../core/runtime/engine.js';
+import type { Adapt, StateOptions } from '../core/runtime/engine.js';
 import { stateful } from '../core/rxjs/stateful.js';
 import type { Assigner } from './assigners/assigner.js';
 import type { TimeWindow } from './boundaries.js';
 import { openGeneral } from './general/general-engine.js';
 import { machineryOf } from './general/locator.js';
 import { migrateWindows } from './general/migrate.js';
+import { hasPanes } from './general/panes.js';
 import { fastPaths, type Fold, type KeyedEvent, type OpenEngine, type Plan } from './plan.js';
 import type { Evictor, Timestamped } from './triggers/evictor.js';
-import { eventTimeTrigger, type Trigger } from './triggers/trigger.js';
+import { eventTimeTrigger, isEventTimeTrigger, type Trigger } from './triggers/trigger.js';
 
 export interface WindowOptions<K, T, W = TimeWindow> extends StateOptions {
   /** When to emit. It replaces the default, which fires as the watermark closes the window. */
@@ -30,6 +31,7 @@ export const WINDOW_OPTIONS = ['trigger', 'evictor', 'allowedLateness', 'onLate'
 interface Contents<W> extends Pick<Plan<W>, 'fold' | 'emit'> {
   /** Of the accumulator. There is none if the fold keeps elements. */
   readonly shape: string | undefined;
+  readonly adapt?: Adapt | undefined;
 }
 
 /** Checks the parts of a window operator, and chooses its engine. */
@@ -37,7 +39,7 @@ export function windowOperator<K extends Key, T, W, R>(
   name: string,
   assigner: Assigner<T, W>,
   options: WindowOptions<K, T, W>,
-  { fold, emit, shape }: Contents<W>,
+  { fold, emit, shape, adapt }: Contents<W>,
 ): OperatorFunction<Keyed<K, T>, R> {
   const { trigger: chosen = assigner?.trigger, evictor = assigner?.evictor, onLate } = options;
   const trigger = chosen === undefined ? eventTimeTrigger() : chosen;
@@ -49,20 +51,27 @@ export function windowOperator<K extends Key, T, W, R>(
   const machinery = machineryOf(plan);
   check(!merging || !!machinery, name, 'assigner.merging', 'made by mergeNeighbors', merging);
   machinery?.check(name, plan);
-  const simple = chosen || evictor ? undefined : (plan as Plan<unknown> as Plan<TimeWindow>);
-  const fast = fastPaths.get(assigner)?.(name, simple) as OpenEngine<W> | undefined;
-  const layout = [assigner.name ?? 'custom', !fast && (trigger.name ?? 'custom'), evictor && 'evictor'];
+  const isDefault = !evictor && isEventTimeTrigger(trigger);
+  const simple = isDefault ? (plan as Plan<unknown> as Plan<TimeWindow>) : undefined;
+  const own = fastPaths.get(assigner)?.(name, simple, !!chosen) as OpenEngine<W> | undefined;
+  const windows = `${name} ${assigner.name ?? 'custom'}`;
+  const inFull = `${windows} ${trigger.name ?? 'custom'}${evictor ? ' evictor' : ''}`;
 
   return stateful<KeyedEvent, R>({
     name,
     options,
-    kind: [name, ...layout].filter(Boolean).join(' '),
+    // Built-in windows go without the name of the default trigger, whichever engine runs them.
+    kind: own ? windows : inFull,
+    formerKind: inFull,
     shape,
+    adapt,
+    // A window that has fired may yet merge away, and so says itself when it expires.
+    lateness: merging && (!isDefault || lateness > 0) ? undefined : lateness,
     keyed: true,
     needsTime: [assigner, trigger, evictor].some((part) => part?.needsTime),
     isEndless: !assigner.needsTime,
     migrate: (state, upgrade) => migrateWindows(state, upgrade, shape === undefined),
-    open: (context) => (fast ?? openGeneral)(context, plan),
+    open: (context) => (own && !hasPanes(context.state) ? own : openGeneral)(context, plan),
   });
 }
 

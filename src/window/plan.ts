@@ -45,12 +45,13 @@ export interface Session extends TimeWindow {
 }
 
 /**
- * For a built-in assigner, chooses an engine of its own, or none. `plan` is absent if a trigger or an evictor
- * rules that out. A copy of the assigner that a user has altered has no entry.
+ * For a built-in assigner, chooses an engine. `plan` is absent if an evictor or a trigger other than the default
+ * leaves only the general one. `isNamed` says that the default was passed as an option, which keeps the general
+ * engine's order among keys. A copy of the assigner that a user has altered has no entry.
  */
 export const fastPaths = new WeakMap<
   object,
-  (where: string, plan: Plan<TimeWindow> | undefined) => OpenEngine<TimeWindow> | undefined
+  (where: string, plan: Plan<TimeWindow> | undefined, isNamed: boolean) => OpenEngine<TimeWindow> | undefined
 >();
 
 const MAX_WINDOWS_PER_EVENT = 10_000;

@@ -54,9 +54,11 @@ function aggregating<K extends Key, T, W, A, R>(
   checkStateOptions(name, options, WINDOW_OPTIONS);
   checkAggregator(name, 'aggregator', aggregator);
   const evicts = options.evictor ?? assigner?.evictor;
+  const traits = evicts ? undefined : traitsOf(aggregator);
   return windowOperator(name, assigner, options, {
     fold: (evicts ? atEachFiring(aggregator) : incrementally(aggregator)) as Fold,
-    shape: evicts ? undefined : traitsOf(aggregator).shape,
+    shape: traits?.shape,
+    adapt: traits?.adapt,
     emit: (context, result, timestamp) => context.out.element(result, timestamp),
   });
 }

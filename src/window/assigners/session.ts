@@ -3,6 +3,7 @@ import type { TimeWindow } from '../boundaries.js';
 import { mergeNeighbors } from '../general/merging.js';
 import { fastPaths } from '../plan.js';
 import { SessionEngine } from '../slicing/session-engine.js';
+import { openOnSessions } from '../slicing/to-panes.js';
 import type { Assigner } from './assigner.js';
 import { timeAssigner } from './tumbling.js';
 
@@ -24,11 +25,10 @@ export function session<T>(gap: Duration | ((event: T) => Duration)): Assigner<T
     ...timeAssigner<T>(name, (event, start) => [{ start, end: start + gapOf(event) }]),
     merging: mergeNeighbors<TimeWindow>({ compare: (a, b) => a.start - b.start, merge: cover }),
   };
-  fastPaths.set(assigner, (_, simple) =>
-    simple?.lateness === 0 && simple.fold.lists !== true
-      ? (context, plan) => new SessionEngine(context, plan, gapOf as (event: unknown) => number)
-      : undefined,
-  );
+  fastPaths.set(assigner, (_, simple, isNamed) => {
+    if (isNamed || simple?.lateness !== 0 || simple.fold.lists === true) return simple && openOnSessions;
+    return (context, plan) => new SessionEngine(context, plan, gapOf as (event: unknown) => number);
+  });
   return assigner;
 }
 

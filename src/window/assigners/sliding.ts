@@ -2,6 +2,7 @@ import { type Duration, toMillis } from '../../common/duration.js';
 import type { TimeWindow } from '../boundaries.js';
 import { checkWindowCount, fastPaths } from '../plan.js';
 import { SlidingEngine } from '../slicing/sliding-engine.js';
+import { openOnSlices } from '../slicing/to-panes.js';
 import type { Assigner } from './assigner.js';
 import { alignDown, type OffsetOptions, timeAssigner, toOffset } from './tumbling.js';
 
@@ -28,11 +29,11 @@ export function sliding(size: Duration, slide: Duration, options: OffsetOptions 
       return windows;
     },
   );
-  fastPaths.set(assigner, (where, simple) => {
-    if (simple?.fold.commutative && simple.fold.merge)
+  fastPaths.set(assigner, (where, simple, isNamed) => {
+    if (!isNamed && simple?.fold.commutative && simple.fold.merge)
       return (context, plan) => new SlidingEngine(context, plan, { size: length, slide: step, offset });
     checkWindowCount(where, Math.ceil(length / step));
-    return undefined;
+    return simple && openOnSlices;
   });
   return assigner;
 }

@@ -7,14 +7,21 @@ import { hasClosed, hasExpired } from '../boundaries.js';
 import { checkWindowCount, type KeyedEvent, type Plan } from '../plan.js';
 import type { Timestamped } from '../triggers/evictor.js';
 import type { Verdict } from '../triggers/trigger.js';
-import { locateByIdentity, machineryOf } from './locator.js';
+import { locateByIdentity, type Locator, machineryOf } from './locator.js';
 import { type Pane, Panes } from './panes.js';
-import { TriggerCall } from './trigger-call.js';
+import { type HookedTrigger, TriggerCall } from './trigger-call.js';
 
 type Timing = WindowResult<unknown, unknown>['timing'];
 
-/** Flink's window operator: any assigner, trigger and evictor, with state and timers for each key and window. */
-export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine<KeyedEvent> {
+/**
+ * Flink's window operator: any assigner, trigger and evictor, with state and timers for each key and window.
+ * `takeOver` may add what another engine has stored.
+ */
+export function openGeneral<W>(
+  context: Context<unknown>,
+  plan: Plan<W>,
+  takeOver?: (panes: Panes<W>, locator: Locator<W>) => void,
+): Engine<KeyedEvent> {
   const { assigner, trigger, evictor, fold, lateness, onLate, emit } = plan;
   const panes: Panes<W> = new Panes(
     context,
@@ -26,10 +33,14 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
       const verdict = trigger.onTimer ? trigger.onTimer({ time, domain }, call) : 'continue';
       obey(verdict, pane, isOnTime ? 'onTime' : timingAt(timestamp, pane));
     },
-    remove,
+    (pane) => {
+      remove(pane);
+      locator.onExpire?.(pane);
+    },
   );
   const locator = machineryOf(plan)?.locate(panes, plan) ?? locateByIdentity(panes, plan);
   const { byKey } = locator;
+  takeOver?.(panes, locator);
 
   function obey(verdict: Verdict, pane: Pane<W>, timing: Timing): void {
     if (verdict === 'fire' || verdict === 'fireAndPurge') fire(pane, timing);
@@ -95,6 +106,7 @@ export function openGeneral<W>(context: Context<unknown>, plan: Plan<W>): Engine
       }
       if (isLate) context.late(event, onLate);
     },
+    ...(trigger as HookedTrigger).hooks?.(panes),
     countKeys: () => byKey.size,
     keys: () => byKey.keys(),
     forget(key) {

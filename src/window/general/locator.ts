@@ -11,6 +11,8 @@ export interface Locator<W> {
   place(key: Key, window: W, timestamp: number): Pane<W> | undefined;
   /** Called just before a pane is deleted. */
   onDelete?(pane: Pane<W>): void;
+  /** Called after the last result of a pane that has expired. */
+  onExpire?(pane: Pane<W>): void;
   /** Called just before a result goes out. */
   onFire?(pane: Pane<W>): void;
 }

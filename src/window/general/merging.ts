@@ -102,6 +102,10 @@ class Merger<W> implements Locator<W> {
     else line?.delete({ id, window });
   }
 
+  onExpire({ record: { key, window, absorbed = [] } }: Pane<W>): void {
+    this.#panes.context.out.note?.({ type: 'expired', key, windows: [...absorbed, window] });
+  }
+
   onFire({ record }: Pane<W>): void {
     const { window, absorbed } = record;
     if (absorbed) mergedWindows.set(window as object, absorbed as object[]);

@@ -1,7 +1,7 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Context, TimeDomain } from '../../core/runtime/engine.js';
-import type { Index, Row, Table, Timers } from '../../state/backend.js';
+import type { Index, Row, Table, Tables, Timers } from '../../state/backend.js';
 import { expiryOf, hasClosed, hasExpired } from '../boundaries.js';
 import type { KeyedEvent, Plan } from '../plan.js';
 
@@ -43,6 +43,11 @@ interface TriggerTimers {
 }
 
 const MAX_REPEATS = 10_000;
+
+/** Whether the general engine has left any windows, which only it can go on with. */
+export function hasPanes(state: Tables): boolean {
+  return [...state.all()].some(({ name, size }) => name === 'panes' && size > 0);
+}
 
 /** The stored state of the general engine: each pane's record, contents and timers. */
 export class Panes<W> {
@@ -151,8 +156,10 @@ export class Panes<W> {
 
   setTimer(pane: Pane<W>, time: number, domain: TimeDomain): void {
     if (!isAtClose(pane, time, domain)) return this.timers[domain].queue.set([pane.id, time], time);
+    // Once the window has closed, its timer is at its expiry. It is so too if event time has since started again.
+    const mayHaveMoved = !pane.record.awaitsClose && this.#plan.lateness > 0;
+    if (mayHaveMoved || hasClosed(time, this.context.watermark)) this.#ends.set(pane.id, time);
     pane.record.awaitsClose = true;
-    if (hasClosed(time, this.context.watermark)) this.#ends.set(pane.id, time);
   }
 
   deleteTimer(pane: Pane<W>, time: number, domain: TimeDomain): void {

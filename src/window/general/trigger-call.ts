@@ -1,11 +1,17 @@
 import type { Key } from '../../common/keys.js';
 import { check, checkChoice } from '../../common/options.js';
-import type { TimeDomain } from '../../core/runtime/engine.js';
+import type { Engine, TimeDomain } from '../../core/runtime/engine.js';
 import type { TriggerContext } from '../triggers/trigger.js';
 import type { Pane, Panes } from './panes.js';
 
 /** No event is later than the last `Date`, so a window that closes after it ends only with a flush. */
 const END_OF_TIME = 8.64e15;
+
+/** Not part of the API: what a built-in trigger adds to the engine, so that only those who import it pay for that. */
+export interface HookedTrigger {
+  /** Called as the engine opens. */
+  readonly hooks?: (<W>(panes: Panes<W>) => Pick<Engine<never>, 'hasten' | 'rewind'>) | undefined;
+}
 
 /** The context of one call of a trigger. */
 export class TriggerCall<W> implements TriggerContext<W> {
@@ -45,13 +51,14 @@ export class TriggerCall<W> implements TriggerContext<W> {
   }
 
   set(time: number, domain: TimeDomain = 'event'): void {
-    const { label } = this.#panes.context;
+    const { label, isRewinding } = this.#panes.context;
     check(typeof time === 'number' && !Number.isNaN(time), label, "a timer's time", 'a number', time);
     if (domain !== 'event' && domain !== 'wall')
       checkChoice(label, "a timer's domain", domain, ['event', 'wall']);
     // A flush must end, so it takes only timers that move on, towards an end that they can reach.
     const end = time > this.closesAt ? this.#panes.expiryOf(this.#pane) : this.closesAt;
-    if (this.watermark < Infinity || (time > this.timestamp && (end < END_OF_TIME || time === this.closesAt)))
+    const isFlush = this.watermark === Infinity || isRewinding;
+    if (!isFlush || (time > this.timestamp && (end < END_OF_TIME || time === this.closesAt)))
       this.#panes.setTimer(this.#pane, time, domain);
   }
 

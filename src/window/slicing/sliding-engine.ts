@@ -61,6 +61,13 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     else this.#addWithCare(event, timestamp, slice, last);
   }
 
+  /** The slices that are left lie ahead again. */
+  rewind(): void {
+    this.#shared.delete(null);
+    for (const { key } of this.#order.rows()) this.#order.delete(key);
+    for (const slice of this.#slices.tables.keys()) this.#schedule(this.#firstWindowAfter(slice - 1));
+  }
+
   countKeys(): number {
     return this.#slices.countKeys();
   }

@@ -49,15 +49,22 @@ export interface Trigger<T = unknown, W = TimeWindow, S = unknown> {
   readonly name?: string | undefined;
 }
 
+const DEFAULT: Trigger<unknown, unknown> = {
+  name: 'eventTimeTrigger',
+  onElement: (_, ctx) => fireWhenClosed(ctx),
+  onTimer: () => 'fire',
+  // The event that caused the merge comes next, and sets the timer.
+  onMerge() {},
+};
+
 /** Fires when the watermark closes the window, and again for each event within the allowed lateness. The default. */
 export function eventTimeTrigger(): Trigger<unknown, unknown> {
-  return {
-    name: 'eventTimeTrigger',
-    onElement: (_, ctx) => fireWhenClosed(ctx),
-    onTimer: () => 'fire',
-    // The event that caused the merge comes next, and sets the timer.
-    onMerge() {},
-  };
+  return { ...DEFAULT };
+}
+
+/** A copy counts, unless it has been altered. */
+export function isEventTimeTrigger(trigger: object): boolean {
+  return Object.entries(DEFAULT).every(([name, member]) => Reflect.get(trigger, name) === member);
 }
 
 /** Fires now if the window has closed, and otherwise sets a timer for when it does. */

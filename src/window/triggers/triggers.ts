@@ -1,6 +1,9 @@
+import { startingAt } from '../../common/clock.js';
 import { type Duration, toMillis } from '../../common/duration.js';
 import { checkCount, checkFunction } from '../../common/options.js';
+import { monotonicClock } from '../../core/rxjs/stream.js';
 import { hasClosed } from '../boundaries.js';
+import type { HookedTrigger } from '../general/trigger-call.js';
 import { checkedDelta } from './delta.js';
 import { fireWhenClosed, type Trigger, type TriggerContext, type Verdict } from './trigger.js';
 
@@ -43,7 +46,7 @@ export function continuousTrigger(interval: Duration): Trigger<unknown, unknown>
     ctx.state = Math.min(time + millis, ctx.closesAt);
     ctx.timers.set(ctx.state);
   };
-  const trigger: Trigger<unknown, unknown, number> = {
+  const trigger: Trigger<unknown, unknown, number> & HookedTrigger = {
     name: 'continuousTrigger',
     needsTime: true,
     onElement(_, ctx) {
@@ -57,13 +60,25 @@ export function continuousTrigger(interval: Duration): Trigger<unknown, unknown>
       return 'fire';
     },
     onMerge: (ticks, ctx) => keepEarliest(ticks, ctx, 'event'),
+    hooks: (panes) => ({
+      // The next ticks lie in the future that has been given up. Each window starts again with its next event.
+      rewind() {
+        for (const row of panes.records.rows()) {
+          const pane = panes.read(row);
+          const tick = pane.record.state;
+          if (typeof tick === 'number' && tick !== pane.closesAt) panes.deleteTimer(pane, tick, 'event');
+          pane.record.state = undefined;
+          panes.records.touch(row);
+        }
+      },
+    }),
   };
   return trigger;
 }
 
 /**
  * Fires as the default does, and before that `every` so long in wall time, if the window has changed. The wait
- * starts with the first event since the last firing.
+ * starts with the first event since the last firing, and a step of the clock does not alter it.
  *
  * @example
  * ```ts
@@ -72,7 +87,7 @@ export function continuousTrigger(interval: Duration): Trigger<unknown, unknown>
  */
 export function earlyTrigger(every: Duration): Trigger<unknown, unknown> {
   const millis = toMillis('earlyTrigger', 'every', every, 1);
-  const trigger: Trigger<unknown, unknown, number> = {
+  const trigger: Trigger<unknown, unknown, number> & HookedTrigger = {
     name: 'earlyTrigger',
     onElement(_, ctx) {
       const verdict = fireWhenClosed(ctx);
@@ -87,6 +102,18 @@ export function earlyTrigger(every: Duration): Trigger<unknown, unknown> {
     },
     onMerge(times, ctx) {
       if (!hasClosed(ctx.closesAt, ctx.watermark)) keepEarliest(times, ctx, 'wall');
+    },
+    hooks({ context, timers }) {
+      const { queue } = timers.wall;
+      // A stored wait that is too long was begun while the wall clock was ahead.
+      const now = Math.max(context.now(), (queue.next() ?? -Infinity) - millis);
+      context.setClock(startingAt(now, monotonicClock));
+      return {
+        // A window has a wall timer for just as long as it has changed since its last result.
+        hasten() {
+          for (let left = queue.size; left > 0 && queue.next() !== undefined; left--) queue.fireNext();
+        },
+      };
     },
   };
   return trigger;
@@ -128,13 +155,15 @@ export function deltaTrigger<T>(
 export function purging<T, W, S>(trigger: Trigger<T, W, S>): Trigger<T, W, S> {
   checkFunction('purging', 'trigger.onElement', (trigger as { onElement?: unknown } | undefined)?.onElement);
   const thenPurge = (verdict: Verdict): Verdict => (verdict === 'fire' ? 'fireAndPurge' : verdict);
-  return {
+  const wrapper: Trigger<T, W, S> & HookedTrigger = {
+    hooks: (trigger as HookedTrigger).hooks,
     name: trigger.name,
     needsTime: trigger.needsTime,
     onElement: (value, ctx) => thenPurge(trigger.onElement(value, ctx)),
     onTimer: (timer, ctx) => (trigger.onTimer ? thenPurge(trigger.onTimer(timer, ctx)) : 'continue'),
     ...(trigger.onMerge && { onMerge: trigger.onMerge.bind(trigger) }),
   };
+  return wrapper;
 }
 
 function keepEarliest(times: number[], ctx: TriggerContext<unknown, number>, domain: 'event' | 'wall'): void {
