@@ -1,4 +1,4 @@
-import type { Alarm } from '../../common/clock.js';
+import type { Alarm, Clock } from '../../common/clock.js';
 import { dueAfter } from './channel.js';
 import type { Context } from './engine.js';
 
@@ -9,13 +9,19 @@ import type { Context } from './engine.js';
 export class Pacer {
   readonly #context: Context<never>;
   readonly #alarm: Alarm;
+  readonly #clock: Clock | undefined;
   #lag = 0;
   #stopWatching: (() => void) | undefined;
 
-  /** `onDue` is called when something falls due, and must catch up or stop. */
-  constructor(context: Context<never>, onDue = (): void => this.catchUp()) {
+  /** It follows `clock`, or else the wall clock. `onDue` is called when something falls due, and must catch up or stop. */
+  constructor(context: Context<never>, clock?: Clock, onDue = (): void => this.catchUp()) {
     this.#context = context;
-    this.#alarm = context.alarm(onDue);
+    this.#clock = clock;
+    this.#alarm = context.alarm(onDue, clock);
+  }
+
+  get isRunning(): boolean {
+    return this.#stopWatching !== undefined;
   }
 
   /** From now on the watermark is the clock minus `lag`. */
@@ -27,7 +33,7 @@ export class Pacer {
   }
 
   catchUp(): void {
-    if (this.#stopWatching) this.#context.raise(this.#context.now() - this.#lag);
+    if (this.#stopWatching) this.#context.raise(this.#context.now(this.#clock) - this.#lag);
   }
 
   stop(): void {

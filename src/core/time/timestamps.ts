@@ -1,18 +1,45 @@
+import { firstInstant, offsetsOf } from '../../common/time-zone.js';
+
 /** The range of `Date`, on either side of 1970. */
 const MAX_TIME = 8.64e15;
 
-const ISO_8601 = /^(\d{4}-\d\d-(\d\d))[T ](\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)(?:Z|([+-]\d\d)(?::?(\d\d))?)$/i;
+const ISO_8601 = /^(\d{4}-\d\d-(\d\d))[T ](\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)(Z|([+-]\d\d)(?::?(\d\d))?)?$/i;
+
+/** Fewer digits may be a year or a date. */
+const EPOCH = /^\d{10,}$/;
+
+/** Gives the instant at which a zone's clocks first show a time, which is written as if it were UTC. */
+export type Zone = (reading: number) => number;
+
+export function zoneOf(where: string, timeZone: string | undefined): Zone | undefined {
+  if (timeZone === undefined) return undefined;
+  const offsetAt = offsetsOf(where, timeZone);
+  // Asking is slow, and the next event is most likely of the same minute.
+  let minute = NaN;
+  let start = NaN;
+  return (reading) => {
+    const itsMinute = Math.floor(reading / 60_000) * 60_000;
+    if (itsMinute !== minute) start = firstInstant(offsetAt, (minute = itsMinute));
+    return start + reading - minute;
+  };
+}
 
 /** Whole epoch milliseconds, or `NaN` for anything that does not name one instant. */
-export function toTimestamp(time: unknown): number {
+export function toTimestamp(time: unknown, zone?: Zone): number {
   if (typeof time === 'number') return Math.abs(time) <= MAX_TIME ? Math.floor(time) : NaN;
   if (time instanceof Date) return time.getTime();
-  const match = typeof time === 'string' && ISO_8601.exec(time);
-  if (!match) return NaN;
-  const [, date = '', day, clock = '', hours = '+00', minutes = '00'] = match;
+  const text = typeof time === 'string' ? time : '';
+  if (typeof time === 'bigint' || EPOCH.test(text)) return toTimestamp(Number(time));
+  const [, date = '', day, clock = '', offset, hours = '+00', minutes = '00'] = ISO_8601.exec(text) ?? [];
   // Date.parse would read 30 February as a day in March.
   if (new Date(date).getUTCDate() !== Number(day)) return NaN;
-  return Date.parse(`${date}T${clock.replace(',', '.')}${hours}:${minutes}`);
+  const parsed = Date.parse(`${date}T${clock.replace(',', '.')}${hours}:${minutes}`);
+  return offset || Number.isNaN(parsed) ? parsed : (zone?.(parsed) ?? NaN);
+}
+
+/** Whether it is a date and time that only lacks its offset. */
+export function needsZone(time: unknown): boolean {
+  return !Number.isNaN(toTimestamp(time, Number));
 }
 
 /** As milliseconds, these are days in early 1970. As seconds, they are the years 1985 to 2128. */

@@ -1,11 +1,11 @@
-import type { Alarm } from '../../common/clock.js';
 import type { Duration } from '../../common/duration.js';
 import { show, TidemarkError } from '../../common/errors.js';
-import type { Cell } from '../../state/backend.js';
 import type { Sink } from '../runtime/channel.js';
 import type { Context, Engine } from '../runtime/engine.js';
-import { Pacer } from '../runtime/pacer.js';
-import { looksLikeSeconds, toTimestamp } from './timestamps.js';
+import { Partitions, type PartitionSettings } from './partitions.js';
+import { rewindIfAhead } from './rewind.js';
+import { Silence, type SilenceSettings, type Time } from './silence.js';
+import { looksLikeSeconds, needsZone, toTimestamp, type Zone } from './timestamps.js';
 
 /**
  * Custom watermarks. Each function returns a watermark, or `undefined` for none; one that does not rise is ignored.
@@ -20,13 +20,12 @@ export interface WatermarkGenerator<T> {
   every?: Duration;
 }
 
-interface Settings<T> {
+interface Settings<T> extends SilenceSettings, PartitionSettings<T> {
   timestamp: (event: T) => unknown;
   onInvalid: ((event: T, error: TidemarkError) => void) | undefined;
   generator: WatermarkGenerator<T> | undefined;
-  maxDelay: number;
-  advanceAfter: number;
-  idleAfter: number;
+  zone: Zone | undefined;
+  clampToClock: boolean | undefined;
   maxAhead: number;
   tickEvery: number;
 }
@@ -35,13 +34,9 @@ export class WatermarkEngine<T> implements Engine<T> {
   readonly #context: Context<T>;
   readonly #out: Sink<T>;
   readonly #settings: Settings<T>;
-  /** `heardAt` is the wall time of the last event, kept only where silence matters. */
-  readonly #time: Cell<{ newest: number; heardAt: number }>;
-  readonly #silence: Alarm;
-  readonly #pacer: Pacer;
-  /** The shortest silence that has an effect. */
-  readonly #patience: number;
-  readonly #isLive: boolean;
+  readonly #time: Time;
+  readonly #silence: Silence | undefined;
+  readonly #partitions: Partitions<T> | undefined;
   #isFirst = true;
 
   constructor(context: Context<T>, settings: Settings<T>) {
@@ -49,31 +44,28 @@ export class WatermarkEngine<T> implements Engine<T> {
     this.#out = context.out;
     this.#settings = settings;
     this.#time = context.state.cell('time', { newest: -Infinity, heardAt: NaN });
-    this.#silence = context.alarm(() => this.#checkSilence());
-    this.#pacer = new Pacer(context, () => this.#checkSilence());
-    this.#patience = Math.min(settings.advanceAfter, settings.idleAfter);
-    this.#isLive = context.lineage.origins.every(({ replayable }) => !replayable);
+    if (settings.patience < Infinity) this.#silence = new Silence(context, settings, this.#time);
+    if (settings.partition) this.#partitions = new Partitions(context, settings, () => this.#raise());
   }
 
   start(): void {
-    const time = this.#time.value;
-    // What a replayable source produced while the job was closed is still to be read, so that was no silence.
-    if (!this.#isLive || Number.isNaN(time.heardAt)) time.heardAt = this.#context.now();
+    const context = this.#context;
     // A turn that waits behind the inbox, whose events show how long the silence really was.
-    if (this.#patience < Infinity) this.#context.turn(() => this.#checkSilence());
-    else this.#context.setIdle(false);
+    if (this.#silence) context.turn(() => this.#silence?.check());
+    else context.setIdle(false);
 
     const { generator, tickEvery } = this.#settings;
     if (!generator?.onTick) return;
-    const tick = this.#context.alarm(() => {
-      const now = this.#context.now();
-      tick.set(now + tickEvery);
-      if (!this.#context.isIdle) this.#generated(generator.onTick?.({ newest: time.newest, now }));
+    const tick = context.alarm(() => {
+      tick.setDelay(tickEvery);
+      if (!context.isIdle)
+        this.#generated(generator.onTick?.({ newest: this.#time.value.newest, now: context.now() }));
     });
-    tick.set(this.#context.now() + tickEvery);
+    tick.setDelay(tickEvery);
   }
 
   element(event: T): void {
+    const context = this.#context;
     const settings = this.#settings;
     const time = this.#time.value;
     let given: unknown;
@@ -83,21 +75,40 @@ export class WatermarkEngine<T> implements Engine<T> {
       if (!settings.onInvalid) throw error;
       given = error;
     }
-    const timestamp = toTimestamp(given);
+    let timestamp = toTimestamp(given, settings.zone);
+    if (settings.clampToClock) timestamp = Math.min(timestamp, context.now());
     const isPlausible = timestamp <= time.newest + settings.maxAhead && !this.#isFirst;
     if (!isPlausible && !this.#admit(event, given, timestamp)) return;
-    if (this.#patience < Infinity) this.#hear();
+    if (timestamp + settings.maxAhead < context.watermark)
+      rewindIfAhead(context, timestamp, settings.maxAhead, settings.maxDelay);
+    this.#silence?.hear(timestamp);
+    this.#partitions?.hear(event, timestamp);
 
     this.#out.element(event, timestamp);
     const { generator } = settings;
-    if (timestamp > time.newest) {
+    const isNewest = timestamp > time.newest;
+    if (isNewest) {
       time.newest = timestamp;
       this.#time.touch();
-      if (!generator) this.#context.raise(timestamp - settings.maxDelay - 1);
     }
-    if (generator?.onEvent) {
-      this.#generated(generator.onEvent(event, { timestamp, newest: time.newest, now: this.#context.now() }));
-    }
+    if (generator?.onEvent)
+      this.#generated(generator.onEvent(event, { timestamp, newest: time.newest, now: context.now() }));
+    else if (!generator && (isNewest || this.#partitions)) this.#raise();
+  }
+
+  rewind(): void {
+    this.#time.value.newest = -Infinity;
+    this.#time.touch();
+    this.#partitions?.rewind();
+  }
+
+  publish(): void {
+    this.#silence?.noteStep();
+  }
+
+  #raise(): void {
+    const slowest = Math.min(this.#time.value.newest, this.#partitions?.slowest ?? Infinity);
+    this.#context.raise(slowest - this.#settings.maxDelay - 1);
   }
 
   /** Judges a timestamp that is not plainly fine. */
@@ -114,7 +125,9 @@ export class WatermarkEngine<T> implements Engine<T> {
     }
     const problem = isUsable
       ? `is over ${maxAhead} ms ahead of the clock, so the event is set aside. Correct its clock or unit, or raise maxAhead.`
-      : 'is unusable. Give epoch milliseconds, a Date or an ISO 8601 string with an offset, or pass onInvalid.';
+      : needsZone(given)
+        ? "has no offset. Pass timeZone, such as 'UTC'."
+        : 'is unusable. Give epoch milliseconds, a Date or an ISO 8601 string with an offset, or pass onInvalid.';
     const message = `the timestamp ${show(given)} of ${show(event)} ${problem}`;
     const error = new TidemarkError(
       isUsable ? 'TIMESTAMP_AHEAD' : 'INVALID_TIMESTAMP',
@@ -125,43 +138,6 @@ export class WatermarkEngine<T> implements Engine<T> {
     if (isUsable) context.warn('ahead', message);
     onInvalid?.(event, error);
     return false;
-  }
-
-  /** Ends a silence. */
-  #hear(): void {
-    const time = this.#time.value;
-    const now = this.#context.now();
-    this.#context.setIdle(false);
-    // Time has run on even if nothing downstream was due, and even if the alarm has had no chance to ring.
-    if (this.#isLive && now - time.heardAt >= this.#settings.advanceAfter) this.#runOn(time.heardAt);
-    this.#pacer.stop();
-    time.heardAt = now;
-    this.#time.touch();
-    this.#silence.set(now + this.#patience);
-  }
-
-  #checkSilence(): void {
-    const { advanceAfter, idleAfter } = this.#settings;
-    const time = this.#time.value;
-    const now = this.#context.now();
-    const { origins } = this.#context.lineage;
-    const quiet = origins.flatMap((origin) => origin.quietSince() ?? []);
-    // Sources that have all ended without ending this are about to be repeated, and may have a backlog by then.
-    const isCutOff = origins.length > 0 && quiet.length === 0;
-    const since = isCutOff ? now : Math.min(now, Math.max(time.heardAt, ...quiet));
-    if (now - since >= advanceAfter) this.#runOn(since);
-    else this.#pacer.stop();
-    if (now - since >= idleAfter) this.#context.setIdle(true);
-    this.#silence.set(
-      Math.min(...[since + advanceAfter, since + idleAfter].filter((deadline) => deadline > now)),
-    );
-  }
-
-  #runOn(since: number): void {
-    const { newest } = this.#time.value;
-    if (newest === -Infinity) return;
-    this.#pacer.start(since - newest + this.#settings.maxDelay + 1);
-    this.#pacer.catchUp();
   }
 
   #generated(watermark: number | undefined): void {

@@ -32,6 +32,7 @@ describe('timestamps', () => {
     ['1970-01-01 01:00:00.123456+01:00', 123],
     ['1969-12-31t18:30-0530', 0],
     ['1970-01-01T01:00:00,5+01', 500],
+    [5n, 5],
   ])('may be %s', (given, timestamp) => {
     expect(record(of(given).pipe(timed())).events).toEqual([{ value: given, timestamp }]);
   });
@@ -42,11 +43,10 @@ describe('timestamps', () => {
     NaN,
     Infinity,
     1e18,
-    5n,
-    '5',
+    2n ** 64n,
+    '20260301',
     '',
     '1970-01-01',
-    '1970-01-01T00:00:00',
     '1970-02-30T00:00Z',
     '1970-01-01T25:00Z',
     new Date(NaN),
@@ -58,6 +58,44 @@ describe('timestamps', () => {
     const onInvalid = vi.fn();
     expect(observe(of(given, 1).pipe(timed({ onInvalid }))).values).toEqual([1]);
     expect(onInvalid.mock.calls).toEqual([[given, expect.objectContaining({ code: 'INVALID_TIMESTAMP' })]]);
+  });
+
+  describe('as databases write them (case 21)', () => {
+    const TEN = Date.parse('2026-03-01T10:00Z');
+    const read = (given, options) => record(of(...given).pipe(timed({ maxAhead: Infinity, ...options })));
+    const timesOf = ({ events }) => events.map(({ timestamp }) => timestamp);
+
+    it('are read', () => {
+      const given = [
+        '2026-03-01 10:00:00+00',
+        '2026-03-01T10:00:00.123456+0100',
+        '1772359200000',
+        1772359200000n,
+      ];
+      expect(timesOf(read(given))).toEqual([TEN, TEN - 3_600_000 + 123, TEN, TEN]);
+    });
+
+    it('need a timeZone if they have no offset', () => {
+      expect(read(['2026-03-01 10:00:00']).error).toMatchObject({
+        code: 'INVALID_TIMESTAMP',
+        message: expect.stringContaining('has no offset. Pass timeZone'),
+      });
+      const given = ['2026-03-01 11:00:01.5', '2026-03-01 10:00Z', '2026-07-01 12:00', '2026-10-25 02:30'];
+      expect(timesOf(read(given, { timeZone: 'Europe/Paris' }))).toEqual([
+        TEN + 1500,
+        TEN,
+        Date.parse('2026-07-01T10:00Z'),
+        Date.parse('2026-10-25T00:30Z'),
+      ]);
+      expect(read(['2026-03-01 25:00'], { timeZone: 'UTC' }).error.message).toContain('unusable');
+    });
+  });
+
+  it('count at their arrival with clampToClock, however far ahead', () => {
+    vi.setSystemTime(1000);
+    const { events, watermarks } = record(of(999, 1001, 9e9).pipe(timed({ clampToClock: true })));
+    expect(events.map(({ timestamp }) => timestamp)).toEqual([999, 1000, 1000]);
+    expect(watermarks).toEqual([998, 999, Infinity]);
   });
 
   it('may be maxAhead beyond the clock or the newest, and no further', () => {
@@ -204,7 +242,16 @@ it.each([
     { onInvalid: true },
     { generator: {} },
     { maxdelay: 1 },
+    { timeZone: 'Paris' },
+    { clampToClock: 1 },
+    { partition: 'p' },
   ].map((bad) => [{ timestamp: Number, ...bad }, Object.keys(bad)[0]]),
+  [{ timestamp: Number, partitions: 2 }, /partition must be a function/],
+  ...[0, 1.5, 'ab', [{}]].map((partitions) => [
+    { timestamp: Number, partition: Number, partitions },
+    /partitions/,
+  ]),
+  [{ timestamp: Number, partition: Number, generator: { onEvent: Number } }, /partition must be left out/],
   [{ timestamp: Number, maxDelay: 1, generator: { onEvent: Number } }, /maxDelay/],
 ])('throws when built with %o', (options, name) => {
   expect(() => withWatermark(options)).toThrow(name);

@@ -1,14 +1,19 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { type Duration, toMillis, toMillisOrNever } from '../../common/duration.js';
 import type { TidemarkError } from '../../common/errors.js';
-import { check, checkCallbacks, checkFunction, checkOptions } from '../../common/options.js';
+import { isKey, type Key } from '../../common/keys.js';
+import { check, checkCallbacks, checkChoice, checkFunction, checkOptions } from '../../common/options.js';
 import type { StateOptions } from '../runtime/engine.js';
 import { checkStateOptions, stateful } from '../rxjs/stateful.js';
+import { MAX_AHEAD } from './rewind.js';
+import { zoneOf } from './timestamps.js';
 import { WatermarkEngine, type WatermarkGenerator } from './watermark-engine.js';
 
 export interface WatermarkOptions<T> extends Pick<StateOptions, 'id'> {
   /** When the event happened: epoch milliseconds, a `Date`, or an ISO 8601 string with an offset. */
-  timestamp: (event: T) => number | Date | string;
+  timestamp: (event: T) => number | bigint | Date | string;
+  /** The zone of the strings that have no offset, such as `'UTC'` or `'Europe/Paris'`. */
+  timeZone?: string | undefined;
   /** How far out of order events may come. Default: 0. */
   maxDelay?: Duration | undefined;
   /** After this much silence, event time runs on with the clock from the newest timestamp. Default: never. */
@@ -17,13 +22,31 @@ export interface WatermarkOptions<T> extends Pick<StateOptions, 'id'> {
   idleAfter?: Duration | undefined;
   /** An event further than this beyond both the clock and the newest timestamp is set aside. Default: `'1h'`. */
   maxAhead?: Duration | undefined;
+  /** An event that is stamped later than its arrival counts at its arrival, so that no sender's clock can make others late. */
+  clampToClock?: boolean | undefined;
   /** Takes the events that are set aside, and those with an unusable timestamp, which otherwise error the stream. */
   onInvalid?: ((event: T, error: TidemarkError) => void) | undefined;
   /** Makes the watermarks in place of `maxDelay`. */
   generator?: WatermarkGenerator<T> | undefined;
+  /** Keeps a watermark for each partition. The stream's is the least of those that are not silent. */
+  partition?: ((event: T) => Key) | undefined;
+  /** The partitions to wait for before there is any watermark: how many, or which. */
+  partitions?: number | readonly Key[] | undefined;
 }
 
-const OPTIONS = ['timestamp', 'maxDelay', 'advanceAfter', 'idleAfter', 'maxAhead', 'onInvalid', 'generator'];
+const OPTIONS = [
+  'timestamp',
+  'timeZone',
+  'maxDelay',
+  'advanceAfter',
+  'idleAfter',
+  'maxAhead',
+  'clampToClock',
+  'onInvalid',
+  'generator',
+  'partition',
+  'partitions',
+];
 
 /**
  * Gives each event its timestamp. After each, the watermark is the newest timestamp − `maxDelay` − 1, as in Flink.
@@ -37,30 +60,49 @@ const OPTIONS = ['timestamp', 'maxDelay', 'advanceAfter', 'idleAfter', 'maxAhead
 export function withWatermark<T>(options: WatermarkOptions<NoInfer<T>>): MonoTypeOperatorFunction<T> {
   const name = 'withWatermark';
   checkStateOptions(name, options, OPTIONS);
-  const { timestamp, onInvalid, generator, maxDelay } = options;
+  const { timestamp, onInvalid, generator, maxDelay, clampToClock, partition, partitions } = options;
   checkFunction(name, 'timestamp', timestamp);
-  checkCallbacks(name, { onInvalid });
+  checkCallbacks(name, { onInvalid, partition });
+  checkChoice(name, 'clampToClock', clampToClock, [true, false]);
+  if (partitions !== undefined) {
+    checkFunction(name, 'partition', partition);
+    const isValid =
+      typeof partitions === 'number'
+        ? Number.isInteger(partitions) && partitions > 0
+        : Array.isArray(partitions) && isKey(partitions);
+    check(isValid, name, 'partitions', 'a count or a list of keys', partitions);
+  }
   if (generator !== undefined) {
     checkOptions(`${name}: generator`, generator, ['onEvent', 'onTick', 'every']);
     const { onEvent, onTick } = generator;
     checkFunction(name, 'generator.onEvent or generator.onTick', onEvent ?? onTick);
     checkCallbacks(name, { 'generator.onTick': onTick });
-    check(maxDelay === undefined, name, 'maxDelay', 'left out when there is a generator', maxDelay);
+    for (const [option, value] of Object.entries({ maxDelay, partition }))
+      check(value === undefined, name, option, 'left out when there is a generator', value);
   }
+  const advanceAfter = toMillisOrNever(name, 'advanceAfter', options.advanceAfter);
+  const idleAfter = toMillisOrNever(name, 'idleAfter', options.idleAfter);
+  const maxAhead = toMillisOrNever(name, 'maxAhead', options.maxAhead ?? MAX_AHEAD, 0);
   const settings = {
     timestamp,
     onInvalid,
     generator,
     maxDelay: toMillis(name, 'maxDelay', maxDelay ?? 0),
-    advanceAfter: toMillisOrNever(name, 'advanceAfter', options.advanceAfter),
-    idleAfter: toMillisOrNever(name, 'idleAfter', options.idleAfter),
-    maxAhead: toMillisOrNever(name, 'maxAhead', options.maxAhead ?? '1h', 0),
+    advanceAfter,
+    idleAfter,
+    patience: Math.min(advanceAfter, idleAfter),
+    maxAhead,
+    clampToClock,
+    zone: zoneOf(name, options.timeZone),
+    partition,
+    partitions: partitions ?? 0,
     tickEvery: toMillis(name, 'generator.every', generator?.every ?? 200, 1),
   };
   return stateful<T, T>({
     name,
     options,
     givesTime: true,
+    maxAhead,
     open: (context) => new WatermarkEngine(context, settings),
   });
 }

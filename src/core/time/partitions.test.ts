@@ -1,0 +1,88 @@
+import fc from 'fast-check';
+import { from, Subject } from 'rxjs';
+import { createJob, memoryStore, withWatermark } from 'tidemark';
+import { record } from 'tidemark/testing';
+import { beforeEach, expect, it, vi } from 'vitest';
+import { statusOf } from '../../../test/support/jobs.js';
+import { at } from '../../../test/support/streams.js';
+
+const partitioned = (options) =>
+  withWatermark({ timestamp: (e) => e.ts, partition: (e) => e.key, ...options });
+const watermarksOf = (events, options) => record(from(events.map(at)).pipe(partitioned(options))).watermarks;
+
+beforeEach(() => void vi.useFakeTimers({ now: 0 }));
+
+it.each([
+  [undefined, [99, 109, Infinity]],
+  [2, [9, 19, 109, Infinity]],
+  [
+    ['a', 'b'],
+    [9, 19, 109, Infinity],
+  ],
+  [['a', 'c'], [Infinity]],
+  [3, [Infinity]],
+])('waits for the partitions %j, and then for the slowest', (partitions, expected) => {
+  expect(watermarksOf(['a@100', 'b@10', 'b@20', 'a@110', 'b@200'], { partitions })).toEqual(expected);
+});
+
+it('refuses a partition that is no key', () => {
+  expect(record(from([{ ts: 1 }]).pipe(partitioned())).error).toMatchObject({
+    code: 'INVALID_KEY',
+    message: expect.stringContaining('withWatermark: partition: got the key undefined'),
+  });
+});
+
+it('agrees with a naive model, through silences', () => {
+  const steps = fc.array(
+    fc.record({ key: fc.constantFrom('a', 1, '1'), ts: fc.nat(200), wait: fc.nat(15) }),
+    {
+      maxLength: 40,
+    },
+  );
+  fc.assert(
+    fc.property(steps, fc.nat(5), fc.constantFrom(20, Infinity), (events, maxDelay, idleAfter) => {
+      const event$ = new Subject();
+      const output = record(event$.pipe(partitioned({ partitions: 3, maxDelay, idleAfter })));
+      const seen = new Map();
+      let [now, newest, watermark] = [0, -Infinity, -Infinity];
+      const isActive = (one) => one && now - one.heardAt < idleAfter;
+      const raise = () => {
+        if (seen.size < 3 && now < idleAfter) return;
+        const slowest = Math.min(newest, ...[...seen.values()].filter(isActive).map(({ ts }) => ts));
+        watermark = Math.max(watermark, slowest - maxDelay - 1);
+      };
+      for (const { key, ts, wait } of events) {
+        event$.next({ key, ts });
+        newest = Math.max(newest, ts);
+        seen.set(key, { ts: isActive(seen.get(key)) ? Math.max(seen.get(key).ts, ts) : ts, heardAt: now });
+        for (raise(); now < seen.get(key).heardAt + wait; raise()) now++;
+        vi.advanceTimersByTime(wait);
+        expect(output.watermarks.at(-1) ?? -Infinity).toBe(watermark);
+      }
+      output.stop();
+      expect(vi.getTimerCount()).toBe(0);
+    }),
+  );
+});
+
+it('remembers each partition over a restart, and takes no backlog for silence', async () => {
+  const store = memoryStore();
+  const run = async (...events) => {
+    const job = createJob('test', { store });
+    const event$ = job.replayable('log', function* (after = 0) {
+      for (const [index, event] of events.entries()) {
+        vi.advanceTimersByTime(1000);
+        yield { value: at(event), offset: after + index + 1 };
+      }
+    });
+    await event$.pipe(partitioned({ partitions: 2, idleAfter: 100 })).forEach(() => {});
+    await job.checkpoint();
+    const { watermark } = statusOf(job).sources.log;
+    await job.close();
+    return watermark;
+  };
+  await run('a@100', 'a@200');
+  expect(await run('b@10', 'a@300')).toBe(9);
+  expect(await run('a@400')).toBe(9);
+  expect(await run('b@500')).toBe(399);
+});
