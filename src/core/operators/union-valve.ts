@@ -1,10 +1,8 @@
 import { dueAfter, hasRunAhead, Relay, type Sink } from '../runtime/channel.js';
 import type { StreamLineage } from '../runtime/job-link.js';
-import type { Lineage } from '../runtime/lineage.js';
+import { hasWatermarks, type Lineage } from '../runtime/lineage.js';
 import type { Mailbox } from '../runtime/mailbox.js';
 import { ranAhead } from '../time/rewind.js';
-
-export const hasWatermarks = ({ timed, isPartlyTimed = false }: Lineage): boolean => timed || isPartlyTimed;
 
 interface InputState {
   time: number;

@@ -3,9 +3,10 @@ import { TidemarkError } from '../../common/errors.js';
 import { check } from '../../common/options.js';
 import { Lifetime, type Scope } from '../runtime/channel.js';
 import { LOST_CURES } from '../runtime/host.js';
+import { hasWatermarks } from '../runtime/lineage.js';
 import type { Mailbox } from '../runtime/mailbox.js';
 import { Stream, toStream } from '../rxjs/stream.js';
-import { hasWatermarks, Input, Valve } from './union-valve.js';
+import { Input, Valve } from './union-valve.js';
 
 /**
  * Merges streams and keeps their time. The watermark is the minimum over the inputs that have time and are neither

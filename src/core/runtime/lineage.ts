@@ -29,3 +29,5 @@ export interface Lineage {
   /** There if they come from a live table. */
   readonly table?: TableTraits | undefined;
 }
+
+export const hasWatermarks = ({ timed, isPartlyTimed = false }: Lineage): boolean => timed || isPartlyTimed;
