@@ -6,6 +6,7 @@ export * from './core/index.js';
 export * from './core/process/index.js';
 export * from './core/aggregators/index.js';
 export * from './window/index.js';
+export { lateEvents, type LateEventsOptions } from './window/late-events.js';
 export { type CoGroupOptions, coGroupWindow, joinWindow, type JoinWindowOptions } from './join/co-group.js';
 export * from './join/interval-join.js';
 export * from './trailing/trailing.js';

@@ -18,5 +18,6 @@ export { keepTime } from './rxjs/stream.js';
 export { toView, type ViewOptions } from './operators/to-view.js';
 export { union } from './operators/union.js';
 export type { WatermarkGenerator } from './time/watermark-engine.js';
+export { toWatermarks } from './time/to-watermarks.js';
 export { withProcessingTime } from './time/with-processing-time.js';
 export { type WatermarkOptions, withWatermark } from './time/with-watermark.js';
