@@ -1,5 +1,5 @@
 // What one event does to one partial match. Nothing here changes any state.
-import { show, TidemarkError } from '../common/errors.js';
+import { isYes } from './answer.js';
 import type { Condition, Stage } from './plan.js';
 import { type Step, Trail } from './trail.js';
 
@@ -74,12 +74,7 @@ class Offer implements Reaction {
     this.#stages = stages;
     this.#from = from;
     this.#trail = new Trail(stages, from);
-    this.meets = (condition) => {
-      const answer: unknown = condition?.(event, this.#trail);
-      if (!(answer instanceof Promise)) return Boolean(answer);
-      const problem = `a condition gave a promise for ${show(event)}. Do async work before, in mapAsync.`;
-      throw new TidemarkError('INVALID_RESULT', `matchPattern: ${problem}`);
-    };
+    this.meets = (condition) => isYes('matchPattern', condition?.(event, this.#trail), event);
   }
 
   get lookedBack(): boolean {

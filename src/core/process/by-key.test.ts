@@ -1,4 +1,4 @@
-// What every operator of this folder, `aggregate` and `matchPattern` promise about the state of one key.
+// What every operator of this folder, `aggregate` and those of src/pattern promise about the state of one key.
 import fc from 'fast-check';
 import { map } from 'rxjs';
 import * as t from 'tidemark';
@@ -21,6 +21,13 @@ const STEPS = {
     keyed$.pipe(
       map(({ key, value }) => ({ key, n: value.n })),
       t.dedupe(({ key }) => key, { within: 30, ...options }),
+    ),
+  alertWhen: (keyed$, options) => keyed$.pipe(t.alertWhen(({ n }) => n > 0, { for: 3, ...options })),
+  // Its totals are no one key's, and stay.
+  funnel: (keyed$, options) =>
+    keyed$.pipe(
+      t.funnel({ any: () => true, odd: ({ n }) => n % 2 === 1 }, { within: 5, ttl: 9, ...options }),
+      map(({ key }) => key),
     ),
   mapAsync: (keyed$, options) =>
     keyed$.pipe(t.mapAsync(() => new Promise(() => {}), { concurrency: 2, ...options })),
@@ -108,7 +115,7 @@ describe.each(Object.entries(STEPS))('%s', (name, step) => {
           const emitted = running.events.length;
           await play(after, () => true);
           if (name === 'wall timers') await vi.advanceTimersByTimeAsync(3_600_000);
-          running.left.end();
+          running.left.watermark(watermark + 100);
           await running.job.close();
           vi.setSystemTime(0);
           const events = running.events.slice(emitted);
