@@ -158,6 +158,21 @@ describe('ids', () => {
     expect([second.batches, third.batches]).toEqual([first.batches, []]);
   });
 
+  it('come with one sender and rising numbers over restarts, and with another sender after a reset', async () => {
+    const store = memoryStore();
+    const all = [];
+    for (const isReset of [false, false, true]) {
+      const { job, push, batches } = delivering(store);
+      if (isReset) await job.reset();
+      push('a', 'b');
+      await job.drain();
+      await job.close();
+      all.push(...batches.flat());
+    }
+    expect(all.map(({ sender }) => sender === all[0].sender)).toEqual([true, true, true, true, false, false]);
+    expect(all.slice(1).filter(({ sequence }, index) => sequence <= all[index].sequence)).toEqual([]);
+  });
+
   it('are never used twice, over restarts, resets and imports', async () => {
     const store = memoryStore();
     const ids = [];
@@ -275,6 +290,13 @@ describe('limits', () => {
     await done;
     await job.drain();
     expect(received).toBe(110_000);
+  });
+
+  it('fails the job at 64 MB, which only a live source can reach', async () => {
+    const { job, push, seen } = delivering(faulty().store);
+    await job.ready;
+    push(...Array(65).fill('é'.repeat(500_000)));
+    expect([seen.values.length, seen.error.code]).toEqual([64, 'LIMIT_REACHED']);
   });
 
   it('fails the job at a million', async () => {

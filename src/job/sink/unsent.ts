@@ -1,0 +1,209 @@
+import { TidemarkError } from '../../common/errors.js';
+import { isKey, type Key, type KeyId, keyId } from '../../common/keys.js';
+import type { Table, Tables } from '../../state/backend.js';
+import { seal } from '../../state/checkpoint/chunk.js';
+import type { Codec } from '../../state/checkpoint/codec.js';
+import type { Delivery } from './delivery.js';
+import { Numbering, parseId, type Sent } from './numbering.js';
+
+/** What is kept in memory of an undelivered result. */
+export interface Entry {
+  readonly id: string;
+  /** Counts the entries of this run. */
+  readonly place: number;
+  readonly bytes: number;
+  readonly continuesTurn: boolean;
+  isGone: boolean;
+}
+
+/** The results by id. */
+const RESULTS = 'outbox';
+/** By id, the key of a result that no longer shows it, as after a `map`. */
+const KEYS = 'outbox keys';
+/** By id, the sequence number of a result that Tidemark 0.1 stored. */
+const SEQUENCES = 'outbox sequences';
+
+/** More than this fails the job. */
+const MAX_RESULTS = 1_000_000;
+const MAX_BYTES = 64_000_000;
+
+/** The undelivered results of one `deliver`, oldest first. Change it only in a turn. */
+export class Unsent<T> {
+  /** The place of the next entry. */
+  end = 0;
+  /** The entries before this place are stored or sent, and keep their ids. */
+  sealed = 0;
+  readonly numbering: Numbering;
+  readonly #label: string;
+  readonly #encode: (value: T) => string;
+  readonly #results: Table<string, T>;
+  readonly #keys: Table<string, Key>;
+  readonly #sequences: Table<string, number>;
+  /** Consecutive, and none before `#head` is left. */
+  #entries: Entry[] = [];
+  #head = 0;
+  /** Of the values, as they are stored. */
+  #bytes = 0;
+  #lastSequence = NaN;
+  /** Made when a key is to be forgotten, and dropped at the next change. */
+  #byKey: Map<KeyId, { key: Key; entries: Entry[] }> | undefined;
+
+  constructor(state: Tables, codec: Codec, label: string) {
+    this.numbering = new Numbering(state);
+    this.#label = label;
+    this.#encode = (value) => codec.encode(value, () => `A result of ${label}`);
+    this.#results = state.table(RESULTS);
+    this.#keys = state.table(KEYS);
+    this.#sequences = state.table(SEQUENCES);
+    // Tidemark 0.1 knows only the results, and may have delivered some since.
+    for (const table of [this.#keys, this.#sequences])
+      for (const { key } of table.rows()) if (!this.#results.row(key)) table.delete(key);
+    for (const { key, value } of this.#results.rows()) this.#enter(key, this.#encode(value));
+    this.seal();
+  }
+
+  get size(): number {
+    return this.#results.size;
+  }
+
+  /** Whether replayable sources should wait. */
+  get isCrowded(): boolean {
+    return this.size >= MAX_RESULTS / 10 || this.#bytes >= MAX_BYTES / 4;
+  }
+
+  /** The place of the oldest entry, or else `end`. */
+  get start(): number {
+    return this.#entries[this.#head]?.place ?? this.end;
+  }
+
+  *between(from: number, to: number): Generator<Entry, void> {
+    const entries = this.#entries;
+    for (let at = this.#head + Math.max(0, from - this.start), entry; (entry = entries[at]); at++) {
+      if (entry.place >= to) return;
+      if (!entry.isGone) yield entry;
+    }
+  }
+
+  deliveryOf({ id }: Entry): Delivery<T> {
+    return { id, value: this.#results.get(id) as T, ...this.#namesOf(id) };
+  }
+
+  add(value: T, continuesTurn: boolean, key: Key | undefined): void {
+    // One turn may exceed the bytes, as a flush does, since no source could have been held back to prevent it.
+    if (this.size >= MAX_RESULTS || (this.#bytes >= MAX_BYTES && !continuesTurn)) {
+      const problem = `${this.size} results of ${this.#bytes} bytes are undelivered. Mend the receiver, or have onError drop batches.`;
+      throw new TidemarkError('LIMIT_REACHED', `${this.#label}: ${problem}`);
+    }
+    const text = this.#encode(value);
+    const id = this.numbering.nextId(continuesTurn, () => seal(text).checksum);
+    this.#insert(id, value, key, text);
+  }
+
+  /** Moves another state's results here, under the ids that they have. */
+  adopt(other: Tables): void {
+    const keys = other.table<string, Key>(KEYS);
+    for (const { key: id, value } of other.table<string, T>(RESULTS).rows())
+      if (!this.#results.row(id)) this.#insert(id, value, keys.get(id), this.#encode(value));
+    for (const name of [RESULTS, KEYS, SEQUENCES]) other.drop(name);
+    this.seal();
+  }
+
+  remove(entries: Iterable<Entry>): void {
+    for (const entry of entries) {
+      if (entry.isGone) continue;
+      entry.isGone = true;
+      this.#bytes -= entry.bytes;
+      for (const table of [this.#results, this.#keys, this.#sequences]) table.delete(entry.id);
+    }
+    while (this.#entries[this.#head]?.isGone) this.#head++;
+    if (this.#head * 2 < this.#entries.length) return;
+    this.#entries = this.#entries.slice(this.#head);
+    this.#head = 0;
+  }
+
+  seal(): void {
+    this.sealed = this.end;
+    this.numbering.seal();
+  }
+
+  /** What a replay needs in order to give the results from a place on their ids again. */
+  describe(from: number): Sent[] {
+    return Array.from(this.between(from, this.end), (entry) => [entry.id, this.#checksumOf(entry)]);
+  }
+
+  /** Names the unsealed results anew, and those still to come, after what an earlier run has sent. */
+  rename(sent: readonly Sent[]): void {
+    const entries = [...this.between(this.sealed, this.end)];
+    this.numbering.expect(sent);
+    const results = this.numbering
+      .inOrderSent(entries, (entry) => this.#checksumOf(entry))
+      .map(
+        ({ id, continuesTurn }) => [this.#results.get(id) as T, continuesTurn, this.#keys.get(id)] as const,
+      );
+    this.remove(entries);
+    for (const result of results) this.add(...result);
+    this.seal();
+  }
+
+  keys(): Key[] {
+    return Array.from(this.#index().values()).flatMap(({ key, entries }) =>
+      entries.some(({ isGone }) => !isGone) ? [key] : [],
+    );
+  }
+
+  forget(key: Key): void {
+    this.remove(this.#index().get(keyId(key))?.entries ?? []);
+  }
+
+  #insert(id: string, value: T, key: Key | undefined, text: string): void {
+    this.#results.insert(id, value);
+    if (key !== undefined && key !== keyIn(value)) this.#keys.insert(id, key);
+    this.#enter(id, text);
+  }
+
+  #enter(id: string, text: string): void {
+    if (!parseId(id) && !this.#sequences.row(id))
+      this.#sequences.insert(id, this.numbering.nextSequence(false));
+    const { sequence } = this.#namesOf(id);
+    const bytes = /\P{ASCII}/u.test(text) ? new TextEncoder().encode(text).length : text.length;
+    const continuesTurn = sequence === this.#lastSequence + 1;
+    this.#entries.push({ id, place: this.end++, bytes, continuesTurn, isGone: false });
+    this.#lastSequence = sequence;
+    this.#bytes += bytes;
+    this.#byKey = undefined;
+  }
+
+  #checksumOf({ id }: Entry): number {
+    return seal(this.#encode(this.#results.get(id) as T)).checksum;
+  }
+
+  #namesOf(id: string): { sender: string; sequence: number } {
+    return parseId(id) ?? { sender: this.numbering.sender, sequence: this.#sequences.get(id) ?? 0 };
+  }
+
+  #index(): Map<KeyId, { key: Key; entries: Entry[] }> {
+    if (this.#byKey) return this.#byKey;
+    const byKey = (this.#byKey = new Map<KeyId, { key: Key; entries: Entry[] }>());
+    for (const entry of this.between(0, this.end)) {
+      const value = this.#results.get(entry.id);
+      const known = [this.#keys.get(entry.id), keyIn(value)].filter((key) => key !== undefined);
+      for (const key of known.length > 0 ? known : stringsIn(value)) {
+        const found = byKey.get(keyId(key)) ?? { key, entries: [] };
+        found.entries.push(entry);
+        byKey.set(keyId(key), found);
+      }
+    }
+    return byKey;
+  }
+}
+
+export function keyIn(value: unknown): Key | undefined {
+  const key = (value as { key?: unknown } | null | undefined)?.key;
+  return isKey(key) ? key : undefined;
+}
+
+/** A result whose key is unknown is taken to be about any string that it is, or has as a field. */
+function stringsIn(value: unknown): string[] {
+  const fields: unknown[] = typeof value === 'object' && value !== null ? Object.values(value) : [value];
+  return fields.filter((field) => typeof field === 'string');
+}
