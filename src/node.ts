@@ -1,3 +1,4 @@
 /** @module tidemark/node */
-export { type FileOffset, ndjsonFile } from './connectors/files/ndjson-file.js';
+export type { FileOffset } from './connectors/files/lines.js';
+export { ndjsonFile } from './connectors/files/ndjson-file.js';
 export { fileStore } from './state/stores/file.js';

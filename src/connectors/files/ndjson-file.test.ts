@@ -1,30 +1,25 @@
 import { appendFileSync, mkdirSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { firstValueFrom } from 'rxjs';
-import { count, createJob, memoryStore, tumbling, windowAll, withWatermark } from 'tidemark';
+import {
+  aggregate,
+  count,
+  createJob,
+  keyBy,
+  memoryStore,
+  tumbling,
+  windowAll,
+  withWatermark,
+} from 'tidemark';
 import { ndjsonFile } from 'tidemark/node';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { toNdjson } from '../../../test/support/data.js';
-import { temporaryFolder } from '../../../test/support/jobs.js';
+import { failure, fileOf, readAll, valuesOf } from '../../../test/support/files.js';
 import { observe } from '../../../test/support/streams.js';
 
-function fileOf(content, name = 'log.ndjson') {
-  const path = join(temporaryFolder(), name);
-  if (content !== undefined) writeFileSync(path, content);
-  return path;
-}
-
-async function read(path, after?, options?) {
-  const items = [];
-  for await (const item of ndjsonFile(path, options)(after)) items.push(item);
-  return items;
-}
-
-const valuesOf = (items) => items.map(({ value }) => value);
-const failure = (code, message) => ({ code, message: expect.stringMatching(message) });
+const read = (path, after?, options?) => readAll(ndjsonFile(path, options), after);
 
 describe.each([
   ['log.ndjson', (text) => text],
@@ -109,6 +104,7 @@ it('streams: it reads no further than a block ahead', async () => {
   await items.next();
   appendFileSync(path, '2\n');
   expect((await items.next()).value.value).toBe(2);
+  await items.return();
 });
 
 it.each([
@@ -120,18 +116,75 @@ it.each([
   await expect(read(fileOf(content, name))).rejects.toMatchObject(failure('INVALID_JSON', message));
 });
 
+it('hands each bad line to onInvalid, in its turn, and goes on', async () => {
+  const path = fileOf(Buffer.from('1\n{oops\r\n"café"\n2\n[', 'latin1'));
+  const seen = [];
+  const onInvalid = (line, { code, message }) => seen.push([line, code, /line \d/.exec(message)[0]]);
+  for await (const { value } of ndjsonFile(path, { onInvalid })()) seen.push(value);
+  expect(seen).toEqual([
+    1,
+    ['{oops', 'INVALID_JSON', 'line 2'],
+    ['"caf\ufffd"', 'INVALID_JSON', 'line 3'],
+    2,
+    ['[', 'INVALID_JSON', 'line 5'],
+  ]);
+});
+
+describe('whole numbers beyond 2^53', () => {
+  it.each([
+    [true, [1234567890123456701n, 1234567890123456702n], [1, 1], []],
+    [false, [...Array(2).fill(Number(1234567890123456701n))], [1, 2], [[expect.stringContaining('bigints')]]],
+  ])(
+    'are kept apart with bigints, and otherwise warned of: %s (case 17)',
+    async (bigints, keys, counts, warnings) => {
+      const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});
+      const path = fileOf('{"id":1234567890123456701}\n{"id":1234567890123456702}\n');
+      const job = createJob('test', { store: memoryStore() });
+      const results = [];
+      await job
+        .replayable('log', ndjsonFile(path, { bigints }))
+        .pipe(
+          keyBy((e) => e.id),
+          aggregate(count(), { id: 'n' }),
+        )
+        .forEach((result) => results.push(result));
+      await job.close();
+      expect([results.map(({ key }) => key), valuesOf(results), warn.mock.calls]).toEqual([
+        keys,
+        counts,
+        warnings,
+      ]);
+    },
+  );
+
+  it('are the only values that bigints changes', async () => {
+    const small =
+      '9007199254740991, 0.12345678901234567, 12345678901234567.5, 1e21, "a\\"9007199254740993", "9007199254740993"';
+    const path = fileOf(`[${small}, {"9007199254740993": [-9007199254740992]}]\n9007199254740993`);
+    expect(valuesOf(await read(path, undefined, { bigints: true }))).toEqual([
+      [...JSON.parse(`[${small}]`), { '9007199254740993': [-9007199254740992n] }],
+      9007199254740993n,
+    ]);
+  });
+});
+
 it('gives up on a line that never ends', async () => {
   const path = fileOf('1\n');
   truncateSync(path, 2 ** 27);
   await expect(read(path)).rejects.toMatchObject(failure('LIMIT_REACHED', /line 2 is longer than 64 MiB/));
 });
 
-it.each([[''], [5], ['a', { follow: 1 }], ['a', { tail: true }], ['a.gz', { follow: true }]])(
-  'throws at once for the arguments %j, %j',
-  (path, options) => {
-    expect(() => ndjsonFile(path, options)).toThrow(expect.objectContaining({ code: 'INVALID_OPTION' }));
-  },
-);
+it.each([
+  [''],
+  [5],
+  ['a', { follow: 1 }],
+  ['a', { tail: true }],
+  ['a', { onInvalid: 1 }],
+  ['a', { bigints: 1 }],
+  ['a.gz', { follow: true }],
+])('throws at once for the arguments %j, %j', (path, options) => {
+  expect(() => ndjsonFile(path, options)).toThrow(expect.objectContaining({ code: 'INVALID_OPTION' }));
+});
 
 describe('following', () => {
   function follow(path, store = memoryStore()) {
@@ -201,6 +254,12 @@ describe('following', () => {
     await first;
     await vi.waitUntil(() => counts.values.length > 0, { timeout: 60_000 });
     expect(valuesOf(counts.values)).toEqual([2]);
+  });
+
+  it('is caught up once it has read what was there', async () => {
+    const { job, seen, until } = follow(fileOf('1\n'.repeat(50_000)));
+    await until(() => job.status.sources.log?.caughtUp);
+    expect(seen.values).toHaveLength(50_000);
   });
 
   it('stops waiting when it is closed', async () => {

@@ -1,8 +1,11 @@
 import fc from 'fast-check';
-import { from, Subject } from 'rxjs';
-import { createJob, memoryStore, withWatermark } from 'tidemark';
+import { from, Subject, tap } from 'rxjs';
+import { count, createJob, keyBy, memoryStore, tumbling, union, windowBy, withWatermark } from 'tidemark';
+import { ndjsonFile } from 'tidemark/node';
 import { record } from 'tidemark/testing';
-import { beforeEach, expect, it, vi } from 'vitest';
+import { beforeEach, describe, expect, it, vi } from 'vitest';
+import { hasData, readEvents, toNdjson } from '../../../test/support/data.js';
+import { fileOf } from '../../../test/support/files.js';
 import { statusOf } from '../../../test/support/jobs.js';
 import { at } from '../../../test/support/streams.js';
 
@@ -85,4 +88,51 @@ it('remembers each partition over a restart, and takes no backlog for silence', 
   expect(await run('b@10', 'a@300')).toBe(9);
   expect(await run('a@400')).toBe(9);
   expect(await run('b@500')).toBe(399);
+});
+
+describe.skipIf(!hasData)('the Wikipedia log, whose two parts lie 21 hours apart', () => {
+  /** Counts each wiki's minutes over files of these events, and notes the most windows that were open at once. */
+  async function run(files, options?) {
+    vi.useRealTimers();
+    const job = createJob('test', { store: memoryStore(), checkpointEvery: Infinity });
+    const edit$ = union(
+      ...files.map((events, index) =>
+        job
+          .replayable(`file ${index}`, ndjsonFile(fileOf(toNdjson(events))), { onEnd: 'flush' })
+          .pipe(withWatermark({ timestamp: (e) => e.ts, ...options })),
+      ),
+    );
+    const open = new Set();
+    const seen = { windows: 0, late: 0, mostOpen: 0 };
+    await edit$
+      .pipe(
+        tap(
+          ({ wiki, ts }) =>
+            (seen.mostOpen = Math.max(seen.mostOpen, open.add(`${wiki} ${ts - (ts % 60_000)}`).size)),
+        ),
+        keyBy((e) => e.wiki),
+        windowBy(tumbling('1m'), count(), { id: 'w', onLate: () => seen.late++ }),
+      )
+      .forEach(({ key, window }) => open.delete(`${key} ${window.start}`) && seen.windows++);
+    await job.close();
+    return seen;
+  }
+
+  it('has no late event with a watermark for each part', async () => {
+    const files = [readEvents('wikipedia-edits')];
+    expect(await run(files, { partition: (e) => e.part, partitions: 2 })).toMatchObject({
+      windows: 11_571,
+      late: 0,
+    });
+    expect((await run(files)).late).toBeGreaterThan(12_000);
+  });
+
+  it('holds, as two files, about as much as one sorted file does', async () => {
+    const events = readEvents('wikipedia-edits');
+    const sorted = await run([events.toSorted((a, b) => a.ts - b.ts)]);
+    const two = await run([0, 1].map((part) => events.filter((e) => e.part === part)));
+    expect(two).toMatchObject({ windows: 11_571, late: 0 });
+    console.log(sorted, two);
+    expect(two.mostOpen).toBeLessThan(3 * sorted.mostOpen);
+  });
 });

@@ -1,0 +1,2 @@
+/** @module tidemark/csv */
+export { type CsvColumnType, csvFile, type CsvOptions, type CsvRow } from './connectors/files/csv-file.js';
