@@ -6,6 +6,7 @@ import {
   renameSync,
   rmSync,
   truncateSync,
+  utimesSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -64,6 +65,12 @@ const ROTATIONS = {
   'twice, under dates'(log) {
     renameSync(log, `${log}-20260109`);
     writeFileSync(`${log}-20260110`, '4\n5\n');
+    writeFileSync(log, '6\n7\n8\n');
+  },
+  'twice, under numbers that rise'(log) {
+    renameSync(log, `${log}.2`);
+    writeFileSync(`${log}.3`, '4\n5\n');
+    for (const number of [1, 2, 3]) utimesSync(`${log}.${number}`, number, number);
     writeFileSync(log, '6\n7\n8\n');
   },
   'twice, with compression'(log) {

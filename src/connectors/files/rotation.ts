@@ -27,9 +27,9 @@ export async function* placesOf(log: string, { inode, bytes }: FileOffset): Asyn
   if (!isInPlace) yield log;
   // Any file begins with no bytes.
   if (bytes === 0) return;
-  const stem = basename(log).replace(/(?<=.)\..*/, '');
+  const stem = stemOf(log);
   const isNumbered = (name: string): boolean => name.startsWith(stem) && /\d/.test(name.slice(stem.length));
-  for (const { path } of others.reverse()) if (isNumbered(basename(path))) yield path;
+  for (const { path } of others) if (isNumbered(basename(path))) yield path;
 }
 
 /**
@@ -38,18 +38,23 @@ export async function* placesOf(log: string, { inode, bytes }: FileOffset): Asyn
  */
 export async function successorsOf(log: string, inode: number): Promise<Entry[] | undefined> {
   const others = await neighboursOf(log);
-  const index = others.findIndex((entry) => entry.inode === inode);
-  const own = others[index];
+  const own = others.find((entry) => entry.inode === inode);
   if (!own) return undefined;
   // While one is being compressed, both are there.
   const paths = new Set(others.map(({ path }) => path));
-  const isLater = ({ path }: Entry): boolean =>
-    shapeOf(path) === shapeOf(own.path) && !(isGzip(path) && paths.has(path.slice(0, -3)));
+  const isTwin = ({ path }: Entry): boolean => isGzip(path) && paths.has(path.slice(0, -3));
+  const stem = stemOf(log);
+  const isKin = (entry: Entry): boolean =>
+    basename(entry.path).startsWith(stem) && shapeOf(entry) === shapeOf(own);
+  const family = oldestFirst(
+    others.filter((entry) => entry === own || (isKin(entry) && !isTwin(entry))),
+    stem,
+  );
   const present = await entryOf(log);
-  return [...others.slice(index + 1).filter(isLater), ...(present ? [present] : [])];
+  return [...family.slice(family.indexOf(own) + 1), ...(present ? [present] : [])];
 }
 
-/** The oldest first. */
+/** The newest first. */
 async function neighboursOf(log: string): Promise<Entry[]> {
   const folder = dirname(log);
   // An editor keeps the old file under a name that ends in ~, and the new one is no rotation.
@@ -57,17 +62,22 @@ async function neighboursOf(log: string): Promise<Entry[]> {
     (name) => name !== basename(log) && !name.endsWith('~'),
   );
   const entries = await Promise.all(names.map((name) => entryOf(join(folder, name))));
-  return entries.filter((entry) => entry !== undefined).sort(byAge);
+  return entries.filter((entry) => entry !== undefined).sort((a, b) => b.modified - a.modified);
 }
 
-const shapeOf = (path: string): string => basename(path, '.gz').replace(/\d+/g, '0');
+const stemOf = (log: string): string => basename(log).replace(/(?<=.)\..*/, '');
 
-/** Compressing may renew a file's time, and a clock's tick may hold several files. */
-function byAge(a: Entry, b: Entry): number {
-  const byName = a.path.localeCompare(b.path, 'en', { numeric: true });
-  // Dates rise with time. So does a serial number, the other way round: app.log.2 is older than app.log.1.
-  const isDated = /\d{4}/.test(basename(a.path));
-  return (
-    Number(isGzip(b.path)) - Number(isGzip(a.path)) || a.modified - b.modified || (isDated ? byName : -byName)
-  );
+const shapeOf = ({ path }: Entry): string => basename(path, '.gz').replace(/\d+/g, '0');
+
+/** Dates rise with time. Serial numbers fall, as from app.log.2 to app.log.1, unless the highest is plainly the newest. */
+function oldestFirst(family: Entry[], stem: string): Entry[] {
+  const byName = family.sort((a, b) => a.path.localeCompare(b.path, 'en', { numeric: true }));
+  // Compressing may renew a file's time, and spares the newest longest.
+  const plain = byName.filter(({ path }) => !isGzip(path));
+  const witnesses = plain.length > 0 ? plain : byName;
+  const last = byName.at(-1) as Entry;
+  const isNewest =
+    witnesses.includes(last) && witnesses.every((entry) => entry === last || entry.modified < last.modified);
+  const isDated = /\d{4}/.test(basename(last.path).slice(stem.length));
+  return isDated || isNewest ? byName : byName.reverse();
 }

@@ -3,7 +3,7 @@ import { show } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Cell, Tables, Timers } from '../../state/backend.js';
 import { hasRunAhead, type Sink } from './channel.js';
-import type { Context, Engine, TimeDomain } from './engine.js';
+import type { Context, Engine, TimeDomain, TimerQueue } from './engine.js';
 import type { Lineage } from './lineage.js';
 import type { Mailbox } from './mailbox.js';
 
@@ -29,8 +29,6 @@ interface ContextHost<R> {
   fail(error: unknown): void;
   linger(): (() => void) | undefined;
 }
-
-type TimerQueue = Pick<Timers<Key>, 'next' | 'fireNext'>;
 
 /** The time, timers and counters of one engine, from its opening to its closing. */
 export class EngineContext<R> implements Context<R> {
@@ -140,7 +138,11 @@ export class EngineContext<R> implements Context<R> {
   }
 
   timers<K extends Key>(name: string, domain: TimeDomain, onFire: (key: K, time: number) => void): Timers<K> {
-    const timers = this.state.timers(name, onFire, (time) => {
+    return this.queue(domain, (onEarlier) => this.state.timers(name, onFire, onEarlier));
+  }
+
+  queue<Q extends TimerQueue>(domain: TimeDomain, open: (onEarlier: (time: number) => void) => Q): Q {
+    const timers = open((time) => {
       if (domain === 'event') this.#earliest = Math.min(this.#earliest, time);
       else if (time < this.#wallAlarm.time && !this.closed) this.#wallAlarm.set(time);
     });

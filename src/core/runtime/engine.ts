@@ -9,6 +9,9 @@ import type { Note } from './note.js';
 /** Which time a timer follows: the watermark, or the clock. */
 export type TimeDomain = 'event' | 'wall';
 
+/** What a context needs of a queue of timers, to fire them. */
+export type TimerQueue = Pick<Timers<Key>, 'next' | 'fireNext'>;
+
 /** The options of every stateful operator. */
 export interface StateOptions {
   /** The name under which a job stores the operator's state. Required in a job, and an error outside one. */
@@ -28,7 +31,11 @@ export type Migration = (state: Tables, upgrade: Upgrade) => void;
 /** For state of another kind or shape: the migration that carries it over, if only named parts have come or gone. */
 export type Adapt = (
   stored: { readonly kind?: string | undefined; readonly shape?: string | undefined },
-  definition: { readonly kind?: string; readonly migrate?: Migration },
+  definition: {
+    readonly kind?: string;
+    readonly formerKind?: string | undefined;
+    readonly migrate?: Migration;
+  },
 ) => Migration | undefined;
 
 export interface Definition<T, R> {
@@ -128,6 +135,8 @@ export interface Context<R> {
   setClock(clock: Clock): void;
   /** Stored timers, in the table `name`. Those of one domain fire in order of time, whichever call made them. */
   timers<K extends Key>(name: string, domain: TimeDomain, onFire: (key: K, time: number) => void): Timers<K>;
+  /** The same for a queue of the engine's own. That calls `onEarlier` with each time that may be its earliest. */
+  queue<Q extends TimerQueue>(domain: TimeDomain, open: (onEarlier: (time: number) => void) => Q): Q;
   /** An alarm that is not stored, on the wall clock or on `clock`. It rings in a turn of its own. */
   alarm(ring: () => void, clock?: Clock): Alarm;
   /** Runs a task in a turn of its own, after those that wait, unless the engine has been closed by then. */

@@ -132,7 +132,6 @@ describe.skipIf(!hasData)('the Wikipedia log, whose two parts lie 21 hours apart
     const sorted = await run([events.toSorted((a, b) => a.ts - b.ts)]);
     const two = await run([0, 1].map((part) => events.filter((e) => e.part === part)));
     expect(two).toMatchObject({ windows: 11_571, late: 0 });
-    console.log(sorted, two);
-    expect(two.mostOpen).toBeLessThan(3 * sorted.mostOpen);
+    expect(two.mostOpen).toBeLessThan(2 * sorted.mostOpen);
   });
 });
