@@ -174,7 +174,8 @@ function engineOf(runtime: Runtime, method: 'get', id: string): Engine<never> | 
   if (!engine && operator)
     throw notReady(`${operator.label} starts after this tick. Await job.checkpoint() first.`);
   if (engine ? engine[method] : topology.retired.has(namespace)) return engine;
-  const cure = 'Give the id of a reduce, aggregate or trailing whose pipeline has been subscribed.';
+  const cure =
+    'Give the id of a reduce, aggregate, trailing or process function whose pipeline has been subscribed.';
   throw new TidemarkError(
     'UNKNOWN_ID',
     `job.${method}: there is no value to read under ${show(id)}. ${cure}`,

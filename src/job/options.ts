@@ -36,6 +36,12 @@ export interface JobOptions<Classes = Record<string, unknown>> {
   version?: number | undefined;
   /** Gives the present form of a value that an older version stored. */
   migrate?(this: void, value: unknown, context: Migration): unknown;
+  /** What every operator does with stored state that does not fit it, unless it says otherwise. Default: `'error'`. */
+  onMismatch?: 'error' | 'reset' | undefined;
+  /** With `'fork'`, a job that finds the state of a newer version runs on one of its own. Default: `'error'`. */
+  onNewer?: 'error' | 'fork' | undefined;
+  /** With `'wait'`, `ready` and all input wait for a store that cannot be read. Default: `'continue'`, in memory. */
+  onStoreFailure?: 'continue' | 'wait' | undefined;
   /** How to store instances of your classes, under names that must stay the same. */
   codec?: { [Name in keyof Classes]: ClassCodec<Classes[Name]> } | undefined;
 }
@@ -51,7 +57,7 @@ export interface LiveSourceOptions extends SourceOptions {
 }
 
 /** A job's options, checked and with their defaults. */
-export interface Settings {
+export interface Settings extends Pick<JobOptions, 'onMismatch' | 'onNewer' | 'onStoreFailure'> {
   readonly name: string;
   readonly store: Store;
   readonly checkpointEvery: number;
@@ -63,14 +69,29 @@ export interface Settings {
   checkpointsOf(name: string): Checkpoints;
 }
 
+const CHOICES = {
+  tabs: ['separate', 'shared'],
+  onMismatch: ['error', 'reset'],
+  onNewer: ['error', 'fork'],
+  onStoreFailure: ['continue', 'wait'],
+};
+
 export function toSettings(name: string, options: JobOptions): Settings {
   const where = 'createJob';
   checkName(where, 'name', name);
-  checkOptions(where, options, ['store', 'checkpointEvery', 'tabs', 'version', 'migrate', 'codec']);
+  checkOptions(where, options, [
+    'store',
+    'checkpointEvery',
+    'version',
+    'migrate',
+    'codec',
+    ...Object.keys(CHOICES),
+  ]);
+  for (const [option, choices] of Object.entries(CHOICES))
+    checkChoice(where, option, options[option as keyof JobOptions], choices);
   const { store = defaultStore(), tabs, version = 1, migrate, codec = {} } = options;
   const isStore = typeof store?.open === 'function' && typeof store.inbox === 'function' && !!store.location;
   check(isStore, where, 'store', 'a store such as memoryStore(), with location, open and inbox', store);
-  checkChoice(where, 'tabs', tabs, ['separate', 'shared']);
   checkCount(where, 'version', version);
   checkCallbacks(where, { migrate });
   for (const [tag, entry] of Object.entries(codec)) {
@@ -82,6 +103,7 @@ export function toSettings(name: string, options: JobOptions): Settings {
   const checkpointEvery = toMillisOrNever(where, 'checkpointEvery', options.checkpointEvery ?? '1s');
   const classes = new Codec(codec);
   return {
+    ...options,
     name,
     store,
     checkpointEvery,

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Subject } from 'rxjs';
@@ -17,6 +17,17 @@ export function statusOf(job) {
   const seen = observe(job.status$);
   seen.subscription.unsubscribe();
   return seen.values[0];
+}
+
+/** All that a store holds of a job, in its log and its inbox. Of a file store, every file. */
+export async function storedText(store, name = 'test') {
+  if (existsSync(store.location)) {
+    const entries = readdirSync(store.location, { recursive: true, withFileTypes: true });
+    const files = entries.filter((entry) => entry.isFile());
+    return files.map((file) => readFileSync(join(file.parentPath, file.name), 'utf8')).join('\n');
+  }
+  const log = await store.open(name);
+  return [...(await log.read()), ...(await store.inbox(name).read()).values()].join('\n');
 }
 
 let lives = 0;

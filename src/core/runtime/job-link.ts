@@ -54,6 +54,8 @@ export interface JobLink {
   namespaceOf(operator: Pick<Operator, 'definition' | 'lineage'>): string | undefined;
   /** Has the leading tab call `refresh` on this view's engine, in a turn. */
   refresh(viewId: string): void;
+  /** Puts on the status a problem that the job outlives, or with none takes it down. */
+  report(topic: string, error?: unknown): void;
   /** Stops the job, whose state may be half changed. */
   fail(error: unknown): void;
 }

@@ -3,10 +3,14 @@ import { Alarm } from '../../common/clock.js';
 import { show, TidemarkError } from '../../common/errors.js';
 import { inSlices, nextTask } from '../../common/slices.js';
 import type { Checkpoint } from '../../state/checkpoint/checkpoints.js';
+import type { LiveEvent } from '../inbox/inbox-records.js';
 import { MAX_UNSAVED } from '../inbox/inbox.js';
 import type { JobParts } from '../lifecycle/parts.js';
 import { isStale, isStoreFailure, storeFailure, type Task } from '../lifecycle/task.js';
 import { offsetsOf } from '../topology/namespaces.js';
+
+/** For a job that waits for its store. */
+const FIRST_RETRY = 250;
 
 export interface SaveOptions {
   /** Someone will rely on it, so with nothing to write it makes sure that the last one is still in the store. */
@@ -22,6 +26,7 @@ export class Checkpointer {
   readonly #job: JobParts;
   readonly #alarm: Alarm;
   readonly #backoff: Backoff;
+  #patience = new AbortController();
 
   constructor(job: JobParts) {
     this.#job = job;
@@ -66,16 +71,45 @@ export class Checkpointer {
     );
   }
 
-  /** Opens a task's store, and listens for news that its data may be gone. */
-  connect(task: Task): ReturnType<Task['connect']> {
-    const job = this.#job;
-    return task.connect((reason) => {
-      void job.serially(() => {
-        if (task !== job.task) return;
-        task.checkpoints.invalidate();
-        this.failed(storeFailure(job.settings, 'keep', reason));
-      });
-    });
+  /**
+   * Fills a task's state, and gives the inbox's events. A store that cannot be read leaves it empty, to run in memory.
+   * Gives `undefined` if it was waiting for the store, and has been told to stop.
+   */
+  async restore(task: Task): Promise<LiveEvent[] | undefined> {
+    const { settings, status, mailbox } = this.#job;
+    const { signal } = this.#patience;
+    const backoff = new Backoff(FIRST_RETRY);
+    let found;
+    while (!found) {
+      try {
+        found = await this.#connect(task);
+      } catch (error) {
+        if (!isStoreFailure(error)) throw error;
+        if (signal.aborted && (error as Error).cause === signal.reason) return undefined;
+        if (settings.onStoreFailure !== 'wait') {
+          this.failed(error);
+          return [];
+        }
+        status.report('store', error);
+        if (signal.aborted) return undefined;
+        await new Promise<void>((wake) => {
+          const cancel = mailbox.clock.sleep(backoff.next(), wake);
+          signal.onabort = () => wake(cancel());
+        });
+      }
+    }
+    const events = await task.restore(found.records);
+    this.succeeded();
+    // A tab that has been replaced meanwhile must not shut out its successor. Other failures will show again.
+    if (settings.store.spansTabs && !task.signal.aborted)
+      await task.checkpoints.fence().catch(rethrowIfStale);
+    return events;
+  }
+
+  /** Ends any wait for the store. Once the job is told to close, it waits no more. */
+  stopWaiting(): void {
+    this.#patience.abort();
+    if (!this.#job.stopped) this.#patience = new AbortController();
   }
 
   /** Resolves to whether all is durable, which it is not if the job has let go of the task meanwhile. */
@@ -83,7 +117,7 @@ export class Checkpointer {
     const job = this.#job;
     try {
       // A job that has run in memory can go on as it is only if the store turns out to be empty.
-      if (!task.checkpoints.isOpen && !(await this.connect(task)).isEmpty)
+      if (!task.checkpoints.isOpen && !(await this.#connect(task)).isEmpty)
         return this.#rejoin(task, options, [...offsetsOf(task.state).keys()]);
       return await this.#checkpoint(task, options);
     } catch (error) {
@@ -117,6 +151,18 @@ export class Checkpointer {
     }
   }
 
+  /** Opens a task's store, and listens for news that its data may be gone, or be another's. */
+  #connect(task: Task): ReturnType<Task['connect']> {
+    const job = this.#job;
+    const onLost = (reason: unknown): void => {
+      if (task !== job.task) return;
+      if (isStale(reason)) return job.restart();
+      task.checkpoints.invalidate();
+      this.failed(storeFailure(job.settings, 'keep', reason));
+    };
+    return task.connect((reason) => void job.serially(() => onLost(reason)), this.#patience.signal);
+  }
+
   async #checkpoint(task: Task, { isAwaited, atCut }: SaveOptions): Promise<boolean> {
     const { inbox, status, mailbox, topology, settings } = this.#job;
     const { checkpoints } = task;
@@ -131,6 +177,7 @@ export class Checkpointer {
       afterwards = [...task.committers.values(), task.backlog].map((part) => part.cut());
     });
     if (task.signal.aborted || !checkpoints.isOpen) return false;
+    if (topology.isRefused) return true;
     try {
       if (cut) await cut.commit();
       else if (isAwaited && !(await checkpoints.verify().then(() => true, rethrowIfStale))) {
@@ -179,6 +226,6 @@ export class Checkpointer {
 }
 
 /** Lets any failure pass but that another writer has the state. */
-export function rethrowIfStale(error: unknown): void {
+function rethrowIfStale(error: unknown): void {
   if (isStale(error)) throw error;
 }

@@ -71,6 +71,7 @@ async function change(
   mailbox.take(() => {
     topology.pause();
     task.closeCommitters();
+    topology.isRefused = false;
     value = apply();
     task.checkpoints.invalidate();
     job.startTopology();

@@ -2,7 +2,7 @@
 import { codeOf, show, TidemarkError } from '../../common/errors.js';
 import type { State } from '../../state/backend.js';
 import type { Settings } from '../options.js';
-import { checkVersions, identityCell, recordPositions, storedIdentity } from '../topology/compatibility.js';
+import { checkVersions, identityCell, resetOperator, storedIdentity } from '../topology/compatibility.js';
 import { idsOf, INBOX, operatorNamespace, sourceNamespace, timeNamespace } from '../topology/namespaces.js';
 
 export async function readSnapshot(snapshot: string, settings: Settings): Promise<State> {
@@ -50,13 +50,6 @@ export function planReset(state: State, id: string): () => void {
     if (isSource) resetSource(state, id);
     if (isOperator) resetOperator(state, operatorNamespace(id));
   };
-}
-
-/** Empties an operator's state. That is a decision to start from here, so it leaves no gap. */
-function resetOperator(state: State, namespace: string): void {
-  const sources = idsOf(state, sourceNamespace).map((id) => ({ id }));
-  state.remove(namespace);
-  recordPositions(state, state.of(namespace), sources);
 }
 
 /** Empties a source's state. It counts its events from zero again, and so must the operators that have seen them. */

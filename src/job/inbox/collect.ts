@@ -21,7 +21,9 @@ export async function collect(job: JobParts, task: Task): Promise<boolean> {
     job.mailbox.takeFirst(() => repeats.forEach((event) => task.backlog.receipts.add(event)));
   } catch (error) {
     job.fail(error);
-    throw error;
+    // It may have forked instead.
+    if (job.stopped) throw error;
+    return false;
   }
   return true;
 }

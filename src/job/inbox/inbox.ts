@@ -33,7 +33,11 @@ export interface SideInput extends Input {
 export interface InboxJob {
   readonly mailbox: Mailbox;
   readonly settings: Settings;
-  readonly sources: ReadonlyMap<string, Input>;
+  readonly topology: {
+    readonly sources: ReadonlyMap<string, Input>;
+    readonly tape: { record(emit: () => void): void };
+    readonly isRefused: boolean;
+  };
   storedInbox(): StoredInbox;
   /** An event has come that cannot be handled here and now, or the page is going away. */
   onHeld(): void;
@@ -59,6 +63,8 @@ export class Inbox {
   readonly #unsaved = new Unsaved(this.#sender);
   /** Events whose source is not running. */
   #waiting: LiveEvent[] = [];
+  /** The events that an earlier run has left. */
+  #restored = new WeakSet<LiveEvent>();
   /** Events to replay, the next one last. */
   #replaying: LiveEvent[] = [];
   /** The sequence number of our own event that is being handled, which is to blame if the job fails now. Or 0. */
@@ -130,6 +136,7 @@ export class Inbox {
   open(backlog: Backlog, stored: readonly LiveEvent[]): void {
     this.backlog = backlog;
     this.#waiting = [...stored, ...this.#unsaved.events()];
+    this.#restored = new WeakSet(stored);
     this.#replaying = [];
     this.overflow = 0;
   }
@@ -141,7 +148,8 @@ export class Inbox {
     this.#replaying = inOrder([...this.#replaying.reverse(), ...added]).reverse();
     const next = (): void => {
       const event = this.#replaying.pop();
-      if (event) this.#handle(event);
+      if (event && this.#restored.has(event)) this.#job.topology.tape.record(() => this.#handle(event));
+      else if (event) this.#handle(event);
     };
     for (let turns = added.length; turns > 0; turns--) this.#job.mailbox.takeFirst(next);
   }
@@ -195,7 +203,7 @@ export class Inbox {
   async #put(unsaved: readonly LiveEvent[], isUnloading: boolean): Promise<boolean> {
     const { codec, version } = this.#job.settings;
     const records = [...writeRecords(codec, { version, failures: 0, events: unsaved })];
-    if (records.length === 0) return false;
+    if (records.length === 0 || this.#job.topology.isRefused) return false;
     // A write that began before a restore is waited for, and so is read by whoever has this log next.
     const mayGoUnread = this.#isRestoring;
     await this.#job.storedInbox().put(new Map(records.map(([id, text]) => [id, text])), isUnloading);
@@ -207,7 +215,7 @@ export class Inbox {
 
   #handle(
     event: LiveEvent,
-    source = this.#job.sources.get(event.source) ?? this.sideInputs.get(event.source),
+    source = this.#job.topology.sources.get(event.source) ?? this.sideInputs.get(event.source),
   ): void {
     if (!this.backlog) return;
     const isRunning = source?.isRunning;

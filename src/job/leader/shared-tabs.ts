@@ -5,6 +5,8 @@ import { randomId } from '../../common/random-id.js';
 import { clock } from '../../core/rxjs/stream.js';
 import type { Settings } from '../options.js';
 import type { Views } from '../topology/share.js';
+import type { Topology } from '../topology/topology.js';
+import { Coverage } from './coverage.js';
 import type { Election } from './election.js';
 import { lockName } from './locks.js';
 import { SharedElection } from './shared-election.js';
@@ -18,6 +20,7 @@ const FOLLOW_UP_MILLIS = 1000;
 export interface SharedJob {
   readonly settings: Settings;
   readonly views: Views;
+  readonly topology: Topology;
   /** The lead has been won or lost. */
   restart(): void;
   perform(request: Request): Promise<unknown>;
@@ -34,6 +37,7 @@ class TabTransport implements Transport {
   readonly #job: SharedJob;
   readonly #channel: TabChannel;
   readonly #election: SharedElection;
+  readonly #coverage: Coverage;
   readonly #questions = new Map<string, (answer?: Answer) => void>();
   /** What this tab has shown while it leads. */
   readonly #views = new Map<string, unknown>();
@@ -47,9 +51,11 @@ class TabTransport implements Transport {
     this.#job = job;
     this.#channel = channel;
     this.#election = election;
+    this.#coverage = new Coverage(job.topology, channel, election);
     channel.listeners.push((message) => this.#hear(message));
     election.onNewTerm = () => {
       for (const resolve of this.#questions.values()) resolve();
+      this.#coverage.onNewTerm();
       if (!election.isLeader) this.#views.clear();
       if (!channel.port) this.#followUp.set(Infinity);
     };
@@ -63,6 +69,10 @@ class TabTransport implements Transport {
     this.#questions.delete(id);
     if (answer?.error) throw new TidemarkError(...answer.error);
     return answer && { value: answer.value };
+  }
+
+  onTopologyChange(): void {
+    this.#coverage.onTopologyChange();
   }
 
   show(id: string, rows: unknown): void {

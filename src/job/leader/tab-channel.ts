@@ -7,6 +7,7 @@ export type Answer = { type: 'answer'; id: string; value?: unknown; error?: [Err
 export type Message =
   | { type: 'hello' | 'ping' | 'here' | 'leaving' | 'resigning' }
   | { type: 'owner'; since: number }
+  | { type: 'operators'; running: string[]; finished: string[] }
   | { type: 'view'; id: string; rows: string }
   | { type: 'ask'; id: string; request: Request }
   | Answer;

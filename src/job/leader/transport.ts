@@ -12,6 +12,8 @@ export type Outcome = { value: unknown } | undefined;
 export interface Transport {
   /** Has the leader do something. */
   ask(request: Request): Promise<Outcome>;
+  /** An operator has been subscribed in this tab, or has left. */
+  onTopologyChange(): void;
   /** Sends a view's rows to the tabs that stand by. */
   show(viewId: string, rows: unknown): void;
 }

@@ -21,6 +21,7 @@ export interface JobParts {
   readonly task: Task | undefined;
   readonly stopped: { error: unknown } | undefined;
   start(): void;
+  restart(): void;
   enter(): Promise<void>;
   startTopology(): void;
   serially<R>(work: () => Promise<R> | R): Promise<R>;

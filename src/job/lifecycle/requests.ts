@@ -80,7 +80,7 @@ export class Requests {
     try {
       while (!(await job.serially(save))) {
         const { phase } = lifecycle;
-        if (phase === 'following' || phase === 'suspended') await inbox.write();
+        if (phase === 'following' || phase === 'suspended') await this.#writeInbox();
         if (phase !== 'restoring' && phase !== 'running') return;
       }
     } catch (error) {

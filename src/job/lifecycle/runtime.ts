@@ -1,13 +1,13 @@
-import { show, TidemarkError } from '../../common/errors.js';
+import { codeOf, show, TidemarkError } from '../../common/errors.js';
 import { nextTask } from '../../common/slices.js';
 import type { Connect } from '../../core/runtime/channel.js';
 import type { JobLink, Operator } from '../../core/runtime/job-link.js';
 import { Mailbox } from '../../core/runtime/mailbox.js';
 import { clock } from '../../core/rxjs/stream.js';
-import { Checkpointer, rethrowIfStale } from '../checkpoint/checkpointer.js';
+import { Checkpointer } from '../checkpoint/checkpointer.js';
 import type { LiveEvent } from '../inbox/inbox-records.js';
 import { Inbox } from '../inbox/inbox.js';
-import { type Election, uncontested } from '../leader/election.js';
+import { type Election, forkName, forksName, uncontested } from '../leader/election.js';
 import { SeparateElection } from '../leader/separate-election.js';
 import type { Request, Transport } from '../leader/transport.js';
 import type { Settings } from '../options.js';
@@ -21,7 +21,7 @@ import { watchPage } from './page.js';
 import type { JobParts } from './parts.js';
 import { Requests } from './requests.js';
 import { StatusBoard } from './status.js';
-import { isStale, isStoreFailure, Task } from './task.js';
+import { isStale, Task } from './task.js';
 
 /** The started jobs of this page or process, by store and name. */
 const started = new Map<string, Runtime>();
@@ -50,6 +50,8 @@ export class Runtime implements JobLink, JobParts {
   /** Why the job takes nothing more in, once it has failed or has been told to close. */
   stopped: { error: unknown } | undefined;
   readonly #key: string;
+  /** The job's name, or that of its fork. */
+  #storedName: string;
   readonly #checkpointer: Checkpointer;
   readonly #requests: Requests;
   /** Its state can still be read after the job has stopped. */
@@ -61,18 +63,18 @@ export class Runtime implements JobLink, JobParts {
   #unwatchPage: (() => void) | undefined;
 
   constructor(settings: Settings) {
-    const { name, store, isShared } = settings;
+    const { name, store } = settings;
     this.settings = settings;
     this.#key = JSON.stringify([store.location, name]);
-    this.election = store.spansTabs && !isShared ? new SeparateElection(name, store) : uncontested(name);
-    this.topology = new Topology(settings, this.status);
+    this.election = this.#electFor((this.#storedName = name));
+    this.topology = new Topology(settings, this.status, this.mailbox);
     this.restartGroup = new RestartGroup(this);
     this.#checkpointer = new Checkpointer(this);
     this.#requests = new Requests(this, this.#checkpointer);
     this.inbox = new Inbox({
       mailbox: this.mailbox,
       settings,
-      sources: this.topology.sources,
+      topology: this.topology,
       storedInbox: () => store.inbox(this.election.name),
       onHeld: () => this.#requests.handOver(),
       onFilling: () => !this.lifecycle.is('degraded') && this.save(),
@@ -83,6 +85,10 @@ export class Runtime implements JobLink, JobParts {
     return share(connect, viewId === undefined ? undefined : this.views.mirror(viewId));
   }
 
+  report(topic: string, error?: unknown): void {
+    this.status.report(topic, error);
+  }
+
   refresh(id: string): void {
     this.perform({ do: 'refresh', id }).catch(() => {});
   }
@@ -90,7 +96,7 @@ export class Runtime implements JobLink, JobParts {
   join(operator: Operator): (() => void) | undefined {
     return this.admit(
       operator.label,
-      () => this.topology.addOperator(operator),
+      () => this.topology.addOperator(operator, () => this.transport?.onTopologyChange()),
       (error) => operator.abort(error),
     );
   }
@@ -118,8 +124,8 @@ export class Runtime implements JobLink, JobParts {
   /** Starts the sources and operators that wait. Call it in a turn. */
   startTopology(): void {
     if (!this.task) return;
-    this.topology.start(this.task.state);
-    this.inbox.replay();
+    if (this.topology.start(this.task.state)) this.inbox.replay();
+    else this.mailbox.takeFirst(() => this.startTopology());
   }
 
   start(): void {
@@ -183,8 +189,10 @@ export class Runtime implements JobLink, JobParts {
       }
       await inbox.beginRestore();
       if (await this.election.elect()) task = new Task(settings, this.election.name, signal);
-      const events = task ? await this.#restore(task) : [];
-      if (!signal.aborted) this.#settleIn(task, events);
+      const events = task ? await this.#checkpointer.restore(task) : [];
+      if (!signal.aborted && events) this.#settleIn(task, events);
+      // It has been told to close while it waited for its store.
+      else if (!signal.aborted) lifecycle.send('suspend');
     } catch (error) {
       if (isStale(error)) this.restart();
       else this.fail(error);
@@ -198,7 +206,9 @@ export class Runtime implements JobLink, JobParts {
   /** Stops the job, whose state may be half changed. */
   fail(error: unknown): void {
     if (this.lifecycle.is('closed', 'failed')) return;
-    const { task } = this;
+    const { task, settings } = this;
+    if (codeOf(error) === 'STORE_NEWER' && settings.onNewer === 'fork' && this.#storedName === settings.name)
+      return this.#fork(error as Error);
     this.stopped = { error };
     this.#checkpointer.noteOverflow('inbox');
     this.status.note('failure', error);
@@ -226,6 +236,7 @@ export class Runtime implements JobLink, JobParts {
       error: reason ?? new TidemarkError('JOB_CLOSED', `The job ${show(this.settings.name)} ${problem}`),
     };
     this.topology.stopReading();
+    this.#checkpointer.stopWaiting();
     return (this.#closed = this.#requests.saveForClose().finally(async () => {
       this.#stop('finish', reason && { error: reason });
       await this.serially(() => this.#vacate());
@@ -233,22 +244,22 @@ export class Runtime implements JobLink, JobParts {
     }));
   }
 
-  /** A store that cannot be read leaves the task empty and unconnected, to run in memory. */
-  async #restore(task: Task): Promise<LiveEvent[]> {
-    let found;
-    try {
-      found = await this.#checkpointer.connect(task);
-    } catch (error) {
-      if (!isStoreFailure(error)) throw error;
-      this.#checkpointer.failed(error);
-      return [];
-    }
-    const events = await task.restore(found.records);
-    this.#checkpointer.succeeded();
-    // A tab that has been replaced meanwhile must not shut out its successor. Other failures will show again.
-    if (this.settings.store.spansTabs && !task.signal.aborted)
-      await task.checkpoints.fence().catch(rethrowIfStale);
-    return events;
+  /** Leaves a newer version's state to that, and starts again on one of its own. */
+  #fork(cause: Error): void {
+    const { name, version, store } = this.settings;
+    console.warn(`Tidemark: ${cause.message} This one forks.`);
+    this.election.leave();
+    this.#electFor((this.#storedName = forkName(name, version)));
+    const record = new Map([[`${version}`, 'used']]);
+    this.serially(() => store.inbox(forksName(name)).put(record, false)).catch(() => {});
+    this.restart();
+  }
+
+  #electFor(name: string): Election {
+    const { store, isShared } = this.settings;
+    this.transport = undefined;
+    return (this.election =
+      store.spansTabs && !isShared ? new SeparateElection(name, store) : uncontested(name));
   }
 
   #settleIn(task: Task | undefined, events: readonly LiveEvent[]): void {
@@ -269,6 +280,7 @@ export class Runtime implements JobLink, JobParts {
     const { task } = this;
     this.task = this.inbox.backlog = undefined;
     this.#checkpointer.cancel();
+    this.#checkpointer.stopWaiting();
     if (!task) return;
     task.state.onChange = () => {};
     this.topology.pause();

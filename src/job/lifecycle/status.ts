@@ -1,3 +1,4 @@
+import { TidemarkError } from '../../common/errors.js';
 import type { Lifecycle, JobPhase } from './lifecycle.js';
 
 export interface OperatorStatus {
@@ -44,6 +45,12 @@ export interface JobStatus {
 
 export type Figures = Pick<JobStatus, 'operators' | 'sources'>;
 
+/** A structured clone of a native error loses its `code`. One of this copy keeps it, and leaves out the `cause`. */
+function cloneable({ name, code, message, stack, cause }: TidemarkError): TidemarkError {
+  const copy = Object.create(TidemarkError.prototype, { cause: { value: cause } }) as TidemarkError;
+  return Object.assign(copy, { name, code, message, stack });
+}
+
 /** The status of a job, and who listens to it. */
 export class StatusBoard {
   lastCheckpoint: JobStatus['lastCheckpoint'];
@@ -59,8 +66,7 @@ export class StatusBoard {
 
   read(): JobStatus {
     const { phase } = this.#lifecycle;
-    // One error may stop several operators.
-    const errors = [...new Set(this.#errors.values())];
+    const errors = [...this.#errors.values()];
     const health = phase === 'failed' ? phase : errors.length > 0 ? 'degraded' : 'ok';
     return { phase, health, lastCheckpoint: this.lastCheckpoint, errors, ...this.#figures() };
   }
@@ -68,7 +74,7 @@ export class StatusBoard {
   /** Posts the error that stands for a topic, or with none takes it down. Returns whether that is news. */
   note(topic: string, error?: unknown): boolean {
     if (error === undefined) return this.#errors.delete(topic);
-    this.#errors.set(topic, error);
+    this.#errors.set(topic, error instanceof TidemarkError ? cloneable(error) : error);
     return true;
   }
 

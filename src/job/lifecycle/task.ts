@@ -43,9 +43,10 @@ export class Task {
   /** Opens the store and fetches the inbox. Rejects with `STORE_FAILED` if it is worth trying again. */
   async connect(
     onLost?: (reason: unknown) => void,
+    signal?: AbortSignal,
   ): Promise<{ isEmpty: boolean; records: Map<string, string> }> {
     try {
-      const hasCheckpoint = await this.checkpoints.open(onLost);
+      const hasCheckpoint = await this.checkpoints.open(onLost, signal);
       const records = await this.storedInbox.read();
       return { isEmpty: !hasCheckpoint && records.size === 0, records };
     } catch (error) {

@@ -7,13 +7,6 @@ import { Reading } from './reading.js';
 import type { Replay, ReplayContext, Replayed } from './replay.js';
 import { Source, type SourceJob } from './source.js';
 
-export type { Replayed };
-
-/** An iterator of our own can tell that it has a backlog, though it gives nothing for a while. */
-export interface Reader<T> extends AsyncIterator<T> {
-  isBehind?(): boolean;
-}
-
 type Item<T> = Replayed<T, unknown>;
 
 /** Ends a slice where a test has frozen the clock. */
@@ -153,7 +146,7 @@ export class ReplayableSource<T> extends Source<T, ReplayingJob> {
   /** Takes one item at a time, only when the job can handle it, and rests between slices. */
   async #pull(
     reading: Reading,
-    iterator: Iterator<Item<T>> | Reader<Item<T>>,
+    iterator: Iterator<Item<T>> | AsyncIterator<Item<T>>,
     isAsync: boolean,
   ): Promise<void> {
     const { mailbox, topology } = this.job;
@@ -164,8 +157,6 @@ export class ReplayableSource<T> extends Source<T, ReplayingJob> {
           .then(() => iterator.return?.())
           .catch(() => {}),
     );
-    if ('isBehind' in iterator)
-      Object.defineProperty(reading, 'isBehind', { get: () => iterator.isBehind?.() });
     reading.isPulled = true;
     const slices = new Slices(EVENTS_PER_SLICE);
     while (!reading.closed) {

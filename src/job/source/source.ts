@@ -16,10 +16,10 @@ export interface SourceJob {
 export abstract class Source<T, Job extends SourceJob = SourceJob> {
   readonly id: string;
   readonly label: string;
+  readonly out: Sink<T>;
   protected readonly job: Job;
   /** There while it runs. */
   protected position: Cell<Position> | undefined;
-  readonly #out: Sink<T>;
   readonly #flushes: boolean;
   #isFinished = false;
 
@@ -27,7 +27,7 @@ export abstract class Source<T, Job extends SourceJob = SourceJob> {
     this.id = id;
     this.label = `source ${show(id)}`;
     this.job = job;
-    this.#out = out;
+    this.out = out;
     this.#flushes = options.onEnd === 'flush';
   }
 
@@ -62,14 +62,14 @@ export abstract class Source<T, Job extends SourceJob = SourceJob> {
     position.value.events++;
     position.value.offset = offset;
     position.touch();
-    this.#out.element(value, UNTIMED);
+    this.out.element(value, UNTIMED);
   }
 
   /** Ends the stream for a reason that is not the source's own end. Call it in a turn. */
   finish(failure?: { error: unknown }): void {
     if (!this.#retire()) return;
-    if (failure) this.#out.error(failure.error);
-    else this.#out.end(false);
+    if (failure) this.out.error(failure.error);
+    else this.out.end(false);
   }
 
   /** The source's own error, which stays on the status until it is read again. Call it in a turn. */
@@ -84,7 +84,7 @@ export abstract class Source<T, Job extends SourceJob = SourceJob> {
     if (!this.#flushes || !position) return this.finish();
     if (!position.value.flushed) position.touch();
     position.value.flushed = true;
-    if (this.#retire()) this.#out.end(true);
+    if (this.#retire()) this.out.end(true);
   }
 
   protected abstract onResume(): void;

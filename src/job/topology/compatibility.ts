@@ -1,10 +1,10 @@
 // Whether stored state fits the operator that asks for it.
 import { show, TidemarkError } from '../../common/errors.js';
-import type { Migration, Upgrade } from '../../core/runtime/engine.js';
+import type { Migration } from '../../core/runtime/engine.js';
 import type { Operator } from '../../core/runtime/job-link.js';
 import type { Cell, State, Tables } from '../../state/backend.js';
 import type { Settings } from '../options.js';
-import { positionOf, readCell } from './namespaces.js';
+import { idsOf, positionOf, readCell, sourceNamespace } from './namespaces.js';
 
 export interface Identity {
   /** Undefined while the state is empty, so that any operator may have it. */
@@ -31,30 +31,14 @@ export function checkCompatibility(
   operator: Operator,
   state: State,
   namespace: string,
-  { version, migrate }: Settings,
+  settings: Settings,
 ): void {
   const { definition, label } = operator;
-  const { name, kind = name, shape, options } = definition;
+  const { options } = definition;
   const stored = storedIdentity(state, namespace);
-  const reset = `call job.reset(${show(options.id ?? operator.lineage.origins[0]?.id)})`;
-  const mismatch = (problem: string): TidemarkError =>
-    new TidemarkError(
-      'STATE_MISMATCH',
-      `${label}: its state was stored by ${problem} give it a new id, or ${reset}. ` +
-        'To read replayable sources again as well, call job.reset().',
-    );
-
-  if (stored?.kind !== undefined) {
-    const isAdapted = !!adaptation(definition, stored);
-    if (!isAdapted && !isOfKind(definition, stored))
-      throw mismatch(`${stored.kind}, but it is now ${kind}. Change it back,`);
-    if (!isAdapted && stored.version === version && stored.shape !== shape) {
-      throw mismatch(`${stored.shape}, but it now has ${shape}. Raise the job's version and pass migrate,`);
-    }
-    if (stored.version < version && definition.migrate && !migrate) {
-      throw mismatch(`version ${stored.version}, but the job is at version ${version}. Pass migrate,`);
-    }
-  }
+  const problem = problemWith(definition, stored, settings);
+  if (problem && resets(operator, settings)) return;
+  if (problem) throw mismatch(operator, problem);
   // The operators after one that only gives time speak for themselves.
   if (options.onGap === 'skip' || definition.givesTime) return;
   for (const { id, replayable } of operator.lineage.origins) {
@@ -68,35 +52,98 @@ export function checkCompatibility(
   }
 }
 
-/** Migrates the state if need be, and records it as the operator's. */
-export function takeOver(
-  operator: Operator,
-  state: State,
-  namespace: string,
-  { version, migrate }: Settings,
-): void {
+/** Migrates or resets the state if need be, and records it as the operator's. Call `checkCompatibility` first. */
+export function takeOver(operator: Operator, state: State, namespace: string, settings: Settings): void {
   const { definition, lineage } = operator;
-  const { name, kind = name, shape, options } = definition;
+  const { name, kind = name, shape } = definition;
+  const { version } = settings;
+  const stored = storedIdentity(state, namespace);
+  const problem =
+    problemWith(definition, stored, settings) ??
+    (stored?.kind && migrateState(operator, state.of(namespace), stored, settings));
+  if (problem) {
+    const error = mismatch(operator, problem);
+    if (!resets(operator, settings)) throw error;
+    console.warn(
+      `Tidemark: ${operator.label}: its state does not fit it, and has been reset, as onMismatch says.`,
+    );
+    resetOperator(state, namespace);
+  }
   const tables = state.of(namespace);
   const cell = identityCell(tables);
   const identity = cell.value;
   const from = identity.version;
-
-  if (identity.kind !== undefined) {
-    const id = options.id ?? '';
-    const upgrade: Upgrade | undefined =
-      from < version && migrate
-        ? (value, part, key) => upgraded(migrate(value, { from, id, part, key }), value, operator.label)
-        : undefined;
-    const adapt = adaptation(definition, identity);
-    if (adapt) adapt(tables, upgrade ?? ((value) => value));
-    else if (upgrade) definition.migrate?.(tables, upgrade);
-  }
   const missed = lineage.origins.reduce((total, { id }) => total + gapOf(state, identity, id), 0);
   if (from === version && missed === 0 && identity.kind === kind && identity.shape === shape) return;
   Object.assign(identity, { kind, shape, version, missed: identity.missed + missed });
   cell.touch();
   recordPositions(state, tables, lineage.origins);
+}
+
+/** Empties an operator's state. That is a decision to start from here, so it leaves no gap. */
+export function resetOperator(state: State, namespace: string): void {
+  const sources = idsOf(state, sourceNamespace).map((id) => ({ id }));
+  state.remove(namespace);
+  recordPositions(state, state.of(namespace), sources);
+}
+
+/** What keeps stored state from an operator, as the middle of a `mismatch`. */
+function problemWith(
+  definition: Operator['definition'],
+  stored: Identity | undefined,
+  { version, migrate }: Settings,
+): string | undefined {
+  if (stored?.kind === undefined) return undefined;
+  const { name, kind = name, shape } = definition;
+  if (!adaptation(definition, stored)) {
+    if (!isOfKind(definition, stored)) return `${stored.kind}, but it is now ${kind}. Change it back,`;
+    if (stored.version === version && stored.shape !== shape)
+      return `${stored.shape}, but it now has ${shape}. Raise the job's version and pass migrate,`;
+  }
+  if (stored.version === version || migrate || !definition.migrate) return undefined;
+  return `version ${stored.version}, but the job is at version ${version}. Pass migrate,`;
+}
+
+/** Gives a problem if the aggregator is another, and yet `migrate` has left every accumulator as it was. */
+function migrateState(
+  { definition, label }: Operator,
+  tables: Tables,
+  stored: Identity,
+  { version, migrate, codec }: Settings,
+): string | undefined {
+  const { shape, options } = definition;
+  const adapt = adaptation(definition, stored);
+  const from = stored.version;
+  if (from === version || !migrate) {
+    adapt?.(tables, (value) => value);
+    return undefined;
+  }
+
+  // Only the user knows what a custom aggregator can read.
+  let mustConvert = !adapt && shape !== stored.shape && shape !== 'custom' && stored.shape !== 'custom';
+  let isUnconverted = false;
+  const spell = (value: unknown): string => codec.encode(value, () => label);
+  (adapt ?? definition.migrate)?.(tables, (value, part, key) => {
+    const before = mustConvert && part.startsWith('accumulator') && spell(value);
+    const result = upgraded(migrate(value, { from, id: options.id ?? '', part, key }), value, label);
+    if (before) mustConvert = isUnconverted = spell(result) === before;
+    return result;
+  });
+  if (!isUnconverted) return undefined;
+  return `${stored.shape}, but it now has ${shape}, and migrate has changed no accumulator. Convert them,`;
+}
+
+function resets({ definition }: Operator, settings: Settings): boolean {
+  return (definition.options.onMismatch ?? settings.onMismatch) === 'reset';
+}
+
+function mismatch({ definition, lineage, label }: Operator, problem: string): TidemarkError {
+  const id = show(definition.options.id ?? lineage.origins[0]?.id);
+  return new TidemarkError(
+    'STATE_MISMATCH',
+    `${label}: its state was stored by ${problem} give it a new id, pass onMismatch: 'reset', or call job.reset(${id}). ` +
+      'To read replayable sources again as well, call job.reset().',
+  );
 }
 
 function isOfKind({ name, kind = name, formerKind }: Operator['definition'], stored: Identity): boolean {

@@ -4,9 +4,13 @@ import type { Transport } from '../leader/transport.js';
 import type { Lifecycle } from '../lifecycle/lifecycle.js';
 
 /** Sends what one connection gives to all its subscribers. */
-class Fanout<T> extends Lifetime implements Sink<T> {
+export class Fanout<T> extends Lifetime implements Sink<T> {
   /** Replaced rather than changed, so that a loop over it is safe. */
   sinks: readonly Sink<T>[] = [];
+  /** Those that have come in this tick. */
+  newcomers: Sink<T>[] = [];
+  /** While set, it is given the way to send each signal again. */
+  tap: ((send: (sink: Sink<T>) => void) => void) | undefined;
   /** The value that it is passing on, if any. */
   current: T | undefined;
   readonly #between: (chore: () => void) => void;
@@ -18,6 +22,7 @@ class Fanout<T> extends Lifetime implements Sink<T> {
 
   element(value: T, timestamp: number): void {
     const { sinks } = this;
+    if (this.tap) this.#record('element', value, timestamp);
     this.current = value;
     // `for…of` would allocate an iterator for each event here.
     for (let index = 0; index < sinks.length; index++) sinks[index]?.element(value, timestamp);
@@ -25,10 +30,12 @@ class Fanout<T> extends Lifetime implements Sink<T> {
   }
 
   note(note: Note): void {
+    if (this.tap) this.#record('note', note);
     for (const sink of this.sinks) sink.note?.(note);
   }
 
   watermark(time: number): void {
+    if (this.tap) this.#record('watermark', time);
     for (const sink of this.sinks) sink.watermark(time);
   }
 
@@ -46,6 +53,11 @@ class Fanout<T> extends Lifetime implements Sink<T> {
 
   due(): number {
     return this.sinks.reduce((due, sink) => Math.min(due, sink.due()), Infinity);
+  }
+
+  /** Apart from its callers, in which a closure would cost each event an allocation. */
+  #record(method: 'element' | 'watermark' | 'note', value: unknown, timestamp?: number): void {
+    this.tap?.((sink) => sink[method]?.(value as never, timestamp as number));
   }
 
   /** Closes ahead of any subscriber's retry, which must get a new connection. */
@@ -110,7 +122,9 @@ export function share<T>(connect: Connect<T>, mirror?: Mirror<T>): Connect<T> {
       fanout.sinks = fanout.sinks.filter((other) => other !== sink);
       if (fanout.sinks.length === 0) fanout.close();
     });
+    fanout.newcomers.push(sink);
     if (!isFirst) {
+      mailbox.take(() => (fanout.newcomers = []));
       const shown = last;
       if (shown) mailbox.takeFirst(() => shown === last && sink.element(shown[0], UNTIMED));
       return;

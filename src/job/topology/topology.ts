@@ -1,14 +1,23 @@
-import { TidemarkError } from '../../common/errors.js';
+import { codeOf, TidemarkError } from '../../common/errors.js';
 import type { Engine } from '../../core/runtime/engine.js';
 import type { Operator, Restarts } from '../../core/runtime/job-link.js';
+import type { Mailbox } from '../../core/runtime/mailbox.js';
 import type { State } from '../../state/backend.js';
 import type { StatusBoard } from '../lifecycle/status.js';
 import type { Settings } from '../options.js';
 import type { Reading } from '../source/reading.js';
 import type { Source } from '../source/source.js';
 import { pacing } from './pacing.js';
-import { checkCompatibility, recordPositions, storedIdentity, takeOver } from './compatibility.js';
-import { namespaceOf, positionOf } from './namespaces.js';
+import {
+  checkCompatibility,
+  identityCell,
+  recordPositions,
+  storedIdentity,
+  takeOver,
+} from './compatibility.js';
+import { namespaceOf, positionOf, sourceNamespace } from './namespaces.js';
+import { Fanout } from './share.js';
+import { Tape } from './tape.js';
 
 /** The sources and operators that are subscribed to a job. They run while the job has state to give them. */
 export class Topology implements Restarts {
@@ -19,10 +28,15 @@ export class Topology implements Restarts {
   readonly operators = new Map<string, Operator>();
   /** The last operator of each namespace that has left, kept so that its values can still be read. */
   readonly retired = new Map<string, Operator>();
+  readonly tape: Tape;
   pauses = 0;
+  /** Whether a new version of the job has been refused its state. Nothing is written then, so that the old one can go on. */
+  isRefused = false;
   /** Whether a replayable source should rest. */
   mustWait = pacing([], this.readings);
   readonly #running = new Set<Operator>();
+  /** The namespaces of the operators that have been open on the present state. */
+  readonly #opened = new Set<string>();
   readonly #restartTasks = new Set<() => void>();
   /** How many events each source had given when it last left. */
   readonly #endedAt = new Map<string, number>();
@@ -30,13 +44,14 @@ export class Topology implements Restarts {
   readonly #status: StatusBoard;
   #state: State | undefined;
 
-  constructor(settings: Settings, status: StatusBoard) {
+  constructor(settings: Settings, status: StatusBoard, mailbox: Mailbox) {
     this.#settings = settings;
     this.#status = status;
+    this.tape = new Tape(mailbox, () => this.outputs());
   }
 
-  /** Throws if the operator cannot join. Returns the way to leave. */
-  addOperator(operator: Operator): () => void {
+  /** Throws if the operator cannot join. Returns the way to leave. `onChange` hears of both. */
+  addOperator(operator: Operator, onChange: () => void): () => void {
     const namespace = namespaceOf(operator);
     if (namespace === undefined) {
       throw new TidemarkError(
@@ -46,10 +61,12 @@ export class Topology implements Restarts {
     }
     if (this.operators.has(namespace)) throw duplicate(operator.label);
     this.operators.set(namespace, operator);
+    onChange();
     return () => {
       if (operator.engine) this.retired.set(namespace, operator);
       this.#stop(operator);
       this.operators.delete(namespace);
+      onChange();
     };
   }
 
@@ -74,25 +91,43 @@ export class Topology implements Restarts {
     return this.operators.get(namespace)?.engine ?? this.retired.get(namespace)?.engine;
   }
 
-  /** Starts whatever is not running yet. Call it in a turn. */
-  start(state: State): void {
-    if (state !== this.#state) {
-      this.#state = state;
-      for (const task of this.#restartTasks) task();
-      for (const [namespace, operator] of this.retired) {
-        operator.engine = undefined;
-        // State that has been reset stays free for whatever operator comes next.
-        if (!this.operators.has(namespace) && storedIdentity(state, namespace)?.kind)
-          this.#tryOpen(operator, state, namespace);
-        operator.close();
-      }
+  /** Of each source and operator, by namespace. */
+  outputs(): Map<string, Fanout<unknown>> {
+    const sources = [...this.sources].map(([id, source]) => [sourceNamespace(id), source] as const);
+    return new Map(
+      [...sources, ...this.operators].flatMap(([namespace, { out }]) =>
+        out instanceof Fanout ? [[namespace, out]] : [],
+      ),
+    );
+  }
+
+  /** Starts whatever is not running yet. Call it in a turn, and again in the next if it returns `false`. */
+  start(state: State): boolean {
+    if (this.tape.isDue) return false;
+    if (state !== this.#state) this.#restart(state);
+    const waiting = [...this.operators].filter(([, operator]) => !this.#running.has(operator));
+    // The rest of a refused pipeline leaves after this turn, and must not have touched its state.
+    if (!this.#admit(state, waiting)) return false;
+    const newcomers = waiting.filter(([namespace]) => !this.#opened.has(namespace));
+    const playsTape = newcomers.length > 0 && this.tape.count() > 0;
+    for (const [namespace, operator] of playsTape ? newcomers : waiting) {
+      // An earlier operator may have failed the job.
+      if (state !== this.#state) return true;
+      this.#opened.add(namespace);
+      this.#status.post(`refused ${namespace}`);
+      operator.open(state.of(namespace));
+      this.#running.add(operator);
+      if (playsTape) this.#creditTape(state, namespace, operator);
     }
-    for (const [namespace, operator] of this.operators) {
-      if (!this.#running.has(operator) && this.#tryOpen(operator, state, namespace))
-        this.#running.add(operator);
+    if (playsTape) {
+      this.tape.play(newcomers.flatMap(([, { lineage }]) => lineage.parents ?? []));
+      return false;
     }
     this.#pace();
+    if (this.sources.size > 0) this.isRefused = false;
+    for (const output of this.outputs().values()) output.newcomers = [];
     if (state === this.#state) for (const source of this.sources.values()) source.resume(state);
+    return true;
   }
 
   /** Stops everything, and leaves it subscribed. */
@@ -101,6 +136,8 @@ export class Topology implements Restarts {
     for (const operator of this.#running) this.#stop(operator);
     for (const source of this.sources.values()) source.pause();
     this.#state = undefined;
+    this.#opened.clear();
+    this.tape.clear();
   }
 
   stopReading(): void {
@@ -118,7 +155,8 @@ export class Topology implements Restarts {
 
   /** Has the views emit what they are holding back. */
   publish(isLast: boolean): void {
-    for (const { context, engine } of this.#running) context?.guard(() => engine?.publish?.(isLast));
+    for (const { context, engine } of this.#running)
+      if (engine?.publish) context?.guard(() => engine.publish?.(isLast));
   }
 
   recordPositions(): void {
@@ -147,25 +185,61 @@ export class Topology implements Restarts {
     });
   }
 
-  #tryOpen(operator: Operator, state: State, namespace: string): boolean {
-    // An earlier operator may have failed the job.
-    if (state !== this.#state) return false;
-    try {
-      checkCompatibility(operator, state, namespace, this.#settings);
-    } catch (error) {
-      if (this.operators.has(namespace)) this.#status.post(`refused ${namespace}`, error);
-      operator.abort(error);
+  /** Opens the operators that have left for a moment, so that their values can be read from this state. */
+  #restart(state: State): void {
+    this.#state = state;
+    for (const task of this.#restartTasks) task();
+    for (const [namespace, operator] of this.retired) {
+      operator.engine = undefined;
+      // State that has been reset stays free for whatever operator comes next.
+      if (this.operators.has(namespace) || !storedIdentity(state, namespace)?.kind) continue;
+      try {
+        checkCompatibility(operator, state, namespace, this.#settings);
+        takeOver(operator, state, namespace, this.#settings);
+      } catch (error) {
+        if (!isRefusal(error)) operator.lineage.job?.fail(error);
+        continue;
+      }
+      operator.open(state.of(namespace));
+      operator.close();
+    }
+  }
+
+  /** Gives the operators their state, unless one of them is refused. A new version starts whole or not at all. */
+  #admit(state: State, waiting: readonly [string, Operator][]): boolean {
+    const isOlder = ([namespace]: [string, Operator]): boolean => {
+      const { kind, version = 0 } = storedIdentity(state, namespace) ?? {};
+      return !!kind && version < this.#settings.version;
+    };
+    const isUpgrade = this.#opened.size === 0 && waiting.some(isOlder);
+    const errors = new Map<Operator, unknown>();
+    for (const step of [checkCompatibility, takeOver]) {
+      for (const [namespace, operator] of waiting) {
+        if (state !== this.#state) return false;
+        try {
+          step(operator, state, namespace, this.#settings);
+        } catch (error) {
+          this.isRefused ||= isUpgrade;
+          if (!isRefusal(error)) operator.lineage.job?.fail(error);
+          else {
+            errors.set(operator, error);
+            this.#status.post(`refused ${namespace}`, error);
+          }
+        }
+      }
+      if (errors.size === 0) continue;
+      for (const [operator, error] of errors) operator.abort(error);
+      if (isUpgrade) for (const [, operator] of waiting) operator.abort([...errors.values()][0]);
       return false;
     }
-    try {
-      takeOver(operator, state, namespace, this.#settings);
-    } catch (error) {
-      operator.lineage.job?.fail(error);
-      return false;
-    }
-    this.#status.post(`refused ${namespace}`);
-    operator.open(state.of(namespace));
-    return true;
+    return state === this.#state;
+  }
+
+  /** What an operator gets from the tape, it has not missed. */
+  #creditTape(state: State, namespace: string, { lineage }: Operator): void {
+    const { value: identity } = identityCell(state.of(namespace));
+    for (const { id } of lineage.origins)
+      identity.missed = Math.max(0, identity.missed - this.tape.count(sourceNamespace(id)));
   }
 
   #stop(operator: Operator): void {
@@ -183,6 +257,9 @@ export class Topology implements Restarts {
     this.mustWait = pacing([...this.#running], this.readings);
   }
 }
+
+const isRefusal = (error: unknown): boolean =>
+  codeOf(error) === 'STATE_MISMATCH' || codeOf(error) === 'SOURCE_GAP';
 
 function duplicate(label: string): TidemarkError {
   const cure = 'Give this one its own id, or build it once and subscribe to that as often as you like.';

@@ -13,8 +13,11 @@ export interface Checkpoints {
   /** Empty until `restore`. It works in memory while the store is not open. */
   readonly state: State;
   readonly isOpen: boolean;
-  /** Changes nothing. Resolves to whether there is a checkpoint. `onLost` hears that the data may be gone. */
-  open(onLost?: (reason: unknown) => void): Promise<boolean>;
+  /**
+   * Changes nothing. Resolves to whether there is a checkpoint. `onLost` hears that the data may be gone.
+   * With a signal it may wait for another writer to let go, until that aborts.
+   */
+  open(onLost?: (reason: unknown) => void, signal?: AbortSignal): Promise<boolean>;
   /** Makes `state` that of the last checkpoint. `where` names the data in an error. */
   restore(where: string): Promise<void>;
   /** Shuts out earlier writers. */

@@ -15,8 +15,8 @@ export function logCheckpoints(store: Store, name: string, codec: Codec): Checkp
     get isOpen() {
       return !!stored;
     },
-    async open(onLost) {
-      stored = await store.open(name, onLost);
+    async open(onLost, signal) {
+      stored = await store.open(name, onLost, signal);
       return (chunks = await stored.read()).length > 0;
     },
     async restore(where) {
