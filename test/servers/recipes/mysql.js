@@ -25,8 +25,10 @@ export async function prepare({ folder, port, run }) {
     "GRANT ALL ON *.* TO root@'127.0.0.1' WITH GRANT OPTION;",
   ];
   writeFileSync(join(folder, 'setup.sql'), setup.join('\n'));
+  // Without TLS, MySQL's login needs the server's key. On loopback nobody can swap it on the way.
+  const query = isMariaDb ? '' : '?allowPublicKeyRetrieval=true';
   return {
-    url: `mysql://root:${password}@127.0.0.1:${port}/test`,
+    url: `mysql://root:${password}@127.0.0.1:${port}/test${query}`,
     command: [
       mysqld,
       ...common,
