@@ -14,6 +14,7 @@ export * from './window/assigners/calendar.js';
 export * from './pattern/index.js';
 export * from './table/index.js';
 export * from './job/index.js';
+export * from './connectors/changes/index.js';
 export type { FileOffset } from './connectors/files/lines.js';
 export { ndjsonBlob } from './connectors/files/ndjson-blob.js';
 export type { Store, StoredInbox, StoredLog } from './state/stores/store.js';
