@@ -7,7 +7,7 @@ import { checkLimits } from './limits.js';
 import type { Plan } from './plan.js';
 import { matchesAtDeadline, react, type Reaction, start, type Take } from './rules.js';
 import { skippedBy } from './skip.js';
-import { byTime, type Step, Trail } from './trail.js';
+import { type Arrival, byTime, type Step, toMatch } from './trail.js';
 
 type Output = Keyed<Key, Record<string, unknown[]>> & { timedOut?: boolean };
 
@@ -18,14 +18,23 @@ export interface Settings {
 
 type Match = Pick<Branch, 'attempt' | 'step'>;
 
+interface Move {
+  readonly branch: Branch;
+  readonly reaction: Reaction;
+}
+
+const byAge = (a: Move, b: Move): number => a.branch.id - b.branch.id;
+
+/** Earliest first, and then longest. */
+const byStart = (a: Match, b: Match): number =>
+  byTime(a.attempt.first, b.attempt.first) || b.step.length - a.step.length;
+
 /** Queues events until the watermark reaches them, and then moves their key's partial matches on. */
 export class Matcher implements Engine<Keyed<Key, unknown>> {
   readonly #context: Context<Output>;
   readonly #plan: Plan;
   readonly #settings: Settings;
   readonly #ledger: Ledger;
-  /** A timer for each event that waits. Those of equal time fire in order of arrival. */
-  readonly #queue: Timers<number>;
   /** For each key, when its oldest attempt times out. */
   readonly #deadlines: Timers<Key>;
   /** The keys whose deadline the watermark is passing. Empty between turns. */
@@ -35,20 +44,24 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     this.#context = context;
     this.#plan = plan;
     this.#settings = settings;
-    this.#ledger = new Ledger(context.state);
-    this.#queue = context.timers('queue', 'event', (id: number) => this.#match(id));
-    this.#deadlines = context.timers('deadlines', 'event', (key) => this.#overdue.push(key));
+    this.#ledger = new Ledger(context, (event) => this.#match(event));
+    this.#deadlines = context.timers('deadlines', 'event', (key) => {
+      (this.#ledger.find(key) as KeyMatches).deadline = undefined;
+      this.#overdue.push(key);
+    });
   }
 
   element(event: Keyed<Key, unknown>, timestamp: number): void {
     if (timestamp <= this.#context.watermark) return this.#context.late(event, this.#settings.onLate);
-    this.#queue.set(this.#ledger.addEvent({ key: event.key, timestamp, value: event.value }), timestamp);
+    this.#ledger.addEvent(event.key, event.value, timestamp);
   }
 
   /** As in Flink, a key notices a timeout at its next event or, failing that, at the watermark. */
   advance(watermark: number): void {
+    if (this.#overdue.length === 0) return;
     for (const key of this.#overdue.splice(0)) {
-      const matches = this.#ledger.of(key);
+      const matches = this.#ledger.find(key);
+      if (!matches) continue;
       this.#expire(matches.oldest, watermark);
       this.#rest(matches);
     }
@@ -59,17 +72,17 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     const { within } = this.#plan;
     if (within === undefined) return;
     const now = this.#context.now();
-    for (const key of this.#ledger.matchingKeys()) {
-      const matches = this.#ledger.of(key);
+    for (const matches of this.#ledger.all()) {
+      const newest = matches.attempts.last?.item.first.timestamp ?? now;
       let attempt = matches.oldest;
       while (attempt && attempt.first.timestamp <= now) attempt = attempt.newer;
-      if (attempt) this.#expire(attempt, (matches.newest as Attempt).first.timestamp + within);
+      if (attempt) this.#expire(attempt, newest + within);
       this.#rest(matches);
     }
   }
 
   countKeys(): number {
-    return this.#ledger.keyCount;
+    return this.#ledger.countKeys();
   }
 
   keys(): Iterable<Key> {
@@ -77,31 +90,28 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
   }
 
   forget(key: Key): void {
-    for (const id of this.#ledger.forget(key)) this.#queue.delete(id);
+    this.#ledger.forget(key);
     this.#deadlines.delete(key);
   }
 
-  #match(id: number): void {
+  #match(event: Arrival): void {
     const ledger = this.#ledger;
-    const { matches, event } = ledger.holdEvent(id);
+    const starts = start(this.#plan.stages, event.value);
+    const matches = ledger.find(event.key) ?? (starts.length > 0 ? ledger.create(event.key) : undefined);
+    if (!matches) return ledger.releaseEvent(event);
     this.#expire(matches.oldest, event.timestamp);
 
     const found: Match[] = [];
     const spent: Branch[] = [];
-    const extend = (attempt: Attempt, previous: Step | undefined, { stage, isMatch, goesOn }: Take): void => {
-      const step = ledger.addStep(event, stage, previous);
-      if (isMatch) found.push({ attempt, step });
-      if (goesOn) ledger.addBranch(attempt, step, 'fresh');
-    };
-    for (const [branch, { takes, waits, completes }] of this.#reactions(matches, event.value)) {
+    for (const { branch, reaction } of this.#reactions(matches, event.value)) {
       const { attempt, step, status } = branch;
-      for (const take of takes) extend(attempt, step, take);
+      const { takes, waits, completes } = reaction;
+      for (const take of takes) this.#extend(attempt, step, take, event, found);
       if (completes) found.push(branch);
       if (status === 'fresh') for (const wait of waits) ledger.addBranch(attempt, step, wait);
       if (status === 'fresh' || waits.length === 0) spent.push(branch);
     }
-    for (const take of start(this.#plan.stages, event.value))
-      extend(matches.attemptFrom(event), undefined, take);
+    for (const take of starts) this.#extend(matches.attemptFrom(event), undefined, take, event, found);
 
     this.#conclude(matches, found, spent, event.timestamp);
     ledger.releaseEvent(event);
@@ -109,21 +119,26 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     this.#rest(matches);
   }
 
+  /** Lets a stage take the event, and adds to `found` if that makes a match. */
+  #extend(attempt: Attempt, previous: Step | undefined, take: Take, event: Arrival, found: Match[]): void {
+    const step = this.#ledger.addStep(event, take.stage, previous);
+    if (take.isMatch) found.push({ attempt, step });
+    if (take.goesOn) this.#ledger.addBranch(attempt, step, 'fresh');
+  }
+
   /** The branches that an event changes, oldest first. A crowd that only goes on waiting costs as much as one. */
-  #reactions(matches: KeyMatches, event: unknown): [Branch, Reaction][] {
-    const { stages } = this.#plan;
-    const reactions: [Branch, Reaction][] = [];
-    for (const { branches, step, status } of matches.groups.values()) {
-      const isUnmoved = ({ takes, waits }: Reaction): boolean =>
-        status !== 'fresh' && takes.length === 0 && waits.length > 0;
-      const sample = branches.size > 1 && status !== 'fresh' && react(stages, step, status, event);
-      if (sample && isUnmoved(sample) && !sample.lookedBack) continue;
-      for (const branch of branches) {
-        const reaction = react(stages, branch.step, status, event);
-        if (!isUnmoved(reaction)) reactions.push([branch, reaction]);
+  #reactions(matches: KeyMatches, event: unknown): Move[] {
+    const moves: Move[] = [];
+    for (const { branches, status } of matches.groups) {
+      for (let link = branches.first; link; link = link.next) {
+        const branch = link.item;
+        const reaction = react(this.#plan.stages, branch.step, status, event);
+        const isMoved = status === 'fresh' || reaction.takes.length > 0 || reaction.waits.length === 0;
+        if (isMoved) moves.push({ branch, reaction });
+        else if (link === branches.first && !reaction.lookedBack) break;
       }
     }
-    return reactions.sort(([a], [b]) => a.id - b.id);
+    return moves.length > 1 ? moves.sort(byAge) : moves;
   }
 
   /** Ends the attempts, from this one on, whose time is up. */
@@ -135,7 +150,8 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     for (let attempt: Attempt | undefined = from; attempt; attempt = attempt.newer) {
       const deadline = attempt.first.timestamp + within;
       if (deadline > time) break;
-      for (const branch of attempt.branches) {
+      for (let link = attempt.branches.first; link; link = link.next) {
+        const branch = link.item;
         if (branch.status === 'complete') continue;
         spent.push(branch);
         if (matchesAtDeadline(stages, branch.step, branch.status)) found.push(branch);
@@ -148,35 +164,35 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
   /** Removes the branches that are spent, once the new matches hold their steps, and emits what is ready. */
   #conclude(matches: KeyMatches, found: Match[], spent: Branch[], time: number): void {
     const ledger = this.#ledger;
-    const complete = found
-      .sort((a, b) => byTime(a.attempt.first, b.attempt.first) || b.step.length - a.step.length)
-      .map(({ attempt, step }) => ledger.addBranch(attempt, step, 'complete'));
+    const { stages, skip } = this.#plan;
+    if (found.length > 1) found.sort(byStart);
+    const complete = found.map(({ attempt, step }) => ledger.addBranch(attempt, step, 'complete'));
     for (const branch of spent) ledger.removeBranch(branch);
-    if (!this.#plan.skip) return this.#release(complete, time);
+    if (!skip) {
+      for (const branch of complete) this.#release(branch, time);
+      return;
+    }
     // Only the oldest attempt's matches are safe: any other could still be skipped by an older one's.
     while (matches.oldest?.completed) {
-      const held = [...matches.oldest.branches].filter(({ status }) => status === 'complete');
-      this.#release(held, time);
+      for (let link = matches.oldest.branches.first; link; link = link.next) {
+        const branch = link.item;
+        if (branch.status !== 'complete' || branch.isRemoved) continue;
+        this.#release(branch, time);
+        const isSkipped = skippedBy(branch, stages, skip);
+        while (matches.oldest && isSkipped(matches.oldest.first)) ledger.removeAttempt(matches.oldest);
+      }
     }
   }
 
-  /** Emits matches in order, but for those that an earlier one skips. */
-  #release(complete: Branch[], time: number): void {
-    for (const branch of complete) {
-      const { matches, branches } = branch.attempt;
-      if (!branches.has(branch)) continue;
-      this.#emit(branch, time, false);
-      this.#ledger.removeBranch(branch);
-      const isSkipped = skippedBy(branch, this.#plan);
-      while (matches.oldest && isSkipped(matches.oldest.first))
-        for (const skipped of matches.oldest.branches) this.#ledger.removeBranch(skipped);
-    }
+  #release(match: Branch, time: number): void {
+    this.#emit(match, time, false);
+    this.#ledger.removeBranch(match);
   }
 
   #emit({ attempt, step }: Match, timestamp: number, timedOut: boolean): void {
     const { timeouts } = this.#settings;
     const { key } = attempt.matches;
-    const value = new Trail(this.#plan.stages, step).toMatch();
+    const value = toMatch(this.#plan.stages, step);
     this.#context.out.element(timeouts ? { key, value, timedOut } : { key, value }, timestamp);
   }
 
@@ -184,9 +200,11 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
   #rest(matches: KeyMatches): void {
     const { key, oldest } = matches;
     const { within } = this.#plan;
-    if (oldest && within !== undefined) this.#deadlines.set(key, oldest.first.timestamp + within);
-    if (oldest) return;
-    this.#deadlines.delete(key);
-    this.#ledger.release(key);
+    if (!oldest) {
+      this.#deadlines.delete(key);
+      this.#ledger.release(key);
+    } else if (within !== undefined && matches.deadline !== oldest.first.timestamp + within) {
+      this.#deadlines.set(key, (matches.deadline = oldest.first.timestamp + within));
+    }
   }
 }

@@ -18,6 +18,11 @@ interface WaitForStage {
   readonly yields?: true;
 }
 
+export function isSameStatus(a: Status, b: Status): boolean {
+  if (typeof a === 'string' || typeof b === 'string') return a === b;
+  return a.stage === b.stage && a.yields === b.yields;
+}
+
 /** A stage takes the event. That makes a match, a fresh branch, or both. */
 export interface Take {
   readonly stage: number;
@@ -51,7 +56,7 @@ export function react(stages: readonly Stage[], step: Step, status: Status, even
   else if (status === 'deadline') offer.waits.push(status);
   else if (status !== 'complete' && !(status.yields && offer.isKeptBy(status.stage - 1)))
     offer.toStage(status);
-  if (stageAt(stages, step.stage).notFollowedBy.some(offer.meets)) offer.forbid();
+  if (offer.meetsAny(stageAt(stages, step.stage).notFollowedBy)) offer.forbid();
   return offer;
 }
 
@@ -65,7 +70,7 @@ class Offer implements Reaction {
   takes: Take[] = [];
   waits: Wait[] = [];
   completes = false;
-  readonly meets: (condition: Condition | undefined) => boolean;
+  readonly #event: unknown;
   readonly #stages: readonly Stage[];
   readonly #from: Position | undefined;
   readonly #trail: Trail;
@@ -74,7 +79,16 @@ class Offer implements Reaction {
     this.#stages = stages;
     this.#from = from;
     this.#trail = new Trail(stages, from);
-    this.meets = (condition) => isYes('matchPattern', condition?.(event, this.#trail), event);
+    this.#event = event;
+  }
+
+  meets(condition: Condition | undefined): boolean {
+    return condition !== undefined && isYes('matchPattern', condition(this.#event, this.#trail), this.#event);
+  }
+
+  meetsAny(conditions: readonly Condition[]): boolean {
+    for (const condition of conditions) if (this.meets(condition)) return true;
+    return false;
   }
 
   get lookedBack(): boolean {
@@ -85,7 +99,7 @@ class Offer implements Reaction {
     const stage = stageAt(this.#stages, from.stage);
     if (mayRepeat(stage, from)) this.toStage({ stage: from.stage });
     if (!mayLeave(stage, from) || this.isKeptBy(from.stage)) return;
-    if (stage.notNext.some(this.meets)) return this.forbid();
+    if (this.meetsAny(stage.notNext)) return this.forbid();
     this.toStagesAfter(from.stage);
     const ending = endingAt(this.#stages, from);
     if (ending === 'deadline') this.waits.push(ending);

@@ -1,10 +1,9 @@
 import type { Branch } from './key-matches.js';
-import type { Plan } from './plan.js';
+import type { Skip, Stage } from './plan.js';
 import { type Arrival, byTime, Trail } from './trail.js';
 
 /** Tells by its first event whether a match, partial or complete, is discarded now that `match` has been emitted. */
-export function skippedBy(match: Branch, { stages, skip }: Plan): (first: Arrival) => boolean {
-  if (!skip) return () => false;
+export function skippedBy(match: Branch, stages: readonly Stage[], skip: Skip): (first: Arrival) => boolean {
   if (!('stage' in skip)) {
     const lastSkipped = skip.type === 'skipToNext' ? match.attempt.first : match.step.event;
     return (first) => byTime(first, lastSkipped) <= 0;

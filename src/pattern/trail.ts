@@ -1,12 +1,14 @@
 // Partial matches that began alike share that beginning: each is the tip of a chain of steps.
+import type { Key } from '../common/keys.js';
 import { checkChoice } from '../common/options.js';
 import type { MatchedSoFar } from './pattern.js';
 import type { Stage } from './plan.js';
 
-/** An event that is being matched, or that a step holds. */
+/** An event that waits or is being matched, or that a step holds. */
 export interface Arrival {
   /** Rises in order of arrival. */
   readonly id: number;
+  readonly key: Key;
   readonly timestamp: number;
   readonly value: unknown;
   holders: number;
@@ -42,6 +44,8 @@ export class Step {
     this.entry = repeated?.entry ?? this;
     this.count = (repeated?.count ?? 0) + 1;
     this.length = (previous?.length ?? 0) + 1;
+    event.holders++;
+    if (previous) previous.holders++;
   }
 }
 
@@ -71,16 +75,7 @@ export class Trail implements MatchedSoFar<Record<string, unknown[]>> {
 
   all(stage: string): unknown[] {
     const last = this.lastStep(stage);
-    const values = [];
-    for (let step = last; step && step.stage === last?.stage; step = step.previous)
-      values.push(step.event.value);
-    return values.reverse();
-  }
-
-  /** The events of each stage that has any. */
-  toMatch(): Record<string, unknown[]> {
-    const entries = this.#stages.map(({ name }) => [name, this.all(name)] as const);
-    return Object.fromEntries(entries.filter(([, values]) => values.length > 0));
+    return last ? valuesUpTo(last) : [];
   }
 
   lastStep(stage: string): Step | undefined {
@@ -94,4 +89,22 @@ export class Trail implements MatchedSoFar<Record<string, unknown[]>> {
     while (step && step.stage > index) step = step.entry.previous;
     return step?.stage === index ? step : undefined;
   }
+}
+
+/** The events of each stage that has any, by its name. */
+export function toMatch(stages: readonly Stage[], tip: Step): Record<string, unknown[]> {
+  const { previous } = tip.entry;
+  const match = previous ? toMatch(stages, previous) : {};
+  const { name } = stages[tip.stage] as Stage;
+  // An assignment would take this name for the prototype.
+  if (name === '__proto__') return { ...match, [name]: valuesUpTo(tip) };
+  match[name] = valuesUpTo(tip);
+  return match;
+}
+
+/** The events that a step's stage has taken, up to that step. */
+function valuesUpTo(last: Step): unknown[] {
+  const values = [last.event.value];
+  for (let step = last; step !== last.entry;) values.push((step = step.previous as Step).event.value);
+  return values.reverse();
 }

@@ -1,8 +1,9 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
 import { checkChoice } from '../../common/options.js';
-import type { Cell, Index, Row, Table, Timers } from '../../state/backend.js';
+import type { Cell } from '../../state/backend.js';
 import type { TimeDomain } from '../runtime/engine.js';
+import { type KeyTimers, openKeyTimers } from './key-timers.js';
 import type { HandlerScope } from './scope.js';
 
 /** The timers of the current key: at most one for each time and domain. */
@@ -16,8 +17,6 @@ export interface ProcessTimer {
   readonly time: number;
   readonly domain: TimeDomain;
 }
-
-type TimerKey = readonly [key: Key, time: number];
 
 const DOMAINS = ['event', 'wall'] as const;
 
@@ -33,9 +32,7 @@ const MAX_CHAIN_IN_REWIND = 100;
 export class UserTimers implements ProcessTimers {
   readonly #scope: HandlerScope;
   readonly #onFire: OnFire | undefined;
-  readonly #queues: Record<TimeDomain, Timers<TimerKey>>;
-  /** Built when a key is first forgotten, so that setting a timer does not pay for them otherwise. */
-  readonly #byKey: Partial<Record<TimeDomain, Index<Key, Row<TimerKey, number>>>> = {};
+  readonly #queues: Record<TimeDomain, KeyTimers>;
   /** The newest timestamp that has set a wall-time timer. What those emit is stamped no earlier. */
   readonly #stamp: Cell<{ newest: number }>;
   /** During a rewind: how many timers each key's timers have set, and those that are kept for when it is over. */
@@ -47,8 +44,8 @@ export class UserTimers implements ProcessTimers {
 
   constructor(scope: HandlerScope, onFire: OnFire | undefined) {
     const { context } = scope;
-    const open = (domain: TimeDomain): Timers<TimerKey> =>
-      context.timers(`timers:${domain}`, domain, ([key], time) => this.#fire(key, { time, domain }));
+    const open = (domain: TimeDomain): KeyTimers =>
+      openKeyTimers(context, domain, (key, time) => this.#fire(key, { time, domain }));
     this.#scope = scope;
     this.#onFire = onFire;
     this.#queues = { event: open('event'), wall: open('wall') };
@@ -73,21 +70,20 @@ export class UserTimers implements ProcessTimers {
     }
     if (context.isRewinding && domain === 'event' && this.#defer(key, due)) return;
     if (this.#firing !== domain) this.#reached[domain] = -Infinity;
-    this.#queues[domain].set([key, due], due);
+    this.#queues[domain].set(key, due);
   }
 
   delete(time: number, domain: TimeDomain = 'event'): void {
     const due = this.#checked(time, domain);
-    const timer = [this.#scope.key, due] as const;
-    this.#queues[domain].delete(timer);
-    if (this.#scope.context.isRewinding && domain === 'event') this.#deferred.delete(keyId(timer));
+    const { key, context } = this.#scope;
+    this.#queues[domain].delete(key, due);
+    if (context.isRewinding && domain === 'event') this.#deferred.delete(keyId([key, due]));
   }
 
   /** Event time starts again from the present, and so do the chains of timers that were still going on. */
   rewind(): void {
     const now = this.#scope.context.now();
-    for (const { key, delay } of this.#deferred.values())
-      this.#queues.event.set([key, now + delay], now + delay);
+    for (const { key, delay } of this.#deferred.values()) this.#queues.event.set(key, now + delay);
     this.#deferred.clear();
     this.#chains.clear();
     this.#reached.event = this.#stamp.value.newest = -Infinity;
@@ -95,14 +91,11 @@ export class UserTimers implements ProcessTimers {
   }
 
   *keys(): Iterable<Key> {
-    for (const domain of DOMAINS) for (const row of this.#table(domain).rows()) yield row.key[0];
+    for (const domain of DOMAINS) yield* this.#queues[domain].keys?.() ?? [];
   }
 
   forget(key: Key): void {
-    for (const domain of DOMAINS) {
-      const byKey = (this.#byKey[domain] ??= this.#table(domain).index('key', (_, timer) => timer[0]));
-      for (const row of byKey.range(key)) this.#queues[domain].delete(row.key);
-    }
+    for (const domain of DOMAINS) this.#queues[domain].forget?.(key);
   }
 
   /** Keeps back a timer that is set in a rewind, if its chain has gone on long enough or would stay in the future. */
@@ -113,10 +106,6 @@ export class UserTimers implements ProcessTimers {
     if (this.#firing !== 'event' || (length <= MAX_CHAIN_IN_REWIND && due <= context.watermark)) return false;
     this.#deferred.set(keyId([key, due]), { key, delay: due - timestamp });
     return true;
-  }
-
-  #table(domain: TimeDomain): Table<TimerKey, number> {
-    return this.#scope.context.state.table(`timers:${domain}`);
   }
 
   #checked(time: number, domain: TimeDomain): number {
@@ -146,7 +135,7 @@ export class UserTimers implements ProcessTimers {
     const progress = isFlush ? Infinity : time;
     if (progress > this.#reached[domain]) {
       this.#reached[domain] = progress;
-      this.#firingsLeft[domain] = MAX_FIRINGS + MAX_FIRINGS_PER_TIMER * (this.#queues[domain].size + 1);
+      this.#firingsLeft[domain] = MAX_FIRINGS + MAX_FIRINGS_PER_TIMER * (this.#queues[domain].count() + 1);
     }
     if (this.#firingsLeft[domain]-- > 0) return;
     const cure = isFlush
