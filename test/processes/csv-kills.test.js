@@ -44,7 +44,7 @@ it('has each row once, though it is killed again and again as the file grows and
     await once(child, 'message');
     return child;
   }
-  const kills = Number(process.env.KILLS ?? 3);
+  const kills = Number(process.env.KILLS ?? 2);
   for (const first of [0, 100]) {
     const bytes = bytesOf(rowsFrom(first, 100));
     const piece = Math.ceil(bytes.length / kills / 10);

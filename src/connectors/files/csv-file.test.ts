@@ -33,7 +33,7 @@ describe('a file as it is saved', () => {
     ['joined to another', CLEAN.replace('\n177', '\n\ufeffts,user,amount\n177')],
     ['in UTF-16', Buffer.from(`\ufeff${rowEnds(CLEAN, '\r\n')}`, 'utf16le'), 'utf-16le'],
     ['in Windows-1252', Buffer.from(CLEAN.replace('€', '\x80'), 'latin1'), 'windows-1252'],
-  ])('%s gives the same rows, from any offset', async (_, content, encoding = undefined) => {
+  ])('%s gives the same rows, from any offset', async (_, content, encoding?) => {
     for (const path of [fileOf(content, 'a.csv'), fileOf(gzipSync(content), 'a.csv.gz')]) {
       const replay = csvFile(path, { columns, encoding });
       const items = await readAll(replay);
@@ -136,7 +136,7 @@ describe('a value', () => {
     ]),
   ])(
     'of the type %s is not read from %j, with %j',
-    async (type, text, options, message, separator = undefined) => {
+    async (type, text, options, message, separator?) => {
       const error = await one(type, text, options, separator).catch((thrown) => thrown);
       expect(error).toMatchObject(failure('INVALID_CSV', message));
       expect(error.message).toContain(`a.csv, line 2 has ${JSON.stringify(text)} in the column "v"`);

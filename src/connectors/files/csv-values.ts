@@ -1,6 +1,6 @@
 // What the text of a cell means. Each cell is judged alone, so that a resumed run reads it as the first would have.
 import { needsZone, toTimestamp, type Zone } from '../../core/time/timestamps.js';
-import { isLarge } from './ndjson.js';
+import { isLarge, toBigint } from './ndjson.js';
 
 export interface Spelling {
   readonly decimal: '.' | ',' | undefined;
@@ -30,7 +30,7 @@ export function toNumber(cell: string, { decimal, bigints }: Spelling, separator
     const hint = decimal ? ` with decimal: '${decimal}'` : '';
     throw new Unreadable(`is not a number${hint}. Save it without a unit, or read the column as a 'string'.`);
   }
-  return bigints && isLarge(plain) ? BigInt(plain) : Number(plain);
+  return bigints && isLarge(plain) ? toBigint(plain) : Number(plain);
 }
 
 /** The last point or comma is the decimal mark, unless it is there twice. */

@@ -82,7 +82,7 @@ class Reading<T> {
     kind: FileKind<T>,
     log: string,
     following: AbortSignal | undefined,
-    setBacklog = (_: boolean): void => {},
+    setBacklog: (isBehind: boolean) => void = () => {},
   ) {
     this.#kind = kind;
     this.#log = log;

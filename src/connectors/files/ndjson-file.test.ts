@@ -160,7 +160,7 @@ describe('whole numbers beyond 2^53', () => {
   it('are the only values that bigints changes', async () => {
     const small =
       '9007199254740991, 0.12345678901234567, 12345678901234567.5, 1e21, "a\\"9007199254740993", "9007199254740993"';
-    const path = fileOf(`[${small}, {"9007199254740993": [-9007199254740992]}]\n9007199254740993`);
+    const path = fileOf(`[${small}, {"9007199254740993": [-9007199254740992.0]}]\n9007199254740993`);
     expect(valuesOf(await read(path, undefined, { bigints: true }))).toEqual([
       [...JSON.parse(`[${small}]`), { '9007199254740993': [-9007199254740992n] }],
       9007199254740993n,

@@ -39,10 +39,12 @@ function parseExactly(text: string): unknown {
 
 /** Whether it is a whole number that a `number` may not hold. */
 export const isLarge = (text: string): boolean =>
-  /^[-+]?\d{16,}$/.test(text) && !Number.isSafeInteger(Number(text));
+  /^[-+]?\d{16,}(\.0+)?$/.test(text) && !Number.isSafeInteger(Number(text));
+
+export const toBigint = (text: string): bigint => BigInt(text.replace(/\.0+$/, ''));
 
 function withBigints(value: unknown, quoted: unknown): unknown {
-  if (typeof value === 'number' && typeof quoted === 'string') return BigInt(quoted);
+  if (typeof value === 'number' && typeof quoted === 'string') return toBigint(quoted);
   if (typeof value !== 'object' || !value) return value;
   const [parts, quotedParts] = [value, quoted] as [Record<string, unknown>, Record<string, unknown>];
   for (const name of Object.keys(parts)) parts[name] = withBigints(parts[name], quotedParts[name]);
