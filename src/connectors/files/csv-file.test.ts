@@ -134,14 +134,11 @@ describe('a value', () => {
       utc,
       /not a time/,
     ]),
-  ])(
-    'of the type %s is not read from %j, with %j',
-    async (type, text, options, message, separator?) => {
-      const error = await one(type, text, options, separator).catch((thrown) => thrown);
-      expect(error).toMatchObject(failure('INVALID_CSV', message));
-      expect(error.message).toContain(`a.csv, line 2 has ${JSON.stringify(text)} in the column "v"`);
-    },
-  );
+  ])('of the type %s is not read from %j, with %j', async (type, text, options, message, separator?) => {
+    const error = await one(type, text, options, separator).catch((thrown) => thrown);
+    expect(error).toMatchObject(failure('INVALID_CSV', message));
+    expect(error.message).toContain(`a.csv, line 2 has ${JSON.stringify(text)} in the column "v"`);
+  });
 });
 
 it.each([

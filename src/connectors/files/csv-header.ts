@@ -9,6 +9,9 @@ const SEPARATORS = [',', ';', '\t', '|'];
 /** Parts the cells of a file with one column, whose values may hold any separator. */
 const NONE = '\0';
 
+/** A whole cell, with no quote but those around it. */
+const SIMPLE = /^(?:[^"]*|"[^"]*")$/;
+
 /** A row that names every column, and so says how the others are laid out. */
 export interface Header {
   readonly text: string;
@@ -23,7 +26,11 @@ export interface Header {
 
 /** The cells of one row. A quote within a cell of a single line is taken as it stands, as in `5" disk`. */
 export function cellsOf(parse: Parse, text: string, delimiter: string, trim: boolean): string[] {
-  if (!trim && !text.includes('"')) return text.split(delimiter);
+  const pieces = text.split(delimiter);
+  // Most rows are plain, and setting the parser up for one costs several times as much as reading it.
+  if (!trim && !text.includes('"')) return pieces;
+  if (!trim && pieces.every((piece) => SIMPLE.test(piece)))
+    return pieces.map((piece) => piece.replaceAll('"', ''));
   return (
     parse(text, { delimiter, trim, relax_quotes: !/[\r\n]/.test(text), record_delimiter: '\n' })[0] ?? []
   );
