@@ -1,6 +1,6 @@
 // What the text of a cell means. Each cell is judged alone, so that a resumed run reads it as the first would have.
 import { needsZone, toTimestamp, type Zone } from '../../core/time/timestamps.js';
-import { isLarge, toBigint } from './ndjson.js';
+import { isLarge, toBigint } from '../exact-json.js';
 
 export interface Spelling {
   readonly decimal: '.' | ',' | undefined;

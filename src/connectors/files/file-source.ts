@@ -37,6 +37,9 @@ const POLL_MILLIS = 50;
 /** For how many polls a rotated file must stay as it is, once the next has begun. A writer may be slow to move on. */
 const QUIET_POLLS = 5;
 
+/** How often a file is looked for, since a rotation may move it during the search. */
+const SEARCH_ROUNDS = 4;
+
 export function fileSource<T>(kind: FileKind<T>, path: string | URL, { follow }: FileOptions): FileSource<T> {
   const isPath = path instanceof URL ? path.protocol === 'file:' : typeof path === 'string' && path !== '';
   check(isPath, kind.name, 'path', 'a path or a file URL', path);
@@ -121,16 +124,21 @@ class Reading<T> {
   async #find(after: FileOffset): Promise<Opened | undefined> {
     const log = this.#log;
     if (!this.#following) return this.#open(log, after);
-    for (; !this.#following.aborted; await this.#pause()) {
+    for (let round = 1; !this.#following.aborted; round++, await this.#pause()) {
+      const isPatient = round < SEARCH_ROUNDS;
       let failure: unknown;
       for await (const path of placesOf(log, after)) {
         try {
-          return await this.#open(path, after);
+          const opened = await this.#open(path, after);
+          // With nothing read from it yet, only its inode tells the file.
+          const isSure = after.bytes > 0 || after.inode === undefined || after.inode === opened.offset.inode;
+          if (isSure || !isPatient) return opened;
+          await opened.file.close();
         } catch (error) {
           if (path === log) failure = error;
         }
       }
-      if (this.#following.aborted) break;
+      if (isPatient || this.#following.aborted) continue;
       if (codeOf(failure) !== 'ENOENT') throw failure;
       this.#setBacklog(false);
     }

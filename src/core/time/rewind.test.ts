@@ -101,6 +101,12 @@ const PIPELINES = {
       t.mapAsync(async (e) => e, { id: 'm' }),
       minutes('w'),
     ),
+  'a table': (e$) =>
+    e$.pipe(
+      minutes('w'),
+      t.toTable({ id: 't', keep: '5m' }),
+      map(({ before, after }) => [before?.value, after?.value]),
+    ),
   sortByTime: (e$) => e$.pipe(t.sortByTime({ id: 's' })),
   dedupe: (e$) => e$.pipe(t.dedupe(() => 1, { id: 'd', within: '90s' })),
   ttl: (e$) => e$.pipe(keyed(), t.aggregate(t.count(), { id: 'a', ttl: '90s' })),

@@ -27,14 +27,17 @@ export function zoneOf(where: string, timeZone: string | undefined): Zone | unde
 /** Whole epoch milliseconds, or `NaN` for anything that does not name one instant. */
 export function toTimestamp(time: unknown, zone?: Zone): number {
   if (typeof time === 'number') return Math.abs(time) <= MAX_TIME ? Math.floor(time) : NaN;
-  if (time instanceof Date) return time.getTime();
+  return time instanceof Date ? time.getTime() : parsed(time, zone);
+}
+
+function parsed(time: unknown, zone: Zone | undefined): number {
   const text = typeof time === 'string' ? time : '';
   if (typeof time === 'bigint' || EPOCH.test(text)) return toTimestamp(Number(time));
   const [, date = '', day, clock = '', offset, hours = '+00', minutes = '00'] = ISO_8601.exec(text) ?? [];
   // Date.parse would read 30 February as a day in March.
   if (new Date(date).getUTCDate() !== Number(day)) return NaN;
-  const parsed = Date.parse(`${date}T${clock.replace(',', '.')}${hours}:${minutes}`);
-  return offset || Number.isNaN(parsed) ? parsed : (zone?.(parsed) ?? NaN);
+  const reading = Date.parse(`${date}T${clock.replace(',', '.')}${hours}:${minutes}`);
+  return offset || Number.isNaN(reading) ? reading : (zone?.(reading) ?? NaN);
 }
 
 /** Whether it is a date and time that only lacks its offset. */
