@@ -2,6 +2,7 @@ import { KeyMap } from '../../common/key-map.js';
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
 import { SortedList } from '../../common/sorted-list.js';
 import type { Index, Row } from '../backend.js';
+import type { Entry, LinkedRow, View } from './entry.js';
 
 interface Position {
   order: number;
@@ -9,31 +10,24 @@ interface Position {
   readonly age: number;
 }
 
-/** A row's place in one index. */
-export interface Entry<K, V> extends Position {
+type List<K, V> = SortedList<IndexEntry<K, V>, Position>;
+
+interface IndexEntry<K, V> extends Entry, Position {
+  readonly row: Row<K, V>;
   key: Key;
   /** Of the key. An array's is slow to make, and the array may be changed before a `move`. */
   id: KeyId;
-  readonly row: IndexedRow<K, V>;
-  readonly index: { readonly name: string; remove(entry: Entry<K, V>): void; move(entry: Entry<K, V>): void };
-  /** Its place in the table's next index. */
-  next: Entry<K, V> | undefined;
-}
-
-/** A row leads to its own entries, which is quicker than a map from rows to them. */
-export interface IndexedRow<K, V> extends Row<K, V> {
-  entry?: Entry<K, V> | undefined;
 }
 
 const precedes = (a: Position, b: Position): boolean =>
   a.order < b.order || (a.order === b.order && a.age < b.age);
 
 /** An index of a heap table. It is not stored: the rows are all in memory, so it is built from them. */
-export class HeapIndex<K, V> implements Index<Key, Row<K, V>> {
+export class HeapIndex<K, V> implements Index<Key, Row<K, V>>, View<K, V> {
   readonly name: string;
   readonly #keyOf: (value: V, rowKey: K) => Key;
   readonly #orderOf: (value: V, rowKey: K) => number;
-  readonly #lists = new KeyMap<SortedList<Entry<K, V>, Position>>();
+  readonly #lists = new KeyMap<List<K, V>>();
   #added = 0;
 
   constructor(name: string, keyOf: (value: V, rowKey: K) => Key, orderOf: (value: V, rowKey: K) => number) {
@@ -47,7 +41,7 @@ export class HeapIndex<K, V> implements Index<Key, Row<K, V>> {
   }
 
   *keys(): Iterable<Key> {
-    for (const { first } of this.#lists.values()) yield (first as Entry<K, V>).key;
+    for (const { first } of this.#lists.values()) yield (first as IndexEntry<K, V>).key;
   }
 
   count(key: Key): number {
@@ -75,20 +69,21 @@ export class HeapIndex<K, V> implements Index<Key, Row<K, V>> {
     return rows;
   }
 
-  add(row: IndexedRow<K, V>): void {
+  add(row: LinkedRow<K, V>): void {
     const key = this.#keyOf(row.value, row.key);
     const order = this.#orderOf(row.value, row.key);
-    row.entry = { order, age: this.#added++, key, id: keyId(key), row, index: this, next: row.entry };
-    this.#insert(row.entry);
+    const entry = { view: this, next: row.entry, order, age: this.#added++, row, key, id: keyId(key) };
+    row.entry = entry;
+    this.#insert(entry);
   }
 
-  remove(entry: Entry<K, V>): void {
+  remove(entry: IndexEntry<K, V>): void {
     const list = this.#lists.get(entry.id);
     if (list?.size === 1) this.#lists.delete(entry.id);
     else list?.delete(entry);
   }
 
-  move(entry: Entry<K, V>): void {
+  move(entry: IndexEntry<K, V>): void {
     const { row } = entry;
     const key = this.#keyOf(row.value, row.key);
     const order = this.#orderOf(row.value, row.key);
@@ -101,16 +96,9 @@ export class HeapIndex<K, V> implements Index<Key, Row<K, V>> {
     this.#insert(entry);
   }
 
-  #insert(entry: Entry<K, V>): void {
+  #insert(entry: IndexEntry<K, V>): void {
     let list = this.#lists.get(entry.id);
     if (!list) this.#lists.set(entry.id, (list = new SortedList(precedes)));
     list.add(entry);
   }
-}
-
-/** A row's entries, but for that in the index of this name. */
-export function without<K, V>(entry: Entry<K, V> | undefined, name: string): Entry<K, V> | undefined {
-  if (!entry || entry.index.name === name) return entry?.next;
-  entry.next = without(entry.next, name);
-  return entry;
 }

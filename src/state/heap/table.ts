@@ -1,10 +1,11 @@
 import { KeyMap } from '../../common/key-map.js';
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
 import type { Index, Lists, Row, Table, TableName } from '../backend.js';
-import { HeapIndex, type IndexedRow, without } from './row-index.js';
+import { type LinkedRow, type View, without } from './entry.js';
+import { HeapIndex } from './row-index.js';
 
 /** A row with what the checkpoint log knows about it. */
-export interface TrackedRow<K = Key, V = unknown> extends IndexedRow<K, V> {
+export interface TrackedRow<K = Key, V = unknown> extends LinkedRow<K, V> {
   value: V;
   /** Against the last checkpoint. */
   status: 'saved' | 'changed' | 'deleted';
@@ -34,7 +35,7 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
   readonly deletedKeys: K[] = [];
   readonly #rows = new KeyMap<TrackedRow<K, V>>();
   readonly #tracker: Tracker | undefined;
-  #indexes: Pick<HeapIndex<K, V>, 'name' | 'add'>[] | undefined;
+  #views: View<K, V>[] | undefined;
 
   constructor(namespace: string, name: TableName, tracker?: Tracker) {
     this.namespace = namespace;
@@ -46,8 +47,8 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
     return this.#rows.size;
   }
 
-  row(key: K): Row<K, V> | undefined {
-    return this.#rows.get(keyId(key));
+  row(key: K, id = keyId(key)): LinkedRow<K, V> | undefined {
+    return this.#rows.get(id);
   }
 
   rows(): IterableIterator<Row<K, V>> {
@@ -65,8 +66,9 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
   }
 
   set(key: K, value: V): Row<K, V> {
-    const row = this.row(key);
-    if (!row) return this.insert(key, value);
+    const id = keyId(key);
+    const row = this.row(key, id);
+    if (!row) return this.insert(key, value, id);
     this.update(row, value);
     return row;
   }
@@ -74,11 +76,11 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
   insert(key: K, value: V, id = keyId(key)): Row<K, V> {
     // Without checkpoints a row can be smaller, and with more of them in the cache an event takes 5% less time.
     const row = (
-      this.#tracker ? { value, key, status: 'changed', bytes: 0, savedItems: 0 } : { value, key }
+      this.#tracker ? { value, key, entry: undefined, status: 'changed', bytes: 0, savedItems: 0 } : { value, key, entry: undefined }
     ) as TrackedRow<K, V>;
     this.#rows.set(id, row);
     this.#track(row);
-    if (this.#indexes) for (const index of this.#indexes) index.add(row);
+    if (this.#views) for (const view of this.#views) view.add(row, id);
     return row;
   }
 
@@ -97,7 +99,7 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
   }
 
   delete(key: K, id = keyId(key)): void {
-    if (!this.#tracker && !this.#indexes) return this.#rows.delete(id);
+    if (!this.#tracker && !this.#views) return this.#rows.delete(id);
     const row = this.#remove(id);
     if (!row || !this.#tracker) return;
     row.status = 'deleted';
@@ -122,25 +124,29 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
     orderOf: (value: V, rowKey: K) => number = () => 0,
   ): Index<G, Row<K, V>> {
     const index = new HeapIndex(name, keyOf, orderOf);
-    for (const row of this.#rows.values()) {
-      // An operator that is opened again on the same table declares its indexes again.
-      row.entry = without(row.entry, name);
-      index.add(row);
-    }
-    this.#indexes = [...(this.#indexes ?? []).filter((other) => other.name !== name), index];
+    this.attach(index);
     return index as Index<Key, Row<K, V>> as Index<G, Row<K, V>>;
+  }
+
+  /** It replaces a view of the same name, as when an operator is opened again on the same table. */
+  attach(view: View<K, V>): void {
+    for (const row of this.#rows.values()) {
+      row.entry = without(row.entry, view.name);
+      view.add(row);
+    }
+    this.#views = [...(this.#views ?? []).filter(({ name }) => name !== view.name), view];
   }
 
   move(row: Row<K, V>): void {
     this.touch(row);
-    for (let { entry } = row as IndexedRow<K, V>; entry; entry = entry.next) entry.index.move(entry);
+    for (let { entry } = row as LinkedRow<K, V>; entry; entry = entry.next) entry.view.move?.(entry);
   }
 
   /** Sets a row to what the store holds, which is no change. */
   load(key: K, value: V, bytes: number): TrackedRow<K, V> {
     const id = keyId(key);
     const savedItems = Array.isArray(value) ? value.length : 0;
-    const row: TrackedRow<K, V> = { value, key, status: 'saved', bytes, savedItems };
+    const row: TrackedRow<K, V> = { value, key, entry: undefined, status: 'saved', bytes, savedItems };
     this.bytes += bytes - (this.#rows.get(id)?.bytes ?? 0);
     this.#rows.set(id, row);
     return row;
@@ -156,7 +162,7 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
     if (!row) return undefined;
     this.#rows.delete(id);
     if (this.#tracker) this.bytes -= row.bytes;
-    for (; row.entry; row.entry = row.entry.next) row.entry.index.remove(row.entry);
+    for (; row.entry; row.entry = row.entry.next) row.entry.view.remove(row.entry);
     return row;
   }
 

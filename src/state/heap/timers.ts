@@ -1,8 +1,9 @@
-import { KeyMap } from '../../common/key-map.js';
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
-import type { Row, Table, Timers } from '../backend.js';
+import type { Row, Timers } from '../backend.js';
+import type { Entry, LinkedRow, View } from './entry.js';
+import type { HeapTable } from './table.js';
 
-interface Entry<K> {
+interface Timer<K> extends Entry {
   readonly id: KeyId;
   readonly row: Row<K, number>;
   /** Breaks ties by age. A restore keeps the table's order, and so the order of firing. */
@@ -16,23 +17,24 @@ interface Entry<K> {
  * A binary heap over a table of times.
  * Postponing one takes constant time: it moves in the heap only when its old time comes up.
  */
-export class HeapTimers<K extends Key> implements Timers<K> {
-  readonly #table: Table<K, number>;
+export class HeapTimers<K extends Key> implements Timers<K>, View<K, number> {
+  /** A table has only one queue. */
+  readonly name = undefined;
+  readonly #table: HeapTable<K, number>;
   readonly #onFire: (key: K, time: number) => void;
   readonly #onEarlier: (time: number) => void;
-  readonly #entries = new KeyMap<Entry<K>>();
-  readonly #heap: Entry<K>[] = [];
+  readonly #heap: Timer<K>[] = [];
   #created = 0;
 
   constructor(
-    table: Table<K, number>,
+    table: HeapTable<K, number>,
     onFire: (key: K, time: number) => void,
     onEarlier: (time: number) => void,
   ) {
     this.#table = table;
     this.#onFire = onFire;
     this.#onEarlier = onEarlier;
-    for (const row of table.rows()) this.#add(keyId(row.key), row);
+    table.attach(this);
   }
 
   get size(): number {
@@ -40,23 +42,20 @@ export class HeapTimers<K extends Key> implements Timers<K> {
   }
 
   get(key: K): number | undefined {
-    return this.#entries.get(keyId(key))?.row.value;
+    return this.#table.get(key);
   }
 
   set(key: K, time: number): void {
     const id = keyId(key);
-    const entry = this.#entries.get(id);
-    if (!entry) return this.#add(id, this.#table.insert(key, time, id));
-    if (time !== entry.row.value) this.#table.update(entry.row, time);
-    if (time >= entry.sortedBy) return;
-    entry.sortedBy = time;
-    this.#settle(entry);
-    this.#onEarlier(time);
+    const row = this.#table.row(key, id);
+    if (!row) return void this.#table.insert(key, time, id);
+    const before = row.value;
+    if (time !== before) this.#table.update(row, time);
+    if (time < before) this.#table.move(row);
   }
 
   delete(key: K): void {
-    const entry = this.#entries.get(keyId(key));
-    if (entry) this.#remove(entry);
+    this.#table.delete(key);
   }
 
   next(): number | undefined {
@@ -70,21 +69,27 @@ export class HeapTimers<K extends Key> implements Timers<K> {
   fireNext(): void {
     const first = this.#heap[0];
     if (!first) return;
-    this.#remove(first);
+    this.#table.delete(first.row.key, first.id);
     this.#onFire(first.row.key, first.row.value);
   }
 
-  #add(id: KeyId, row: Row<K, number>): void {
-    const entry = { id, row, order: this.#created++, sortedBy: row.value, index: this.#heap.length };
-    this.#entries.set(id, entry);
+  add(row: LinkedRow<K, number>, id = keyId(row.key)): void {
+    const { entry: next, value: sortedBy } = row;
+    const entry = { view: this, next, id, row, order: this.#created++, sortedBy, index: this.#heap.length };
+    row.entry = entry;
     this.#heap.push(entry);
     this.#settle(entry);
-    this.#onEarlier(row.value);
+    this.#onEarlier(sortedBy);
   }
 
-  #remove(entry: Entry<K>): void {
-    this.#entries.delete(entry.id);
-    this.#table.delete(entry.row.key, entry.id);
+  move(entry: Timer<K>): void {
+    if (entry.row.value >= entry.sortedBy) return;
+    entry.sortedBy = entry.row.value;
+    this.#settle(entry);
+    this.#onEarlier(entry.sortedBy);
+  }
+
+  remove(entry: Timer<K>): void {
     const last = this.#heap.pop();
     if (!last || last === entry) return;
     last.index = entry.index;
@@ -92,7 +97,7 @@ export class HeapTimers<K extends Key> implements Timers<K> {
   }
 
   /** Moves an entry up or down from its index to where it belongs. */
-  #settle(entry: Entry<K>): void {
+  #settle(entry: Timer<K>): void {
     const heap = this.#heap;
     for (;;) {
       const { index } = entry;
@@ -111,6 +116,6 @@ export class HeapTimers<K extends Key> implements Timers<K> {
   }
 }
 
-function precedes<K>(a: Entry<K>, b: Entry<K>): boolean {
+function precedes<K>(a: Timer<K>, b: Timer<K>): boolean {
   return a.sortedBy < b.sortedBy || (a.sortedBy === b.sortedBy && a.order < b.order);
 }

@@ -1,7 +1,7 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import { check, checkChoice, checkOptions } from '../../common/options.js';
+import { DAY, firstInstant, offsetsOf } from '../../common/time-zone.js';
 import type { Assigner } from './assigner.js';
-import { DAY, firstInstant, offsetsOf } from './calendar-zone.js';
 import { backToBack } from './tumbling.js';
 
 export interface CalendarOptions {
@@ -41,7 +41,7 @@ export function calendar(unit: 'day' | 'week' | 'month', options: CalendarOption
   checkOptions('calendar', options, unit === 'week' ? ['timeZone', 'weekStartsOn'] : ['timeZone']);
   const { timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone, weekStartsOn = 'monday' } = options;
   checkChoice('calendar', 'weekStartsOn', weekStartsOn, WEEKDAYS);
-  const offsetAt = offsetsOf(timeZone);
+  const offsetAt = offsetsOf('calendar', timeZone);
   const periods = periodsOf(unit, WEEKDAYS.indexOf(weekStartsOn));
   const name = `calendar(${unit}, ${timeZone}${unit === 'week' ? `, ${weekStartsOn}` : ''})`;
   const boundaries = new Map<number, number>();

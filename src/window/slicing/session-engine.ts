@@ -93,15 +93,20 @@ export class SessionEngine implements Engine<KeyedEvent> {
 
   /** Opens a session, or merges those that the window touches. */
   #place(key: Key, own: TimeWindow): SessionRow | undefined {
-    const earlier = this.#byKey.last(key, own.start)?.value;
-    const start = earlier && earlier.end >= own.start ? earlier.start : own.start;
-    const joined = this.#byKey.range(key, start, own.end);
+    const last = this.#byKey.last(key);
+    const joined = last && last.value.end >= own.start ? this.#touching(key, own) : [];
+    const start = Math.min(own.start, joined[0]?.value.start ?? own.start);
     const window = { start, end: Math.max(own.end, joined.at(-1)?.value.end ?? own.end) };
     if (hasClosed(lastMillisecond(window), this.#context.watermark)) return undefined;
     const row = joined.length > 0 ? this.#merge(joined, window) : this.#open(key, window);
-    if (this.#byKey.last(key)?.key === row.key) this.#last.set(keyId(key), row);
+    if (!last || last.value.start <= window.end) this.#last.set(keyId(key), row);
     this.#updateLedger();
     return row;
+  }
+
+  #touching(key: Key, { start, end }: TimeWindow): SessionRow[] {
+    const earlier = this.#byKey.last(key, start)?.value;
+    return this.#byKey.range(key, earlier && earlier.end >= start ? earlier.start : start, end);
   }
 
   #open(key: Key, { start, end }: TimeWindow): SessionRow {
