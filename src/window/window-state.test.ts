@@ -151,6 +151,21 @@ describe.each(pipelines)('%s', (_, pipeline) => {
   });
 });
 
+it('closes the sessions that a release without waiting lists has added to its state', async () => {
+  const opened = vi.spyOn(Host.prototype, 'open');
+  const running = await restartable(by(session(5000), count())({ id: 'windows' }));
+  running.left.push({ key: 'ada' }, 0);
+  const { context } = opened.mock.contexts.findLast(({ engine }) => engine.forget);
+  const added = { key: 'bob', start: 1, end: 5001, events: 1, contents: 1 };
+  context.turn(() => context.state.table('sessions').insert(2, added));
+  await running.restart();
+  running.left.push({ key: 'cy' }, 2);
+  running.left.end();
+  await running.job.close();
+
+  expect(running.values.map(({ key }) => key)).toEqual(['ada', 'bob', 'cy']);
+});
+
 describe('a release that needs another engine for the same windows', () => {
   const named = { trigger: eventTimeTrigger() };
   const changes = [

@@ -10,7 +10,8 @@ interface Position {
   readonly age: number;
 }
 
-type List<K, V> = SortedList<IndexEntry<K, V>, Position>;
+/** The entries of one key. Many keys never have a second, and are spared a list. */
+type Group<K, V> = IndexEntry<K, V> | SortedList<IndexEntry<K, V>, Position>;
 
 interface IndexEntry<K, V> extends Entry, Position {
   readonly row: Row<K, V>;
@@ -27,7 +28,7 @@ export class HeapIndex<K, V> implements Index<Key, Row<K, V>>, View<K, V> {
   readonly name: string;
   readonly #keyOf: (value: V, rowKey: K) => Key;
   readonly #orderOf: (value: V, rowKey: K) => number;
-  readonly #lists = new KeyMap<List<K, V>>();
+  readonly #groups = new KeyMap<Group<K, V>>();
   #added = 0;
 
   constructor(name: string, keyOf: (value: V, rowKey: K) => Key, orderOf: (value: V, rowKey: K) => number) {
@@ -37,32 +38,37 @@ export class HeapIndex<K, V> implements Index<Key, Row<K, V>>, View<K, V> {
   }
 
   get size(): number {
-    return this.#lists.size;
+    return this.#groups.size;
   }
 
   *keys(): Iterable<Key> {
-    for (const { first } of this.#lists.values()) yield (first as IndexEntry<K, V>).key;
+    for (const group of this.#groups.values())
+      yield (group instanceof SortedList ? (group.first as IndexEntry<K, V>) : group).key;
   }
 
   count(key: Key): number {
-    return this.#lists.get(keyId(key))?.size ?? 0;
+    const group = this.#groups.get(keyId(key));
+    return group instanceof SortedList ? group.size : Number(!!group);
   }
 
   first(key: Key, from = -Infinity): Row<K, V> | undefined {
-    const list = this.#lists.get(keyId(key));
-    const first = list?.first;
-    return (first && first.order < from ? list.find({ order: from, age: -1 }) : first)?.row;
+    const group = this.#groups.get(keyId(key));
+    if (!(group instanceof SortedList)) return group && group.order >= from ? group.row : undefined;
+    return (from === -Infinity ? group.first : group.find({ order: from, age: -1 }))?.row;
   }
 
   last(key: Key, to = Infinity): Row<K, V> | undefined {
-    const list = this.#lists.get(keyId(key));
-    const last = list?.last;
-    return (last && last.order > to ? list.before({ order: to, age: Infinity }) : last)?.row;
+    const group = this.#groups.get(keyId(key));
+    if (!(group instanceof SortedList)) return group && group.order <= to ? group.row : undefined;
+    return (to === Infinity ? group.last : group.before({ order: to, age: Infinity }))?.row;
   }
 
   range(key: Key, from = -Infinity, to = Infinity): Row<K, V>[] {
+    const group = this.#groups.get(keyId(key));
+    if (!(group instanceof SortedList))
+      return group && group.order >= from && group.order <= to ? [group.row] : [];
     const rows: Row<K, V>[] = [];
-    this.#lists.get(keyId(key))?.find({ order: from, age: -1 }, ({ order, row }) => {
+    group.find({ order: from, age: -1 }, ({ order, row }) => {
       if (order <= to) rows.push(row);
       return order > to;
     });
@@ -78,9 +84,9 @@ export class HeapIndex<K, V> implements Index<Key, Row<K, V>>, View<K, V> {
   }
 
   remove(entry: IndexEntry<K, V>): void {
-    const list = this.#lists.get(entry.id);
-    if (list?.size === 1) this.#lists.delete(entry.id);
-    else list?.delete(entry);
+    const group = this.#groups.get(entry.id);
+    if (group instanceof SortedList && group.size > 1) group.delete(entry);
+    else this.#groups.delete(entry.id);
   }
 
   move(entry: IndexEntry<K, V>): void {
@@ -97,8 +103,12 @@ export class HeapIndex<K, V> implements Index<Key, Row<K, V>>, View<K, V> {
   }
 
   #insert(entry: IndexEntry<K, V>): void {
-    let list = this.#lists.get(entry.id);
-    if (!list) this.#lists.set(entry.id, (list = new SortedList(precedes)));
+    const group = this.#groups.get(entry.id);
+    if (group instanceof SortedList) return group.add(entry);
+    if (!group) return this.#groups.set(entry.id, entry);
+    const list = new SortedList<IndexEntry<K, V>, Position>(precedes);
+    list.add(group);
     list.add(entry);
+    this.#groups.set(entry.id, list);
   }
 }

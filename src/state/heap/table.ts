@@ -76,7 +76,9 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
   insert(key: K, value: V, id = keyId(key)): Row<K, V> {
     // Without checkpoints a row can be smaller, and with more of them in the cache an event takes 5% less time.
     const row = (
-      this.#tracker ? { value, key, entry: undefined, status: 'changed', bytes: 0, savedItems: 0 } : { value, key, entry: undefined }
+      this.#tracker
+        ? { value, key, entry: undefined, status: 'changed', bytes: 0, savedItems: 0 }
+        : { value, key, entry: undefined }
     ) as TrackedRow<K, V>;
     this.#rows.set(id, row);
     this.#track(row);

@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { HeapTable } from './table.js';
 import { HeapTimers } from './timers.js';
 
-it('fires by time and then by age, through any moves, deletions and rebuilds', () => {
+it('fires by time and then by age, through any moves, deletions and rebuilds, beside an index', () => {
   const step = fc.tuple(
     fc.constantFrom('set', 'set', 'set', 'delete', 'fire', 'rebuild'),
     fc.nat(15),
@@ -13,6 +13,7 @@ it('fires by time and then by age, through any moves, deletions and rebuilds', (
     fc.property(fc.array(step, { maxLength: 120, size: 'max' }), (steps) => {
       const table = new HeapTable('namespace', 'timers');
       const fired = [];
+      let byParity;
       const build = () =>
         new HeapTimers(
           table,
@@ -32,6 +33,8 @@ it('fires by time and then by age, through any moves, deletions and rebuilds', (
           expect(fired.pop()).toEqual(first);
           model.delete(first?.[0]);
         }
+        if (action === 'rebuild' || !byParity) byParity = table.index('parity', (_, id) => id % 2);
+        expect(byParity.count(0)).toBe([...model.keys()].filter((id) => id % 2 === 0).length);
         expect([timers.get(key), timers.size, table.size]).toEqual([model.get(key), model.size, model.size]);
       }
     }),

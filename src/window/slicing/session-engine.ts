@@ -1,12 +1,11 @@
 import { type Key, keyId } from '../../common/keys.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
-import type { Cache, Cell, Index, Row, Table, Timers } from '../../state/backend.js';
+import type { Cache, Cell, Index, Table, Timers } from '../../state/backend.js';
 import { alignDown } from '../assigners/tumbling.js';
 import { hasClosed, lastMillisecond, type TimeWindow } from '../boundaries.js';
 import { mergeContents } from '../general/merging.js';
 import { checkFinite, type KeyedEvent, type Plan, type Session } from '../plan.js';
-
-type SessionRow = Row<number, Session>;
+import { type SessionRow, Waiting } from './waiting.js';
 
 interface Ledger {
   /** No serial number is used twice, since a list may still have that of a session that is gone. */
@@ -18,6 +17,8 @@ interface Ledger {
 
 /** Sessions that close within the same span of this length wait for it together. */
 const BATCH = 1000;
+
+const batchOf = (row: SessionRow): number => alignDown(lastMillisecond(row.value), BATCH, 0);
 
 /**
  * Sessions under the default trigger, with one accumulator and no allowed lateness. Most events only extend their
@@ -34,8 +35,7 @@ export class SessionEngine implements Engine<KeyedEvent> {
   /** Each key's last session in time. */
   readonly #last: Cache<SessionRow>;
   /** The sessions without a timer, by the start of their batch. One whose end has moved is in an earlier batch. */
-  readonly #waiting: Table<number, number[]>;
-  readonly #batches: Timers<number>;
+  readonly #waiting: Waiting;
   readonly #ends: Timers<number>;
   readonly #ledger: Cell<Ledger>;
 
@@ -51,8 +51,7 @@ export class SessionEngine implements Engine<KeyedEvent> {
       ({ start }) => start,
     );
     this.#last = state.cache();
-    this.#waiting = state.table('waiting', true);
-    this.#batches = context.timers<number>('batches', 'event', (start) => this.#startBatch(start));
+    this.#waiting = new Waiting(context, this.#sessions, (rows, start) => this.#startBatch(rows, start));
     this.#ends = context.timers<number>('ends', 'event', (id, time) => this.#closeOrWait(id, time));
     this.#ledger = state.cell('ledger', { lastId: 0, watermark: -Infinity, sessions: 0 });
     const { watermark, sessions } = this.#ledger.value;
@@ -74,8 +73,9 @@ export class SessionEngine implements Engine<KeyedEvent> {
     this.#sessions.touch(row);
   }
 
-  advance(): void {
-    this.#updateLedger();
+  advance(watermark: number): void {
+    this.#ledger.value.watermark = watermark;
+    this.#ledger.touch();
   }
 
   countKeys(): number {
@@ -88,7 +88,6 @@ export class SessionEngine implements Engine<KeyedEvent> {
 
   forget(key: Key): void {
     for (const row of this.#byKey.range(key)) this.#remove(row);
-    this.#updateLedger();
   }
 
   /** Opens a session, or merges those that the window touches. */
@@ -100,7 +99,6 @@ export class SessionEngine implements Engine<KeyedEvent> {
     if (hasClosed(lastMillisecond(window), this.#context.watermark)) return undefined;
     const row = joined.length > 0 ? this.#merge(joined, window) : this.#open(key, window);
     if (!last || last.value.start <= window.end) this.#last.set(keyId(key), row);
-    this.#updateLedger();
     return row;
   }
 
@@ -112,6 +110,7 @@ export class SessionEngine implements Engine<KeyedEvent> {
   #open(key: Key, { start, end }: TimeWindow): SessionRow {
     const session = { key, start, end, events: 0, contents: this.#plan.fold.create() };
     const row = this.#sessions.insert(++this.#ledger.value.lastId, session);
+    this.#updateLedger();
     this.#wait(row, this.#context.watermark);
     return row;
   }
@@ -137,31 +136,23 @@ export class SessionEngine implements Engine<KeyedEvent> {
     if (this.#last.get(id)?.key === row.key) this.#last.delete(id);
     this.#sessions.delete(row.key);
     this.#ends.delete(row.key);
+    this.#updateLedger();
   }
 
-  #wait({ key: id, value: session }: SessionRow, now: number): void {
-    const closesAt = lastMillisecond(session);
-    const start = alignDown(closesAt, BATCH, 0);
-    if (start <= now) return this.#ends.set(id, closesAt);
-    const list = this.#waiting.row(start);
-    if (!list) {
-      this.#waiting.insert(start, [id]);
-      this.#batches.set(start, start);
-    } else if (list.value.length < this.#context.state.capacity) {
-      list.value.push(id);
-      this.#waiting.touch(list);
-    } else this.#ends.set(id, closesAt);
+  #wait(row: SessionRow, now: number): void {
+    const start = batchOf(row);
+    if (start <= now || !this.#waiting.add(row, start)) this.#ends.set(row.key, lastMillisecond(row.value));
   }
 
-  #startBatch(start: number): void {
+  #startBatch(rows: SessionRow[], start: number): void {
     const due: SessionRow[] = [];
-    for (const id of this.#waiting.get(start) ?? []) {
-      const row = this.#sessions.row(id);
-      if (!row) continue;
-      if (row.value.end > start + BATCH) this.#wait(row, start);
-      else due.push(row);
+    for (const seen of rows) {
+      // An end only moves on, so an outdated copy at worst makes a session wait in two steps.
+      const next = batchOf(seen);
+      if (next > start && this.#waiting.add(seen, next)) continue;
+      const row = this.#sessions.row(seen.key);
+      if (row) due.push(row);
     }
-    this.#waiting.delete(start);
     // Sessions that end together fire in the order of their timers, and so the oldest first.
     for (const row of due.sort((a, b) => a.key - b.key)) this.#wait(row, start);
   }
@@ -176,7 +167,7 @@ export class SessionEngine implements Engine<KeyedEvent> {
   }
 
   #listAnew(): void {
-    for (const { key } of this.#waiting.rows()) this.#waiting.delete(key);
+    this.#waiting.clear();
     for (const row of this.#sessions.rows()) {
       if (this.#ends.get(row.key) === undefined) this.#wait(row, this.#context.watermark);
       this.#ledger.value.lastId = row.key;
