@@ -100,10 +100,18 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     const matches = ledger.find(event.key) ?? (starts.length > 0 ? ledger.create(event.key) : undefined);
     if (!matches) return ledger.releaseEvent(event);
     this.#expire(matches.oldest, event.timestamp);
+    const moves = this.#reactions(matches, event.value);
+    if (moves.length + starts.length > 0) this.#apply(matches, event, moves, starts);
+    ledger.releaseEvent(event);
+    checkLimits(this.#context.label, matches, ledger);
+    this.#rest(matches);
+  }
 
+  #apply(matches: KeyMatches, event: Arrival, moves: readonly Move[], starts: readonly Take[]): void {
+    const ledger = this.#ledger;
     const found: Match[] = [];
     const spent: Branch[] = [];
-    for (const { branch, reaction } of this.#reactions(matches, event.value)) {
+    for (const { branch, reaction } of moves) {
       const { attempt, step, status } = branch;
       const { takes, waits, completes } = reaction;
       for (const take of takes) this.#extend(attempt, step, take, event, found);
@@ -112,11 +120,7 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
       if (status === 'fresh' || waits.length === 0) spent.push(branch);
     }
     for (const take of starts) this.#extend(matches.attemptFrom(event), undefined, take, event, found);
-
     this.#conclude(matches, found, spent, event.timestamp);
-    ledger.releaseEvent(event);
-    checkLimits(this.#context.label, matches, ledger);
-    this.#rest(matches);
   }
 
   /** Lets a stage take the event, and adds to `found` if that makes a match. */

@@ -40,6 +40,11 @@ export interface Reaction {
   readonly lookedBack: boolean;
 }
 
+const NONE: readonly never[] = [];
+
+/** Nearly every list here has one item or none, and a first `push` would make room for 17. */
+const plus = <T>(list: readonly T[], item: T): T[] => (list === NONE ? [item] : [...list, item]);
+
 /** How far a partial match has come. */
 type Position = Pick<Step, 'stage' | 'count'>;
 
@@ -53,7 +58,7 @@ export function start(stages: readonly Stage[], event: unknown): readonly Take[]
 export function react(stages: readonly Stage[], step: Step, status: Status, event: unknown): Reaction {
   const offer = new Offer(stages, step, event);
   if (status === 'fresh') offer.toEveryWayOn(step);
-  else if (status === 'deadline') offer.waits.push(status);
+  else if (status === 'deadline') offer.wait(status);
   else if (status !== 'complete' && !(status.yields && offer.isKeptBy(status.stage - 1)))
     offer.toStage(status);
   if (offer.meetsAny(stageAt(stages, step.stage).notFollowedBy)) offer.forbid();
@@ -67,8 +72,8 @@ export function matchesAtDeadline(stages: readonly Stage[], step: Step, status: 
 
 /** Offers an event to the stages that a partial match may go on with, and collects their answers. */
 class Offer implements Reaction {
-  takes: Take[] = [];
-  waits: Wait[] = [];
+  takes: readonly Take[] = NONE;
+  waits: readonly Wait[] = NONE;
   completes = false;
   readonly #event: unknown;
   readonly #stages: readonly Stage[];
@@ -102,14 +107,14 @@ class Offer implements Reaction {
     if (this.meetsAny(stage.notNext)) return this.forbid();
     this.toStagesAfter(from.stage);
     const ending = endingAt(this.#stages, from);
-    if (ending === 'deadline') this.waits.push(ending);
+    if (ending === 'deadline') this.wait(ending);
     this.completes = ending === 'nextEvent';
   }
 
   /** To the next stage, and on past each that is optional. */
   toStagesAfter(index: number): void {
     for (let stage = index + 1; stage < this.#stages.length; stage++) {
-      const before = this.#stages[stage - 1];
+      const before = stage > 0 && stageAt(this.#stages, stage - 1);
       this.toStage(
         before && isGreedy(before) && !this.meets(before.until) ? { stage, yields: true } : { stage },
       );
@@ -125,7 +130,11 @@ class Offer implements Reaction {
     const fits = this.meets(stage.where);
     if (fits && !isOver) this.#take({ stage: wait.stage, count: taken + 1 });
     const link = taken > 0 ? (stage.innerLink ?? 'followedBy') : stage.link;
-    if (link === 'followedByAny' || (link === 'followedBy' && !fits)) this.waits.push(wait);
+    if (link === 'followedByAny' || (link === 'followedBy' && !fits)) this.wait(wait);
+  }
+
+  wait(wait: Wait): void {
+    this.waits = plus(this.waits, wait);
   }
 
   /** Whether a stage is greedy, and keeps the event from the stage after it. */
@@ -137,7 +146,7 @@ class Offer implements Reaction {
   /** Nothing outlives an event that a negation meets. As in Flink, it may still be the last event of a match. */
   forbid(): void {
     this.takes = this.takes.filter(({ isMatch }) => isMatch).map((take) => ({ ...take, goesOn: false }));
-    this.waits = [];
+    this.waits = NONE;
     this.completes = false;
   }
 
@@ -145,14 +154,16 @@ class Offer implements Reaction {
     const { stage } = position;
     const isMatch = endingAt(this.#stages, position) === 'now';
     const hasRoom = stage < this.#stages.length - 1 || mayRepeat(stageAt(this.#stages, stage), position);
-    this.takes.push({ stage, isMatch, goesOn: hasRoom || !isMatch });
+    this.takes = plus(this.takes, { stage, isMatch, goesOn: hasRoom || !isMatch });
   }
 }
 
 /** When a partial match becomes a match without taking another event, if it ever does. */
 function endingAt(stages: readonly Stage[], at: Position): 'now' | 'nextEvent' | 'deadline' | 'never' {
   const stage = stageAt(stages, at.stage);
-  if (!mayLeave(stage, at) || stages.findLastIndex(({ optional }) => !optional) > at.stage) return 'never';
+  if (!mayLeave(stage, at)) return 'never';
+  for (let later = at.stage + 1; later < stages.length; later++)
+    if (!stageAt(stages, later).optional) return 'never';
   if (stage === stages.at(-1) && stage.notFollowedBy.length > 0) return 'deadline';
   return stage.notNext.length > 0 ? 'nextEvent' : 'now';
 }

@@ -51,7 +51,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
   constructor(context: Context<R>, settings: Settings<T, R>) {
     this.#context = context;
     this.#settings = settings;
-    this.#queue = new HeldQueue(context.state.table('held'));
+    this.#queue = new HeldQueue(context.state);
     this.#sent = context.state.cell('sent', { watermark: -Infinity, idle: false });
     this.#timeoutOfOldest = context.alarm(() => this.#proceed(), monotonicClock);
     this.#started = this.#queue.head;
@@ -85,7 +85,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
       throw new TidemarkError('LIMIT_REACHED', `${this.#context.label}: ${problem} ${cure}`);
     }
     const merged = mergedWindows.get(windowOf(event));
-    this.#queue.push(merged ? { event, timestamp, merged } : { event, timestamp });
+    this.#queue.pushEvent(merged ? { event, timestamp, merged } : { event, timestamp });
     this.#proceed();
   }
 
@@ -140,6 +140,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
       if (this.#end && !this.#isClosed) this.#context.end(this.#end.flush);
       return;
     }
+    if (oldest.deadline === Infinity) return;
     if (monotonicClock.now() < oldest.deadline) return this.#timeoutOfOldest.set(oldest.deadline);
     const problem = `the call for ${show(oldest.event)} has taken ${this.#settings.timeout} ms.`;
     const cure = 'Raise timeout, or give up inside the function and return a fallback.';
@@ -147,7 +148,8 @@ export class AsyncEngine<T, R> implements Engine<T> {
   }
 
   #emitReady(): void {
-    for (const queue = this.#queue; queue.head < queue.end; queue.shift()) {
+    const queue = this.#queue;
+    while (queue.head < queue.end) {
       const call = this.#calls.get(queue.head);
       if (call) {
         if (!call.outcome) return;
@@ -159,6 +161,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
         if (!held || 'event' in held) return;
         this.#send(held);
       }
+      queue.shift(call !== undefined);
     }
   }
 
@@ -183,7 +186,8 @@ export class AsyncEngine<T, R> implements Engine<T> {
   #begin(position: number, { event, timestamp, merged }: HeldEvent<T>): void {
     // The event may be a copy from the store, which nothing knows by its identity.
     if (merged && windowOf(event)) mergedWindows.set(windowOf(event), merged);
-    const deadline = monotonicClock.now() + this.#settings.timeout;
+    const { timeout } = this.#settings;
+    const deadline = timeout === Infinity ? timeout : monotonicClock.now() + timeout;
     const call: Call<T, R> = { event, timestamp, deadline, controller: new AbortController() };
     const settle = (outcome: NonNullable<Call<T, R>['outcome']>): void => {
       const isForgotten = this.#calls.get(position) !== call;

@@ -1,5 +1,5 @@
 import type { Key } from '../../common/keys.js';
-import type { Index, Row, Table } from '../../state/backend.js';
+import type { Cell, Index, Row, Table, Tables } from '../../state/backend.js';
 import { keyOfEvent } from './keyed-event.js';
 
 export type Signal = { watermark: number } | { idle: boolean };
@@ -17,15 +17,22 @@ export class HeldQueue<T> {
   /** The position of the oldest row. */
   head: number;
   readonly #table: Table<number, Held<T>>;
-  readonly #isEvent: Index<boolean, unknown>;
+  /** How many of the rows from `head` to `end` are events. A program that kept no count may have changed them since. */
+  readonly #count: Cell<{ head: number; end: number; events: number }>;
   /** Built when a key is first forgotten. A key is in an array here, so that an empty one can stand for none. */
   #byKey: Index<Key[], Row<number, Held<T>>> | undefined;
 
-  constructor(table: Table<number, Held<T>>) {
+  constructor(state: Tables) {
+    const table = state.table<number, Held<T>>('held');
     const [oldest] = table.rows();
     this.head = oldest?.key ?? 0;
     this.#table = table;
-    this.#isEvent = table.index('event', (held) => 'event' in held);
+    this.#count = state.cell('count', { head: 0, end: 0, events: 0 });
+    const { head, end, events } = this.#count.value;
+    if (head === this.head && end === this.end) return;
+    let found = 0;
+    for (const { value } of table.rows()) if ('event' in value) found++;
+    this.#changed(found - events);
   }
 
   /** The position after the newest row. */
@@ -34,15 +41,16 @@ export class HeldQueue<T> {
   }
 
   get eventCount(): number {
-    return this.#isEvent.count(true);
+    return this.#count.value.events;
   }
 
   at(position: number): Held<T> | undefined {
     return this.#table.get(position);
   }
 
-  push(held: Held<T>): void {
+  pushEvent(held: HeldEvent<T>): void {
     this.#table.insert(this.end, held);
+    this.#changed(1);
   }
 
   /** Between two events only the latest watermark and the latest idleness matter, so signals do not pile up. */
@@ -53,12 +61,14 @@ export class HeldQueue<T> {
       // The fall from a watermark that had run ahead is how the operators after this one learn of it.
       else if (last.watermark > (watermark ??= last.watermark)) break;
     }
-    if (watermark !== undefined) this.push({ watermark });
-    if (idle !== undefined) this.push({ idle });
+    if (watermark !== undefined) this.#table.insert(this.end, { watermark });
+    if (idle !== undefined) this.#table.insert(this.end, { idle });
+    this.#changed(0);
   }
 
-  shift(): void {
+  shift(isEvent: boolean): void {
     this.#table.delete(this.head++);
+    this.#changed(isEvent ? -1 : 0);
   }
 
   *keys(): Iterable<Key> {
@@ -75,7 +85,16 @@ export class HeldQueue<T> {
       // This fills the gap and says nothing new, since the input was not idle when the event came.
       this.#table.update(row, { idle: false });
       this.#table.move(row);
+      this.#changed(-1);
       return row.key;
     });
+  }
+
+  #changed(events: number): void {
+    const count = this.#count.value;
+    count.head = this.head;
+    count.end = this.end;
+    count.events += events;
+    this.#count.touch();
   }
 }

@@ -88,6 +88,9 @@ export class EntryRows<N, V> implements StateRows {
   readonly #byEnd: Index<Key, EntryRow<N, V>> | undefined;
   readonly #expiry: Expiry<number> | undefined;
   readonly #onKey: Place['onKey'];
+  /** What `liveKey` did last, and need not do again: whatever has been written since lives beyond that time. */
+  #sweptKey: Key | undefined;
+  #sweptAt = NaN;
   /** Hears of each row that has been deleted. */
   onDelete: ((row: EntryRow<N, V>) => void) | undefined;
 
@@ -124,6 +127,9 @@ export class EntryRows<N, V> implements StateRows {
     const expiry = this.#expiry;
     if (!expiry) return key;
     const time = expiry.timeOf(timestamp);
+    if (key === this.#sweptKey && time === this.#sweptAt && Number.isFinite(time)) return key;
+    this.#sweptKey = key;
+    this.#sweptAt = time;
     for (let row; (row = this.#byEnd?.first(key)) && expiry.isOver(row.key, time);) this.delete(row);
     return key;
   }
