@@ -40,6 +40,8 @@ export class EngineContext<R> implements Context<R> {
   watermark: number;
   isRewinding = false;
   closed = false;
+  /** The turn that the wall timers take. */
+  readonly fireWallTimers = (): void => this.#wallAlarm.set(this.#fire('wall', this.now()));
   readonly #host: ContextHost<R>;
   readonly #timers: Record<TimeDomain, TimerQueue[]> = { event: [], wall: [] };
   readonly #alarms: Alarm[] = [];
@@ -63,7 +65,7 @@ export class EngineContext<R> implements Context<R> {
       invalid: 0,
     });
     this.watermark = this.progress.value.watermark;
-    this.#wallAlarm = this.#newWallAlarm();
+    this.#wallAlarm = this.alarm(this.fireWallTimers);
   }
 
   /** Takes the new watermark, then fires the timers at or below it. */
@@ -133,7 +135,7 @@ export class EngineContext<R> implements Context<R> {
   setClock(clock: Clock): void {
     this.#clock = clock;
     this.#wallAlarm.set(Infinity);
-    this.#wallAlarm = this.#newWallAlarm();
+    this.#wallAlarm = this.alarm(this.fireWallTimers, clock);
     this.#wallAlarm.set(this.#fire('wall', -Infinity));
   }
 
@@ -200,10 +202,6 @@ export class EngineContext<R> implements Context<R> {
   warn(topic: string, message: string): void {
     if (!this.#warned.has(topic)) console.warn(`Tidemark: ${this.label}: ${message}`);
     this.#warned.add(topic);
-  }
-
-  #newWallAlarm(): Alarm {
-    return this.alarm(() => this.#wallAlarm.set(this.#fire('wall', this.now())), this.#clock);
   }
 
   /** Fires the timers up to `limit`, with any that those set, and returns the time of the next. */

@@ -25,25 +25,23 @@ export class Partitions<T> {
   /** When each that is not silent was last heard, on the monotonic clock. */
   readonly #heardAt: Timers<Key>;
   readonly #alarm: Alarm;
-  readonly #listed: Key[];
-  #count: number;
+  /** Those that are still waited for, or how many there must be. */
+  #listed: Key[] = [];
+  #count = 0;
 
   /** `onSilence` is called when some may have stopped holding the others back. */
   constructor(context: Context<never>, settings: PartitionSettings<T>, onSilence: () => void) {
-    const { partitions, patience } = settings;
     this.#context = context;
     this.#settings = settings;
-    this.#listed = typeof partitions === 'number' ? [] : [...partitions];
-    this.#count = typeof partitions === 'number' ? partitions : 0;
     this.#newest = context.state.timers('partitions', ignore, ignore);
     this.#heardAt = new HeapTables().timers<Key>('heard', (key) => this.#newest.set(key, Infinity), ignore);
     const now = context.now(monotonicClock);
-    for (const { key } of context.state.table('partitions').rows()) this.#heardAt.set(key, now);
+    for (const key of this.keys()) this.#heardAt.set(key, now);
     this.#alarm = context.alarm(() => {
       this.#dropSilent();
       onSilence();
     }, monotonicClock);
-    this.#alarm.set(now + patience);
+    this.#waitForAll();
   }
 
   /** The least of their newest timestamps. `Infinity` if all are silent. */
@@ -68,8 +66,26 @@ export class Partitions<T> {
 
   /** Event time starts again, and waits for the next event of each partition that is not silent. */
   rewind(): void {
-    for (const { key, value } of this.#context.state.table<Key, number>('partitions').rows())
-      if (value < Infinity) this.#newest.set(key, -Infinity);
+    for (const key of this.keys()) if (this.#newest.get(key) !== Infinity) this.#newest.set(key, -Infinity);
+  }
+
+  keys(): Key[] {
+    return Array.from(this.#context.state.table('partitions').rows(), ({ key }) => key);
+  }
+
+  /** It is waited for anew, since a partition may merely have the name of a user who is forgotten. */
+  forget(key: Key): void {
+    if (this.#newest.get(key) === undefined) return;
+    this.#newest.delete(key);
+    this.#heardAt.delete(key);
+    this.#waitForAll();
+  }
+
+  #waitForAll(): void {
+    const { partitions, patience } = this.#settings;
+    if (typeof partitions === 'number') this.#count = partitions;
+    else this.#listed = [...partitions];
+    this.#alarm.set(this.#context.now(monotonicClock) + patience);
   }
 
   #dropSilent(): void {

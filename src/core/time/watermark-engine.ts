@@ -1,5 +1,6 @@
 import type { Duration } from '../../common/duration.js';
 import { show, TidemarkError } from '../../common/errors.js';
+import type { Key } from '../../common/keys.js';
 import type { Sink } from '../runtime/channel.js';
 import type { Context, Engine } from '../runtime/engine.js';
 import { Partitions, type PartitionSettings } from './partitions.js';
@@ -100,6 +101,14 @@ export class WatermarkEngine<T> implements Engine<T> {
     this.#time.value.newest = -Infinity;
     this.#time.touch();
     this.#partitions?.rewind();
+  }
+
+  keys(): Key[] {
+    return this.#partitions?.keys() ?? [];
+  }
+
+  forget(key: Key): void {
+    this.#partitions?.forget(key);
   }
 
   publish(): void {
