@@ -32,6 +32,29 @@ const matchNumbers = (count, keyOf, pattern, maxDelay = 0) =>
   );
 
 describe('time', () => {
+  it('times out what began in the future when the clock is corrected, and keeps what began before', () => {
+    vi.spyOn(console, 'warn').mockImplementation(() => {});
+    vi.useFakeTimers();
+    const event$ = new Subject();
+    const { values } = observe(
+      event$.pipe(
+        withWatermark({ timestamp: (event) => Number(event.slice(1)), maxAhead: 10 }),
+        keyBy(() => 'k'),
+        matchPattern((p) => aThenB(p).within(1000), { timeouts: true }),
+      ),
+    );
+    for (const event of ['a0', 'a100', 'a1', 'b2', 'x3']) {
+      vi.setSystemTime(Number(event.slice(1)));
+      event$.next(event);
+    }
+
+    expect(values.map((match) => [spell(match), match.timedOut])).toEqual([
+      ['a100', true],
+      ['a0 b2', false],
+      ['a1 b2', false],
+    ]);
+  });
+
   it('matches a millisecond short of within, and times out at it with the deadline as timestamp', () => {
     const { events } = record(match('a0 a1 b5', (p) => aThenB(p).within(5), { timeouts: true }));
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { lastValueFrom, of, range, Subject, take, tap, toArray } from 'rxjs';
-import { createJob, mapAsync, memoryStore, processEvents, union } from 'tidemark';
+import { filter, lastValueFrom, of, range, Subject, take, tap, toArray } from 'rxjs';
+import { createJob, mapAsync, memoryStore, processEvents, union, withWatermark } from 'tidemark';
 import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { restartable } from '../../../test/support/restartable.js';
@@ -73,6 +73,28 @@ it('holds back the watermark, idleness and the end until the events before them 
   expect(output).toMatchObject({ watermarks: [0, 1], idle: false, completed: false });
   await answer('b');
   expect(output).toMatchObject({ watermarks: [0, 1, Infinity], completed: true });
+});
+
+it('keeps the fall of a watermark that had run ahead, behind a slow call', async () => {
+  vi.spyOn(console, 'warn').mockImplementation(() => {});
+  vi.useFakeTimers();
+  const event$ = new Subject();
+  const { call, answer } = service();
+  const timed$ = event$.pipe(withWatermark({ timestamp: (ts) => ts, maxAhead: 10 }));
+  const output = record(
+    timed$.pipe(
+      filter((ts) => ts === 100),
+      mapAsync(call),
+    ),
+  );
+  for (const ts of [100, 101, 102, 5, 6]) {
+    vi.setSystemTime(ts);
+    event$.next(ts);
+  }
+  await answer(100);
+  event$.next(7);
+  // A recording has only the rises: here to 101, and from 5 to 6.
+  expect(output.watermarks).toEqual([101, 6]);
 });
 
 it('fails with a rejection after the earlier results, and starts nothing further', async () => {

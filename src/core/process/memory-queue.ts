@@ -2,8 +2,8 @@ import { SortedList } from '../../common/sorted-list.js';
 import type { Context, TimerQueue } from '../runtime/engine.js';
 
 /** Whether the state will never be stored nor leave memory, so that an engine may do without its tables. */
-export function isMemoryOnly({ inJob, state }: Context<never>): boolean {
-  return !inJob && state.capacity === Infinity;
+export function isMemoryOnly({ state }: Context<never>): boolean {
+  return state.namespace === '' && state.capacity === Infinity;
 }
 
 export interface Queued {
