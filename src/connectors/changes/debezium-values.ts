@@ -11,21 +11,6 @@ export interface Schema {
   parameters?: { scale?: string };
 }
 
-/** A string, to be passed over, or a number. */
-const LITERAL = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
-const BIG = '\0bigint';
-
-/** As `JSON.parse`, but a whole number that a `number` cannot hold is a `bigint`. */
-export function parseExactly(text: string): unknown {
-  if (!/\d{16}/.test(text)) return JSON.parse(text);
-  const isBig = (literal: string): boolean =>
-    /^-?\d+$/.test(literal) && !Number.isSafeInteger(Number(literal));
-  const marked = text.replace(LITERAL, (literal) =>
-    isBig(literal) ? JSON.stringify({ [BIG]: literal }) : literal,
-  );
-  return JSON.parse(marked, (_, value) => (value?.[BIG] ? BigInt(value[BIG]) : value));
-}
-
 function toBytes(base64: string): Uint8Array {
   return Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
 }

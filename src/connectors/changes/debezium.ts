@@ -2,7 +2,8 @@ import { filter, map, type OperatorFunction } from 'rxjs';
 import { show, TidemarkError } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import { check, checkOptions } from '../../common/options.js';
-import { convert, parseExactly, type Schema } from './debezium-values.js';
+import { parseExactly } from '../exact-json.js';
+import { convert, type Schema } from './debezium-values.js';
 import {
   type Fields,
   isNamed,

@@ -44,11 +44,10 @@ export function isNamed({ schema, table }: TableName, name: string): boolean {
 
 /** A row's primary key. A part that is no valid key, as a `Date` with its lost microseconds, is `textOf` its column. */
 export function keyOf(columns: readonly string[], row: Fields, textOf: (column: string) => Key): Key {
-  const parts = columns.map((column) => {
-    const value = row[column];
-    return value !== null && isKey(value) ? value : textOf(column);
-  });
-  return parts.length === 1 ? (parts[0] as Key) : parts;
+  if (columns.length > 1) return columns.map((column) => keyOf([column], row, textOf));
+  const column = columns[0] as string;
+  const value = row[column];
+  return value !== null && isKey(value) ? value : textOf(column);
 }
 
 /** Sets a field, also one named `__proto__`. */

@@ -63,8 +63,9 @@ export async function checkPosition({ query }: Client, position: string): Promis
 }
 
 export async function endOfLog({ query }: Client): Promise<string> {
-  const last = (await query('SHOW BINARY LOGS')).at(-1);
-  return `${last?.Log_name}:${last?.File_size}`;
+  // MySQL 8.4 knows only the second name.
+  const [end] = await query('SHOW MASTER STATUS').catch(() => query('SHOW BINARY LOG STATUS'));
+  return `${end?.File}:${end?.Position}`;
 }
 
 /** The tables as they are now, each once. Throws for one that cannot be followed. */

@@ -15,8 +15,8 @@ export class Decoder {
   readonly #server: Server;
   readonly #tables: Table[];
   readonly #queue: LogQueue;
-  /** By the log's number for a table, which holds until the end of the transaction. */
-  readonly #mapped = new Map<number, { from: Table; reader: RowReader }>();
+  /** By the log's number for a table, which changes with its definition, and may be used again in the next file. */
+  readonly #mapped = new Map<number, { from: Table; reader: RowReader; isCorrected: boolean }>();
   #file: string;
   #byte: number;
   #isInTransaction = false;
@@ -41,6 +41,7 @@ export class Decoder {
       case 'rotate':
         // A transaction never spans two files. One that is open here was cut off by a crash of the server.
         if (this.#isInTransaction) this.#queue.rollBack();
+        this.#mapped.clear();
         ({ binlogName: this.#file, position: this.#byte } = event as BinlogEventByName<'rotate'>);
         return this.#commit(event, 0);
       case 'mariadbgtid':
@@ -70,7 +71,6 @@ export class Decoder {
 
   #commit(event: AnyBinlogEvent, next = event.nextPosition): void {
     this.#isInTransaction = false;
-    this.#mapped.clear();
     // What the server sends as a stream opens has the position 0, or an earlier one.
     this.#byte = Math.max(this.#byte, next);
     this.#queue.commit(`${this.#file}:${this.#byte}`, event.timestamp);
@@ -94,6 +94,9 @@ export class Decoder {
   }
 
   #map(event: TableMapEvent): void {
+    if (!event.hasSelfDescribingMetadata())
+      return this.#queue.giveUp('was logged without binlog_row_metadata=FULL');
+    if (this.#mapped.get(event.tableId)?.isCorrected === false) return;
     const from = this.#tables.find(
       ({ schema, table }) => schema === event.schemaName && table === event.tableName,
     );
@@ -101,21 +104,22 @@ export class Decoder {
     if (!from || !entry) return;
     // With MariaDB the driver also gives the columns after a geometry the wrong character sets.
     const isShifted = this.#server.isMariaDb && event.geometryTypes !== undefined;
+    let isCorrected = false;
     const columns = from.columns.flatMap(({ name, type, charset }) => {
       const index = entry.columnSchemas.findIndex(({ COLUMN_NAME }) => COLUMN_NAME === name);
       const [logged, column] = [entry.columnSchemas[index], entry.columns?.[index]];
       if (!logged || !column) return [];
       if (STRING.test(logged.COLUMN_TYPE) && (DISGUISED.test(type) || (isShifted && STRING.test(type)))) {
-        // The driver reads the rows that follow by these.
+        // The driver reads the rows that follow by these, and makes them anew for each statement.
+        isCorrected = true;
         logged.COLUMN_TYPE = type;
         column.charset = charset;
       }
       return [{ name, type: logged.COLUMN_TYPE }];
     });
-    if (!event.hasSelfDescribingMetadata()) this.#queue.giveUp('was logged without binlog_row_metadata=FULL');
-    else if (!from.key.every((part) => columns.some(({ name }) => name === part)))
-      this.#queue.giveUp(`is from a time when ${from.table} had another key`);
-    this.#mapped.set(event.tableId, { from, reader: new RowReader(columns, from.key) });
+    if (from.key.every((part) => columns.some(({ name }) => name === part)))
+      this.#mapped.set(event.tableId, { from, reader: new RowReader(columns, from.key), isCorrected });
+    else this.#queue.giveUp(`is from a time when ${from.table} had another key`);
   }
 
   #rows(name: 'writerows' | 'updaterows' | 'deleterows', event: RowsEvent): void {

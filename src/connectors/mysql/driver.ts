@@ -26,8 +26,8 @@ export function configOf(connection: string | object): ConnectionOptions {
   };
 }
 
-/** The server drops a client that takes nothing for this long, and the job may well hold the reading back. */
-export const PATIENCE = 'net_write_timeout = 86400';
+/** The server drops a client that is idle, or takes nothing while the job holds the reading back. */
+export const PATIENCE = 'wait_timeout = 2000000, net_write_timeout = 2000000';
 
 export interface Client {
   connection: Connection;

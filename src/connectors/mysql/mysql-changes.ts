@@ -113,7 +113,7 @@ async function stream(
   queue.socket = connection;
   // The period is in nanoseconds, and MySQL has renamed it.
   const settings = `SET @master_heartbeat_period = 1000000000, @source_heartbeat_period = 1000000000, ${PATIENCE}`;
-  connection.query(settings, (error) => error && fail(error));
+  for (const each of [connection, log.ctrlConnection]) each?.query(settings, (error) => error && fail(error));
   onAbort(session.signal, () => {
     log.stop();
     hangUp(connection);

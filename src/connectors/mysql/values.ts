@@ -1,8 +1,14 @@
 // The snapshot comes through one driver and the log through another. Each value of either is brought to one form.
 import type { Key } from '../../common/keys.js';
+import { parseTime } from '../changes/times.js';
 import { type Fields, keyOf, setField } from '../changes/transaction.js';
 
 type Convert = (value: never) => unknown;
+
+interface Column {
+  name: string;
+  convert: Convert;
+}
 
 const asIs = (value: unknown): unknown => value;
 
@@ -11,8 +17,7 @@ const toBytes = (value: Buffer): Uint8Array => new Uint8Array(value);
 
 /** A date with a zero for its month or day is `null`. */
 function toDate(text: string): Date | null {
-  const time = Date.parse(`${text.slice(0, 10)}T${text.slice(11, 23) || '00:00:00'}Z`);
-  return Number.isNaN(time) ? null : new Date(time);
+  return text.includes('-00') ? null : parseTime(text);
 }
 
 /** The shortest number that is the same in 32 bits: 1.1, not 1.100000023841858. */
@@ -56,18 +61,20 @@ const CONVERTERS: Record<string, Convert> = {
 
 /** Converts the rows of one table. */
 export class RowReader {
-  readonly #columns: { name: string; convert: Convert }[];
+  readonly #columns: Column[];
+  readonly #keyColumns: Column[];
   readonly #key: readonly string[];
 
   /** Each type is spelt as in a definition, as `bigint unsigned`. */
   constructor(columns: readonly { name: string; type: string }[], key: readonly string[]) {
     this.#key = key;
     this.#columns = columns.map(({ name, type }) => ({ name, convert: CONVERTERS[baseOf(type)] ?? asIs }));
+    this.#keyColumns = this.#columns.filter(({ name }) => key.includes(name));
   }
 
-  row(raw: Fields): Fields {
+  row(raw: Fields, columns = this.#columns): Fields {
     const row: Fields = {};
-    for (const { name, convert } of this.#columns) {
+    for (const { name, convert } of columns) {
       const value = raw[name];
       setField(
         row,
@@ -78,7 +85,7 @@ export class RowReader {
     return row;
   }
 
-  key(raw: Fields, row = this.row(raw)): Key {
+  key(raw: Fields, row = this.row(raw, this.#keyColumns)): Key {
     return keyOf(this.#key, row, (name) => {
       const value = raw[name];
       return Buffer.isBuffer(value) ? value.toString('hex') : String(value);

@@ -1,33 +1,16 @@
 import type { Pgoutput } from 'pg-logical-replication';
 import type { LogQueue } from '../changes/log-queue.js';
-import { type Fields, keyOf, type TableChange } from '../changes/transaction.js';
-import type { Key } from '../../common/keys.js';
 import type { Table } from './catalog.js';
 import { rank } from './driver.js';
-import { asText, type Column, type Parse, parseRow } from './values.js';
-
-/** A followed table, as the log has it at the moment. */
-interface Relation {
-  schema: string;
-  table: string;
-  key: string[];
-  columns: Column[];
-  keyColumns: Column[];
-  logsKey: boolean;
-}
-
-type RowMessage = Pgoutput.MessageInsert | Pgoutput.MessageUpdate | Pgoutput.MessageDelete;
-
-const BOM = '\uFEFF';
-const BOM_BYTES = Buffer.from(BOM);
-const HIDDEN_BOM = '\0\0\0';
+import { changeOf, type Relation, tableOfRow } from './rows.js';
+import type { Parse } from './values.js';
 
 /** Turns the messages of `pgoutput` into transactions. */
 export class Decoder {
   readonly #tables: Table[];
   readonly #parserOf: (oid: number) => Parse;
   readonly #queue: LogQueue;
-  readonly #relations = new Map<number, Relation>();
+  readonly #relations = new Map<number, Relation & { logsKey: boolean }>();
   #position: string;
   #isInTransaction = false;
 
@@ -48,7 +31,8 @@ export class Decoder {
 
   decode(bytes: Buffer, parse: (bytes: Buffer) => Pgoutput.Message): void {
     this.#queue.heard(bytes.length);
-    const hasBom = hideBoms(bytes);
+    const oid = tableOfRow(bytes);
+    if (oid !== undefined) return this.#row(oid, bytes);
     const message = parse(bytes);
     switch (message.tag) {
       case 'begin':
@@ -62,25 +46,20 @@ export class Decoder {
         return this.#define(message);
       case 'truncate':
         for (const { relationOid } of message.relations) {
-          const relation = this.#relations.get(relationOid);
+          const relation = this.#relations.get(relationOid >>> 0);
           if (relation) this.#queue.add({ op: 'truncate', schema: relation.schema, table: relation.table });
         }
-        return;
-      case 'insert':
-      case 'update':
-      case 'delete': {
-        const relation = this.#relations.get(message.relation.relationOid);
-        if (!relation) return;
-        if (hasBom) restoreBoms(message);
-        if (relation.logsKey) this.#queue.add(changeOf(message, relation));
-        else this.#queue.giveUp(`is from a time when ${relation.table} logged another key`);
-      }
     }
   }
 
+  #row(oid: number, bytes: Buffer): void {
+    const relation = this.#relations.get(oid);
+    if (relation?.logsKey) this.#queue.add(changeOf(bytes, relation));
+    else if (relation) this.#queue.giveUp(`is from a time when ${relation.table} logged another key`);
+  }
+
   #define(message: Pgoutput.MessageRelation): void {
-    // The driver would apply pg's global parsers, and reads oids as signed.
-    for (const column of message.columns) column.parser = asText;
+    // The driver reads oids as signed.
     const known = this.#tables.find(({ oid }) => oid === message.relationOid >>> 0);
     if (!known) return;
     const logged = message.columns.map(
@@ -90,47 +69,12 @@ export class Decoder {
       this.#queue.markStale();
     const key = known.key ?? [];
     const columns = logged.map(([name, type]) => ({ name, parse: this.#parserOf(type) }));
-    this.#relations.set(message.relationOid, {
+    this.#relations.set(known.oid, {
       schema: known.schema,
       table: known.table,
       key,
       columns,
-      keyColumns: columns.filter(({ name }) => key.includes(name)),
       logsKey: key.every((name) => message.keyColumns.includes(name)),
     });
   }
-}
-
-function changeOf(message: RowMessage, relation: Relation): TableChange {
-  const { schema, table, columns } = relation;
-  const keyIn = (texts: Fields, row = parseRow(relation.keyColumns, texts)): Key =>
-    keyOf(relation.key, row, (name) => texts[name] as string);
-  const old = message.tag === 'insert' ? null : (message.key ?? message.old);
-  if (message.tag === 'delete') return { op: 'delete', schema, table, key: keyIn(old ?? {}) };
-
-  const texts: Fields = message.new;
-  // A large key that stays the same is logged as the old key only.
-  if (old) for (const name of relation.key) texts[name] ??= old[name];
-  const row = parseRow(columns, texts);
-  const key = keyIn(texts, row);
-  if (message.tag === 'insert') return { op: 'insert', schema, table, key, row };
-
-  const change: TableChange = { op: 'update', schema, table, key, row, oldKey: old ? keyIn(old) : key };
-  for (const { name } of columns) if (row[name] === undefined) (change.unchanged ??= []).push(name);
-  return change;
-}
-
-/** The driver drops a byte order mark that begins a value. As NULs, which no text of PostgreSQL's has, it gets by. */
-function hideBoms(bytes: Buffer): boolean {
-  // Past the tag and the table's oid.
-  let at = bytes.indexOf(BOM_BYTES, 5);
-  if (at < 0 || !'IUD'.includes(bytes.toString('latin1', 0, 1))) return false;
-  for (; at >= 0; at = bytes.indexOf(BOM_BYTES, at)) bytes.write(HIDDEN_BOM, at);
-  return true;
-}
-
-function restoreBoms(message: RowMessage): void {
-  const { key, old, new: row } = message as Partial<Pgoutput.MessageUpdate>;
-  for (const texts of [key ?? {}, old ?? {}, row ?? {}])
-    for (const name in texts) texts[name] &&= (texts[name] as string).replaceAll(HIDDEN_BOM, BOM);
 }

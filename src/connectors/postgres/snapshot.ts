@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Client, ClientConfig } from 'pg';
 import { PIECE, type Snapshot } from '../changes/database.js';
-import { keyOf, type TableChange } from '../changes/transaction.js';
+import type { TableChange } from '../changes/transaction.js';
 import type { Table } from './catalog.js';
 import { connect, quote, sqlName } from './driver.js';
-import { asText, type Parse, parseRow, TEXT_FORMAT } from './values.js';
+import { keyIn } from './rows.js';
+import { asText, type Parse, parseRow, TEXT_FORMAT, type Texts } from './values.js';
 
 /** With row security off, a policy that would hide rows is an error. The log heeds none. */
 const SETTINGS = `${TEXT_FORMAT}; SET row_security = off;
@@ -42,18 +43,19 @@ async function* read(
 ): AsyncGenerator<TableChange[]> {
   const { schema, table } = from;
   const columns = from.columns.map(([name, type]) => ({ name, parse: parserOf(type) }));
+  const relation = { schema, table, columns, key: from.key ?? [] };
   const list = columns.map(({ name }) => quote(name)).join();
   const only = from.isPartitioned ? '' : 'ONLY';
   await client.query(`DECLARE piece NO SCROLL CURSOR FOR SELECT ${list} FROM ${only} ${sqlName(from)}`);
   // How wide the rows are shows only as they come, so the pieces start small.
   for (let count = 8; ;) {
-    const { rows } = await client.query<Record<string, string>>(`FETCH ${count} FROM piece`);
+    const { rows } = await client.query<Texts>({ text: `FETCH ${count} FROM piece`, rowMode: 'array' });
     if (rows.length === 0) break;
     let bytes = 1;
     yield rows.map((texts) => {
-      for (const { name } of columns) bytes += texts[name]?.length ?? 0;
+      for (const text of texts) bytes += text?.length ?? 0;
       const row = parseRow(columns, texts);
-      return { op: 'read', schema, table, key: keyOf(from.key ?? [], row, (name) => `${texts[name]}`), row };
+      return { op: 'read', schema, table, key: keyIn(relation, texts, row), row };
     });
     count = Math.min(4 * count, PIECE.rows, Math.ceil((PIECE.bytes * rows.length) / bytes));
   }

@@ -1,4 +1,5 @@
 // The snapshot and the log both give values as text, and both go through these parsers.
+import { parseTime } from '../changes/times.js';
 import { type Fields, setField } from '../changes/transaction.js';
 
 export type Parse = (text: string) => unknown;
@@ -15,19 +16,6 @@ export interface DerivedType {
   oid: number;
   base: number;
   item: number;
-}
-
-const LAST_DATE = 8.64e15;
-const TIME = /^(\d+)-(\d\d)-(\d\d)(?: (\d\d):(\d\d):(\d\d)(?:\.(\d{1,3})\d*)?)?/;
-
-function parseTime(text: string): Date {
-  const match = TIME.exec(text);
-  if (!match) return new Date(text === 'infinity' ? LAST_DATE : -LAST_DATE);
-  const [, year, month, day, hour = 0, minute = 0, second = 0, fraction = ''] = match;
-  const date = new Date(0);
-  date.setUTCFullYear(text.endsWith('BC') ? 1 - Number(year) : Number(year), Number(month) - 1, Number(day));
-  date.setUTCHours(Number(hour), Number(minute), Number(second), Number(fraction.padEnd(3, '0')));
-  return date;
 }
 
 export const asText: Parse = (text) => text;
@@ -68,10 +56,14 @@ export interface Column {
   parse: Parse;
 }
 
-export function parseRow(columns: readonly Column[], texts: Fields): Fields {
+/** A row's values in the order of its columns. */
+export type Texts = (string | null | undefined)[];
+
+export function parseRow(columns: readonly Column[], texts: Texts): Fields {
   const row: Fields = {};
+  let index = 0;
   for (const { name, parse } of columns) {
-    const text = texts[name];
+    const text = texts[index++];
     setField(row, name, typeof text === 'string' ? parse(text) : text);
   }
   return row;
