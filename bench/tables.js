@@ -1,11 +1,12 @@
 // Live tables beside @tanstack/db-ivm: orders joined to customers, and grouped by region with count, sum and max.
 import assert from 'node:assert/strict';
 import * as ivm from '@tanstack/db-ivm';
-import { Subject } from 'rxjs';
-import { combine, count, groupRows, joinRows, keyBy, max, sum, toTable } from 'tidemark';
+import { from, Subject } from 'rxjs';
+import { combine, count, groupRows, joinRows, keyBy, max, sum, toTable, toView } from 'tidemark';
+import { balances, bankTotal, transfers } from '../test/support/bank.js';
 import { atLeast, cpuTime, heapUsed, median, printTable } from './measure.js';
 
-const [CUSTOMERS, REGIONS, UPDATES, ROUNDS] = [1000, 200, 20_000, 3];
+const [CUSTOMERS, REGIONS, UPDATES, ROUNDS] = [1000, 200, 10_000, 3];
 
 const customers = Array.from({ length: CUSTOMERS }, (_, id) => ({ id, region: `r${id % REGIONS}` }));
 
@@ -97,15 +98,20 @@ async function run(create, { orders, updates }, people) {
   const load = await cpuTime(() => pipeline.load(orders, people));
   const bytes = (heapUsed() - empty) / orders.length;
   const update = await cpuTime(() => updates.forEach(([before, after]) => pipeline.update(before, after)));
-  return { pipeline, load: load.millis, update: (1000 * update.millis) / updates.length, bytes };
+  return {
+    answer: pipeline.answer,
+    load: load.millis,
+    update: (1000 * update.millis) / updates.length,
+    bytes,
+  };
 }
 
 const rounds = [];
 for (let round = 0; round < ROUNDS; round++) {
-  const { pipeline: ours, ...ourTimes } = await run(tidemark, workload(100_000));
-  const { pipeline: theirs, ...theirTimes } = await run(tanstack, workload(100_000));
-  assert.equal(ours.answer.size, REGIONS);
-  assert.deepEqual(ours.answer, theirs.answer);
+  const { answer: ours, ...ourTimes } = await run(tidemark, workload(100_000));
+  const { answer: theirs, ...theirTimes } = await run(tanstack, workload(100_000));
+  assert.equal(ours.size, REGIONS);
+  assert.deepEqual(ours, theirs);
   rounds.push([ourTimes, theirTimes]);
 }
 const typical = (side, figure) => median(rounds.map((round) => round[side][figure]));
@@ -125,6 +131,7 @@ printTable(
 
 const limits = [];
 for (const [name, size, people] of [
+  ['100,000 orders in 200 groups', 100_000, customers],
   ['1,000,000 orders in 200 groups', 1_000_000, customers],
   ['1,000,000 orders in one group', 1_000_000, customers.map(({ id }) => ({ id, region: 'all' }))],
 ]) {
@@ -143,3 +150,16 @@ assert.deepEqual(
 printTable('A join key with 100,000 matches', [
   { 'Its row changes, and all of them change groups, ms': millis },
 ]);
+
+// Jamie Brandon's bank: whatever the transfers, every view of the sum of the balances must be 0.
+const bank = { Views: 0, 'Not 0': 0 };
+const banking = await cpuTime(() =>
+  bankTotal(balances(from(transfers(1_000_000))))
+    .pipe(toView({ every: 0 }))
+    .subscribe(([{ value }]) => {
+      bank.Views++;
+      if (value.total !== 0) bank['Not 0']++;
+    }),
+);
+assert.deepEqual(bank, { Views: 1_000_000, 'Not 0': 0 });
+printTable('The bank, over 1,000,000 transfers', [{ ...bank, 'µs a transfer': banking.millis / 1000 }]);

@@ -6,6 +6,7 @@ import type { Change } from '../core/operators/change.js';
 import { Relay, type Sink } from '../core/runtime/channel.js';
 import type { JobLink } from '../core/runtime/job-link.js';
 import { Stream, toStream } from '../core/rxjs/stream.js';
+import { type Contents, contents, type Rows } from './catch-up.js';
 import { asTable, checkChange, checkedRow } from './operator.js';
 import { isEqual } from './rows.js';
 
@@ -56,7 +57,28 @@ function eachRow<K, V, R>(
     const converted = new Stream<Change<K, R>>(lineage, (out, mailbox, scope) =>
       connect(new EachRow(out, name, convert, lineage.job), mailbox, scope),
     );
-    return asTable(converted, lineage.table?.sort);
+    const table$ = asTable(converted, lineage.table?.sort);
+    contents.set(table$, () => {
+      const input = contents.get(source)?.();
+      return input && convertedContents(input, convert as Convert<Key, unknown, R>);
+    });
+    return table$;
+  };
+}
+
+function convertedContents(input: Contents, convert: Convert<Key, unknown, unknown>): Contents {
+  function* converted(rows: Rows): Rows {
+    for (const [key, row] of rows) {
+      const result = convert(row, key);
+      if (result !== undefined) yield [key, result];
+    }
+  }
+  return {
+    isNew: input.isNew,
+    rows() {
+      const rows = input.rows();
+      return rows && converted(rows);
+    },
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Key } from '../common/keys.js';
 import { finder, windowedKey } from '../core/operators/window-keys.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
+import type { Table } from '../state/backend.js';
 
 /**
  * An engine's `keys` and `forget`, given the keys of its rows and the way to delete one, which may be gone already.
@@ -27,6 +28,11 @@ export function erasure(
       for (const rowKey of [key, ...windowsOf(key)]) remove(rowKey);
     },
   };
+}
+
+/** A cursor over the keys and values of these tables. */
+export function* rowsOf(...tables: Table[]): Iterable<[Key, unknown]> {
+  for (const table of tables) for (const { key, value } of table.rows()) yield [key, value];
 }
 
 /** A cursor over the keys of these tables. */

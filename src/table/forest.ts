@@ -5,47 +5,48 @@ import { isEqual } from './rows.js';
 /** A change folds this many rows and, at each level above them, merges this many totals. */
 const FANOUT = 8;
 
-export type Entry<V> = Keyed<Key, V>;
-
 /** As an aggregator's. */
 export interface Fold<V, A> {
   create(): A;
-  add(total: A, entry: Entry<V>): A;
+  add(total: A, row: V, key: Key): A;
   merge(a: A, b: A): A;
 }
 
-interface Node<V, A> {
+/** A node has its children's totals rather than its own, so that a change reads no node beside its path. */
+interface Node {
   readonly group: Key;
   readonly height: number;
   parent: number | null;
-  /** A leaf's entries, or else the ids of its children, in order of arrival. Never empty. */
-  readonly items: (Entry<V> | number)[];
+  /** Of a leaf's rows, or else the ids of its children, in order of arrival. Never empty. */
+  readonly keys: Key[];
+  /** For each of `keys`, the row or the child's total. */
+  readonly values: unknown[];
+}
+
+interface Tree<A> {
+  root: number;
+  size: number;
   total: A;
 }
 
-interface Tree {
-  root: number;
-  size: number;
-}
-
-type NodeRow<V, A> = Row<number, Node<V, A>>;
+type NodeRow = Row<number, Node>;
 
 /** A row, and the group that it is in. */
-export interface Member<V> {
+export interface Member<V> extends Keyed<Key, V> {
   readonly group: Key;
-  readonly entry: Entry<V>;
 }
 
 /**
- * Rows in groups, with a total for each group. A group is a tree in which each node has the total of the rows below
- * it, so a change works out one path again. Nothing is ever subtracted: that is why `max` works, and sums do not drift.
+ * Rows in groups, with a total for each group. A group is a tree with a total for each branch, so a change works out
+ * one path again. Nothing is ever subtracted: that is why `max` works, and why sums do not drift.
  * New rows go to the right, and a node goes when it is empty, so a tree needs no balancing.
  */
 export class Forest<V, A> {
   /** For the key of each row, its leaf. */
   readonly members: Table<Key, number>;
-  readonly trees: Table<Key, Tree>;
-  readonly #nodes: Table<number, Node<V, A>>;
+  /** For each group that has rows. Only to be read. */
+  readonly trees: Table<Key, Tree<A>>;
+  readonly #nodes: Table<number, Node>;
   readonly #ids: Cell<{ next: number }>;
   readonly #fold: Fold<V, A>;
 
@@ -57,175 +58,198 @@ export class Forest<V, A> {
     this.#fold = fold;
   }
 
-  sizeOf(group: Key): number {
-    return this.trees.get(group)?.size ?? 0;
-  }
-
-  /** The total is the forest's own, and must not be changed. An empty group has no root. */
-  rootOf(group: Key): { readonly total: A } | undefined {
-    const tree = this.trees.get(group);
-    return tree && this.#node(tree.root).value;
-  }
-
-  get(key: Key): Member<V> | undefined {
+  get(key: Key): V | undefined {
     const leaf = this.#leafOf(key)?.value;
-    return leaf && { group: leaf.group, entry: leaf.items[placeOf(leaf, key)] as Entry<V> };
+    return leaf?.values[placeOf(leaf, key)] as V | undefined;
   }
 
   /** Adds or replaces a row. If that takes it out of another group, it returns that. */
-  set(group: Key, entry: Entry<V>): Key | undefined {
-    const leaf = this.#leafOf(entry.key);
+  set(group: Key, key: Key, row: V): Key | undefined {
+    const leaf = this.#leafOf(key);
     if (leaf && isEqual(leaf.value.group, group)) {
-      leaf.value.items[placeOf(leaf.value, entry.key)] = entry;
+      leaf.value.values[placeOf(leaf.value, key)] = row;
       this.#mend(leaf);
       return undefined;
     }
-    if (leaf) this.#remove(leaf, entry.key);
-    this.#append(group, entry);
+    if (leaf) this.#remove(leaf, key);
+    this.#append(group, key, row);
     return leaf?.value.group;
   }
 
   delete(key: Key): Member<V> | undefined {
     const leaf = this.#leafOf(key);
-    return leaf && { group: leaf.value.group, entry: this.#remove(leaf, key) };
+    return leaf && { key, value: this.#remove(leaf, key), group: leaf.value.group };
   }
 
   /** A list of the caller's own. */
-  entriesOf(group: Key): Entry<V>[] {
-    const below = (item: Entry<V> | number): Entry<V>[] =>
-      typeof item === 'number' ? this.#node(item).value.items.flatMap(below) : [item];
+  membersOf(group: Key): Member<V>[] {
+    const below = (id: Key): Member<V>[] => {
+      const { height, keys, values } = this.#node(id).value;
+      return height > 0
+        ? keys.flatMap(below)
+        : keys.map((key, at) => ({ key, value: values[at] as V, group }));
+    };
     const tree = this.trees.get(group);
     return tree ? below(tree.root) : [];
   }
 
   /** Replaces every row, as a migration does. The totals are wrong until `refold`. */
   map(change: (row: V, key: Key) => V): void {
-    const changed = (item: Entry<V> | number): Entry<V> | number =>
-      typeof item === 'number' ? item : { key: item.key, value: change(item.value, item.key) };
-    this.#nodes.map((node) => ({ ...node, items: node.items.map(changed) }));
+    this.#nodes.map((node) =>
+      node.height > 0
+        ? node
+        : { ...node, values: node.keys.map((key, at) => change(node.values[at] as V, key)) },
+    );
   }
 
   /** Works out every total from the rows. */
   refold(): void {
-    const visit = (id: number): void => {
+    const visit = (id: Key): A => {
       const node = this.#node(id);
-      for (const item of node.value.items) if (typeof item === 'number') visit(item);
-      this.#retotal(node);
+      const { height, keys, values } = node.value;
+      if (height > 0) for (const [at, child] of keys.entries()) values[at] = visit(child);
+      this.#nodes.touch(node);
+      return this.#totalOf(node.value);
     };
-    for (const { value } of this.trees.rows()) visit(value.root);
+    for (const tree of this.trees.rows())
+      this.trees.update(tree, { ...tree.value, total: visit(tree.value.root) });
   }
 
-  #append(group: Key, entry: Entry<V>): void {
+  #append(group: Key, key: Key, row: V): void {
+    const fold = this.#fold;
     const tree =
-      this.trees.row(group) ?? this.trees.insert(group, { root: this.#create(group, 0, null).key, size: 0 });
+      this.trees.row(group) ??
+      this.trees.insert(group, { root: this.#create(group, 0).key, size: 0, total: fold.create() });
     const leaf = this.#leafWithRoom(tree.value);
-    tree.value.size++;
-    this.trees.touch(tree);
-    leaf.value.items.push(entry);
-    this.members.insert(entry.key, leaf.key);
-    for (let node: NodeRow<V, A> | undefined = leaf; node; node = this.#parentOf(node)) {
-      node.value.total = this.#fold.add(node.value.total, entry);
+    leaf.value.keys.push(key);
+    leaf.value.values.push(row);
+    this.#nodes.touch(leaf);
+    this.members.insert(key, leaf.key);
+    for (let node = this.#parentOf(leaf); node; node = this.#parentOf(node)) {
+      const { values } = node.value;
+      values[values.length - 1] = fold.add(values.at(-1) as A, row, key);
       this.#nodes.touch(node);
     }
+    tree.value.total = fold.add(tree.value.total, row, key);
+    tree.value.size++;
+    this.trees.touch(tree);
   }
 
   /** The last leaf, or a new one after it. */
-  #leafWithRoom(tree: Tree): NodeRow<V, A> {
+  #leafWithRoom(tree: Tree<A>): NodeRow {
     const root = this.#node(tree.root);
     const { group, height } = root.value;
-    let roomy: NodeRow<V, A> | undefined;
-    for (let node = root; ; node = this.#node(node.value.items.at(-1) as number)) {
-      if (node.value.items.length < FANOUT) roomy = node;
+    let roomy: NodeRow | undefined;
+    for (let node = root; ; node = this.#node(node.value.keys.at(-1) as number)) {
+      if (node.value.keys.length < FANOUT) roomy = node;
       if (node.value.height === 0) break;
     }
     if (!roomy) {
-      roomy = this.#create(group, height + 1, null);
-      roomy.value.items.push(root.key);
-      this.#retotal(roomy);
-      tree.root = root.value.parent = roomy.key;
+      roomy = this.#create(group, height + 1);
+      adopt(roomy, root, this.#totalOf(root.value));
       this.#nodes.touch(root);
+      tree.root = roomy.key;
     }
     while (roomy.value.height > 0) {
-      const child = this.#create(group, roomy.value.height - 1, roomy.key);
-      roomy.value.items.push(child.key);
+      const child = this.#create(group, roomy.value.height - 1);
+      adopt(roomy, child, this.#fold.create());
       roomy = child;
     }
     return roomy;
   }
 
-  #remove(leaf: NodeRow<V, A>, key: Key): Entry<V> {
-    const [entry] = leaf.value.items.splice(placeOf(leaf.value, key), 1);
+  #remove(leaf: NodeRow, key: Key): V {
+    const row = takeOut(leaf.value, key) as V;
     this.members.delete(key);
-    let node: NodeRow<V, A> | undefined = leaf;
-    while (node?.value.items.length === 0) {
+    let node: NodeRow | undefined = leaf;
+    while (node?.value.keys.length === 0) {
       const id: number = node.key;
       node = this.#parentOf(node);
-      node?.value.items.splice(node.value.items.indexOf(id), 1);
+      if (node) takeOut(node.value, id);
       this.#nodes.delete(id);
     }
-    const tree = this.trees.row(leaf.value.group) as Row<Key, Tree>;
     if (node) {
       this.#mend(node);
-      this.#shrink(tree);
-    } else this.trees.delete(tree.key);
-    return entry as Entry<V>;
+      this.#shrink(this.#treeOf(leaf));
+    } else this.trees.delete(leaf.value.group);
+    return row;
   }
 
   /** Counts a row less, and does away with a root that has only one child. */
-  #shrink(tree: Row<Key, Tree>): void {
+  #shrink(tree: Row<Key, Tree<A>>): void {
     let root = this.#node(tree.value.root);
-    while (root.value.height > 0 && root.value.items.length === 1) {
+    while (root.value.height > 0 && root.value.keys.length === 1) {
       this.#nodes.delete(root.key);
-      root = this.#node(root.value.items[0] as number);
+      root = this.#node(root.value.keys[0] as number);
       root.value.parent = null;
       this.#nodes.touch(root);
     }
-    this.trees.update(tree, { root: root.key, size: tree.value.size - 1 });
+    tree.value.root = root.key;
+    tree.value.size--;
+    this.trees.touch(tree);
   }
 
-  /** Goes up from a node whose items have changed, for as long as that changes the totals. */
-  #mend(from: NodeRow<V, A>): void {
-    for (let node: NodeRow<V, A> | undefined = from; node; node = this.#parentOf(node)) {
-      const { total } = node.value;
-      if (isEqual(total, this.#retotal(node))) return;
+  /** Goes up from a node that has changed, for as long as that changes the totals. */
+  #mend(node: NodeRow): void {
+    this.#nodes.touch(node);
+    const total = this.#totalOf(node.value);
+    const parent = this.#parentOf(node);
+    if (!parent) {
+      const tree = this.#treeOf(node);
+      tree.value.total = total;
+      return this.trees.touch(tree);
     }
+    const { keys, values } = parent.value;
+    const place = keys.indexOf(node.key);
+    if (isEqual(values[place], total)) return;
+    values[place] = total;
+    this.#mend(parent);
   }
 
-  #retotal(node: NodeRow<V, A>): A {
+  #totalOf({ height, keys, values }: Node): A {
     const fold = this.#fold;
     let total = fold.create();
-    for (const item of node.value.items)
+    for (let at = 0; at < values.length; at++)
       total =
-        typeof item === 'number' ? fold.merge(total, this.#node(item).value.total) : fold.add(total, item);
-    this.#nodes.touch(node);
-    return (node.value.total = total);
+        height > 0 ? fold.merge(total, values[at] as A) : fold.add(total, values[at] as V, keys[at] as Key);
+    return total;
   }
 
-  #create(group: Key, height: number, parent: number | null): NodeRow<V, A> {
+  #create(group: Key, height: number): NodeRow {
     this.#ids.touch();
-    return this.#nodes.insert(this.#ids.value.next++, {
-      group,
-      height,
-      parent,
-      items: [],
-      total: this.#fold.create(),
-    });
+    return this.#nodes.insert(this.#ids.value.next++, { group, height, parent: null, keys: [], values: [] });
   }
 
-  #node(id: number): NodeRow<V, A> {
-    return this.#nodes.row(id) as NodeRow<V, A>;
+  #node(id: Key): NodeRow {
+    return this.#nodes.row(id as number) as NodeRow;
   }
 
-  #parentOf({ value: { parent } }: NodeRow<V, A>): NodeRow<V, A> | undefined {
+  #treeOf(node: NodeRow): Row<Key, Tree<A>> {
+    return this.trees.row(node.value.group) as Row<Key, Tree<A>>;
+  }
+
+  #parentOf({ value: { parent } }: NodeRow): NodeRow | undefined {
     return parent === null ? undefined : this.#node(parent);
   }
 
-  #leafOf(key: Key): NodeRow<V, A> | undefined {
+  #leafOf(key: Key): NodeRow | undefined {
     const id = this.members.get(key);
     return id === undefined ? undefined : this.#node(id);
   }
 }
 
-function placeOf(leaf: Node<unknown, unknown>, key: Key): number {
-  return leaf.items.findIndex((entry) => isEqual((entry as Entry<unknown>).key, key));
+function placeOf({ keys }: Node, key: Key): number {
+  return Array.isArray(key) ? keys.findIndex((other) => isEqual(other, key)) : keys.indexOf(key);
+}
+
+function adopt(parent: NodeRow, child: NodeRow, total: unknown): void {
+  child.value.parent = parent.key;
+  parent.value.keys.push(child.key);
+  parent.value.values.push(total);
+}
+
+function takeOut(node: Node, key: Key): unknown {
+  const place = placeOf(node, key);
+  node.keys.splice(place, 1);
+  return node.values.splice(place, 1)[0];
 }

@@ -3,9 +3,11 @@ import type { Key } from '../common/keys.js';
 import { check, checkFunction } from '../common/options.js';
 import { type Aggregator, checkAggregator, traitsOf } from '../core/aggregators/aggregator.js';
 import type { Change } from '../core/operators/change.js';
-import type { Context, Engine, StateOptions } from '../core/runtime/engine.js';
+import { startingInJob } from '../core/operators/table-start.js';
+import type { Context, StateOptions } from '../core/runtime/engine.js';
 import { checkStateOptions } from '../core/rxjs/stateful.js';
 import type { Tables } from '../state/backend.js';
+import { catchUp } from './catch-up.js';
 import { erasure, keysOf } from './erasure.js';
 import { type Fold, Forest } from './forest.js';
 import {
@@ -13,10 +15,12 @@ import {
   checkedKey,
   checkedRow,
   emitChange,
+  isStale,
   markStale,
   presentTime,
   tableOperator,
-  whenStale,
+  reworkIfStale,
+  type TableEngine,
 } from './operator.js';
 import { copy, isEqual } from './rows.js';
 
@@ -46,23 +50,27 @@ export function groupRows<K extends Key, V, const G extends Key, A, R>(
     aggregator,
   );
   checkStateOptions(name, options);
+  const { shape, adapt } = traitsOf(aggregator);
   const fold: Fold<V, A> = {
     create: () => aggregator.create(),
-    add: (total, { value }) => aggregator.add(total, value),
+    add: (total, row) => aggregator.add(total, row),
     merge,
   };
 
-  return tableOperator<Change<K, V>, Change<G, R>>({
-    name,
-    options,
-    shape: traitsOf(aggregator).shape,
-    migrate(state, upgrade) {
-      forestOf(state, fold).map((row, key) => upgrade(row, 'row', key));
-      state.table('final').map((total, group) => upgrade(total, 'accumulator', group));
-      markStale(state);
-    },
-    open: (context) => openGroups(context, selector as (row: V, key: Key) => G, aggregator, fold),
-  });
+  return (table$) =>
+    tableOperator<Change<K, V>, Change<G, R>>({
+      name,
+      options,
+      kind: name,
+      shape,
+      adapt,
+      migrate(state, upgrade) {
+        forestOf(state, fold).map((row, key) => upgrade(row, 'row', key));
+        state.table('final').map((total, group) => upgrade(total, 'accumulator', group));
+        markStale(state);
+      },
+      open: (context) => openGroups(context, selector as (row: V, key: Key) => G, aggregator, fold, table$),
+    })(table$);
 }
 
 const forestOf = <V, A>(state: Tables, fold: Fold<V, A>): Forest<V, A> => new Forest(state, 'rows', fold);
@@ -72,9 +80,11 @@ function openGroups<V, A, R>(
   selector: (row: V, key: Key) => Key,
   aggregator: Aggregator<V, A, R>,
   fold: Fold<V, A>,
-): Engine<Change<Key, V>> {
+  table$: object,
+): TableEngine<Change<Key, V>> {
   const { state, label } = context;
   const forest = forestOf(state, fold);
+  if (isStale(state)) forest.refold();
   /** For each group, the total of the rows that can never change again, and so need not be kept. */
   const finals = state.table<Key, A>('final');
   const results = state.table<Key, R>('results');
@@ -82,11 +92,11 @@ function openGroups<V, A, R>(
   const groupOf = (row: V, key: Key): Key => copy(checkedKey(label, selector(row, key), row));
 
   function resultOf(group: Key): R | undefined {
-    const root = forest.rootOf(group);
+    const tree = forest.trees.get(group);
     const final = finals.row(group);
-    if (!root && !final) return undefined;
-    let total = final ? fold.merge(fold.create(), final.value) : (root?.total as A);
-    if (final && root) total = fold.merge(total, root.total);
+    if (!tree && !final) return undefined;
+    let total = final ? fold.merge(fold.create(), final.value) : (tree?.total as A);
+    if (final && tree) total = fold.merge(total, tree.total);
     return checkedRow(label, aggregator.result(total), group);
   }
 
@@ -102,9 +112,16 @@ function openGroups<V, A, R>(
     context.out.element({ key: group, before, after }, timestamp);
   }
 
+  function write(key: Key, row: unknown, timestamp: number): void {
+    if (row === undefined) return publish(forest.delete(key)?.group, timestamp);
+    const group = groupOf(row as V, key);
+    publish(forest.set(group, key, row as V), timestamp);
+    publish(group, timestamp);
+  }
+
   function erase(key: Key): void {
     const left = forest.delete(key)?.group;
-    for (const entry of forest.entriesOf(key)) forest.delete(entry.key);
+    for (const member of forest.membersOf(key)) forest.delete(member.key);
     finals.delete(key);
     for (const group of [left, key]) publish(group, presentTime(context));
   }
@@ -112,9 +129,8 @@ function openGroups<V, A, R>(
   /** After a release that may have changed the rows, the selector or the aggregator. */
   function rework(): void {
     const timestamp = presentTime(context);
-    forest.refold();
     for (const group of keysOf(forest.trees))
-      for (const entry of forest.entriesOf(group)) forest.set(groupOf(entry.value, entry.key), entry);
+      for (const { key, value } of forest.membersOf(group)) forest.set(groupOf(value, key), key, value);
     for (const { key, value } of results.rows()) {
       const after = resultOf(key);
       if (isEqual(value, after)) continue;
@@ -127,21 +143,24 @@ function openGroups<V, A, R>(
   }
 
   return {
-    start: whenStale(context, rework),
+    start: startingInJob(context, () => {
+      reworkIfStale(state, rework);
+      catchUp(context, { table$, keys: () => keysOf(forest.members), write });
+    }),
     element(change, timestamp) {
       checkChange(label, change);
-      const { key, after } = change;
-      if (after === undefined) return publish(forest.delete(key)?.group, timestamp);
-      const group = groupOf(after, key);
-      publish(forest.set(group, { key, value: after }), timestamp);
-      publish(group, timestamp);
+      write(change.key, change.after, timestamp);
     },
     note(note) {
       // Where the order matters, a row must keep its place.
       const member = note.type === 'final' && aggregator.commutative && forest.delete(note.key);
       if (!member) return;
       const final = finals.row(member.group) ?? finals.insert(member.group, fold.create());
-      finals.update(final, fold.add(final.value, member.entry));
+      finals.update(final, fold.add(final.value, member.value, member.key));
+    },
+    // The stored results may still be those of the release before.
+    *rows() {
+      for (const group of keysOf(results)) yield [group, resultOf(group)];
     },
     get: (group) => copy(results.get(group)),
     countKeys: () => results.size,

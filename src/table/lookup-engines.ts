@@ -1,13 +1,15 @@
 import type { Key } from '../common/keys.js';
 import type { Change } from '../core/operators/change.js';
+import { startingInJob } from '../core/operators/table-start.js';
 import { finder } from '../core/operators/window-keys.js';
 import type { Context, Engine, Upgrade } from '../core/runtime/engine.js';
 import { noTime } from '../core/runtime/host.js';
 import type { JobOrigin } from '../core/runtime/job-link.js';
 import type { Table, Tables } from '../state/backend.js';
+import { catchUp } from './catch-up.js';
 import { erasure, keysOf } from './erasure.js';
 import { checkChange, checkedKey } from './operator.js';
-import { copy } from './rows.js';
+import { copy, isEqual } from './rows.js';
 
 /** An event or a change. Outside a job, each side also says when it has ended. */
 export interface Input {
@@ -21,6 +23,7 @@ export interface LookupSettings<R> {
   readonly join: (event: unknown, row: unknown) => R;
   readonly wait: boolean;
   readonly onLate: ((event: unknown) => void) | undefined;
+  readonly table$: object;
   readonly tableSources: readonly JobOrigin[];
 }
 
@@ -94,7 +97,7 @@ class Events<R> {
 /** Looks up the row as it is now. */
 export function openPresent<R>(context: Context<R>, settings: LookupSettings<R>): Engine<Input> {
   const { state, out, inJob } = context;
-  const { wait, tableSources } = settings;
+  const { wait, table$, tableSources } = settings;
   const rows = state.table('rows');
   const events = new Events(context, settings);
   const rowErasure = erasure(
@@ -102,7 +105,13 @@ export function openPresent<R>(context: Context<R>, settings: LookupSettings<R>)
     () => keysOf(rows),
     (key) => rows.delete(key),
   );
-  let isWaiting = wait || events.held.size > 0;
+  /** In a job it always begins so, until it has the rows that it may have missed. */
+  let isWaiting = wait || inJob;
+
+  function write(key: Key, row: unknown): void {
+    if (row === undefined) rows.delete(key);
+    else rows.set(key, row);
+  }
 
   function answer(held: Held): void {
     const key = events.keyOf(held.event);
@@ -121,13 +130,16 @@ export function openPresent<R>(context: Context<R>, settings: LookupSettings<R>)
   }
 
   function releaseIfCaughtUp(): void {
-    if (inJob && (!wait || tableSources.every((source) => source.isCaughtUp()))) release();
+    if (!wait || tableSources.every((source) => source.isCaughtUp())) release();
   }
 
   const stops = tableSources.map((source) => source.onCaughtUp(() => context.afterTurn(releaseIfCaughtUp)));
 
   return {
-    start: releaseIfCaughtUp,
+    start: startingInJob(context, () => {
+      catchUp(context, { table$, keys: () => keysOf(rows), write });
+      releaseIfCaughtUp();
+    }),
     element({ side, value, isEnd }, timestamp) {
       if (isEnd) {
         if (side === 'table') release();
@@ -136,8 +148,7 @@ export function openPresent<R>(context: Context<R>, settings: LookupSettings<R>)
       } else if (side === 'table') {
         checkChange(context.label, value);
         const { key, after } = value as Change<Key, unknown>;
-        if (after === undefined) rows.delete(key);
-        else rows.set(key, after);
+        write(key, after);
       } else if (isWaiting) events.hold(value, timestamp);
       else answer({ event: value, timestamp });
     },
@@ -210,7 +221,7 @@ export function openAsOf<R>(context: Context<R>, settings: LookupSettings<R>): E
     reached.delete(id);
   }
 
-  function record({ key, after }: Change<Key, unknown>, since: number): void {
+  function record(key: Key, after: unknown, since: number): void {
     const oldest = history.first(key)?.key[1];
     // What lay between a late version and the oldest that is kept is no longer known.
     if (oldest === undefined ? after === undefined : since < oldest && oldest <= context.watermark) return;
@@ -226,7 +237,15 @@ export function openAsOf<R>(context: Context<R>, settings: LookupSettings<R>): E
     else context.late(event, settings.onLate);
   }
 
+  function recordIfNew(key: Key, row: unknown, since: number): void {
+    if (!isEqual(history.last(key)?.value.row, row))
+      record(key, row, Math.max(since, history.last(key)?.key[1] ?? since));
+  }
+
   return {
+    start: startingInJob(context, () =>
+      catchUp(context, { table$: settings.table$, keys: () => history.keys(), write: recordIfNew }),
+    ),
     element({ side, value, isEnd }, timestamp) {
       if (isEnd) {
         events.hasEnded ||= side === 'events';
@@ -235,7 +254,8 @@ export function openAsOf<R>(context: Context<R>, settings: LookupSettings<R>): E
       if (!(timestamp > -Infinity)) throw noTime(label, value);
       if (side === 'events') return admit({ event: value, timestamp });
       checkChange(label, value);
-      record(value as Change<Key, unknown>, timestamp);
+      const { key, after } = value as Change<Key, unknown>;
+      record(key, after, timestamp);
     },
     advance: () => events.endIfDone(),
     get: (key) => copy(history.last(key)?.value.row),

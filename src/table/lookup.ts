@@ -48,7 +48,14 @@ export function lookup<T, K extends Key, V, R>(
   return (source) => {
     const events = toStream(name, source);
     const table = toStream(name, table$);
-    const settings = { keyOf, join, wait, onLate, tableSources: table.lineage.origins } as LookupSettings<R>;
+    const settings = {
+      keyOf,
+      join,
+      wait,
+      onLate,
+      table$,
+      tableSources: table.lineage.origins,
+    } as LookupSettings<R>;
     // The table comes first, so that an event sees what the same turn has done to it.
     const input$ = unionOfSides<Input, Input, Input>(
       name,

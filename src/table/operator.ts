@@ -3,29 +3,59 @@ import type { Observable, OperatorFunction } from 'rxjs';
 import { show, TidemarkError } from '../common/errors.js';
 import { invalidKey, isKey, type Key } from '../common/keys.js';
 import { type Change, isChange } from '../core/operators/change.js';
-import { UNTIMED } from '../core/runtime/channel.js';
 import type { Context, Definition, Engine } from '../core/runtime/engine.js';
 import type { Lineage } from '../core/runtime/lineage.js';
 import type { Sort } from '../core/runtime/note.js';
 import { stateful } from '../core/rxjs/stateful.js';
 import { Stream, toStream } from '../core/rxjs/stream.js';
-import type { Cell, Tables } from '../state/backend.js';
+import { type Cell, CELLS, type Tables } from '../state/backend.js';
+import { catchUp, type Contents, contents } from './catch-up.js';
 import { copy, isEqual } from './rows.js';
 import { afterEvent, keepingEventsWhole } from './whole-events.js';
+
+export interface TableEngine<T> extends Engine<T> {
+  /** All the rows of its output, for an operator that has missed them. */
+  readonly rows?: Contents['rows'];
+  /** The order of those, if they have one. */
+  readonly sort?: Sort;
+}
+
+interface TableDefinition<T, R> extends Definition<T, R> {
+  open(context: Context<R>): TableEngine<T>;
+}
 
 /** Marks a stream as a live table. `sort` gives the order of its rows, if it has one. */
 export function asTable<T>(source: Observable<T>, sort?: Sort): Observable<T> {
   const { lineage, connect } = toStream('pipe', source);
-  const table = { copy, isEqual, afterEvent, ...(sort && { sort }) };
+  const table = { copy, isEqual, afterEvent, catchUp, ...(sort && { sort }) };
   return new Stream({ ...lineage, table }, lineage.job ? connect : keepingEventsWhole(connect));
 }
 
 /** `stateful`, for an operator whose output is a live table. */
 export function tableOperator<T, R>(
-  define: Definition<T, R> | ((input: Lineage) => Definition<T, R>),
+  define: TableDefinition<T, R> | ((input: Lineage) => TableDefinition<T, R>),
 ): OperatorFunction<T, R> {
-  return (source) => asTable(stateful(define)(source));
+  return (source) => {
+    const { lineage } = toStream('pipe', source);
+    const definition = typeof define === 'function' ? define(lineage) : define;
+    if (!lineage.job) return asTable(stateful(definition)(source));
+
+    // In a job only one engine is open at a time, and a restored view reads it before it has had any note.
+    let engine: TableEngine<T> | undefined;
+    let isNew = false;
+    const open = (context: Context<R>): Engine<T> => {
+      isNew = !context.state.table(CELLS).row('table');
+      context.state.cell('table', {});
+      return (engine = definition.open(context));
+    };
+    const sort: Sort = (rows, keyOf) => engine?.sort?.(rows, keyOf) ?? [...rows];
+    const table$ = asTable(stateful({ ...definition, open })(source), sort);
+    contents.set(table$, () => ({ isNew, rows: () => engine?.rows?.() }));
+    return table$;
+  };
 }
+
+export { presentTime } from './catch-up.js';
 
 /** Emits a change, unless it changes nothing. */
 export function emitChange<K, V>(
@@ -36,11 +66,6 @@ export function emitChange<K, V>(
   timestamp: number,
 ): void {
   if (!isEqual(before, after)) context.out.element({ key, before, after }, timestamp);
-}
-
-/** The timestamp of a change that no event has caused: the first that is not late. */
-export function presentTime({ lineage, watermark }: Context<never>): number {
-  return lineage.timed ? Math.max(watermark + 1, Number.MIN_SAFE_INTEGER) : UNTIMED;
 }
 
 export function checkTable(where: string, name: string, table$: unknown): void {
@@ -77,16 +102,13 @@ export function markStale(state: Tables): void {
   cell.touch();
 }
 
-/** The `start` of an engine that may have been marked stale. */
-export function whenStale(
-  { state }: Context<never>,
-  rework: () => void,
-): NonNullable<Engine<never>['start']> {
-  return () => {
-    const cell = staleness(state);
-    if (!cell.value.isStale) return;
-    rework();
-    cell.value.isStale = false;
-    cell.touch();
-  };
+export const isStale = (state: Tables): boolean => staleness(state).value.isStale;
+
+/** For an engine's `start`. */
+export function reworkIfStale(state: Tables, rework: () => void): void {
+  const cell = staleness(state);
+  if (!cell.value.isStale) return;
+  rework();
+  cell.value.isStale = false;
+  cell.touch();
 }

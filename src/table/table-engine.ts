@@ -4,16 +4,16 @@ import { type Change, isChange } from '../core/operators/change.js';
 import { mergedWindows } from '../core/operators/merged-windows.js';
 import { describe } from '../core/operators/window-keys.js';
 import type { Sink } from '../core/runtime/channel.js';
-import type { Context, Engine, Upgrade } from '../core/runtime/engine.js';
+import type { Context, Upgrade } from '../core/runtime/engine.js';
 import { Expiry } from '../core/time/expiry.js';
 import type { Table, Tables } from '../state/backend.js';
 import type { TimeWindow } from '../window/boundaries.js';
-import { erasure, keysOf } from './erasure.js';
-import { presentTime } from './operator.js';
+import { erasure, keysOf, rowsOf } from './erasure.js';
+import { presentTime, type TableEngine } from './operator.js';
 import { copy, isEqual } from './rows.js';
 
 export interface TableSettings {
-  readonly remove?: ((row: unknown, key: Key) => boolean) | undefined;
+  readonly remove?: ((row: unknown, key: Key) => unknown) | undefined;
   readonly keep: number;
 }
 
@@ -39,7 +39,7 @@ export function openTable(
   context: Context<never>,
   out: Pick<Sink<Change<Key, unknown>>, 'element' | 'note'>,
   { remove, keep }: TableSettings,
-): Engine<Event> {
+): TableEngine<Event> {
   const { state, lineage } = context;
   const rows = state.table('rows');
   /** The results of the windows that may still fire. */
@@ -52,6 +52,7 @@ export function openTable(
           (_, [, start]) => (start === 'window' ? Infinity : start),
         )
       : undefined;
+  const freed = state.cell('freed', { hasAny: false });
   const closing = context.timers<WindowKey>('closing', 'event', close);
   const expiry = keep < Infinity ? new Expiry<Key>(context, 'expiry', keep, expire) : undefined;
   if (expiry) for (const table of [rows, windows]) expiry.adopt(table);
@@ -107,8 +108,10 @@ export function openTable(
     const row = windows.get(key);
     if (row === undefined) return;
     windows.delete(key);
-    if (expiry) rows.set(key, row);
-    else out.note?.({ type: 'final', key });
+    if (expiry) return void rows.set(key, row);
+    freed.value.hasAny = true;
+    freed.touch();
+    out.note?.({ type: 'final', key });
   }
 
   function expire(key: Key, time: number): void {
@@ -134,6 +137,7 @@ export function openTable(
       if (note.type === 'expired') for (const window of note.windows) close(keyOfWindow(note.key, window));
     },
     get: (key) => copy(rows.row(key) ? rows.get(key) : windows.get(key as WindowKey)),
+    rows: () => (freed.value.hasAny ? undefined : rowsOf(rows, windows)),
     countKeys: () => rows.size + windows.size,
     ...erasure(context, () => keysOf(rows, windows), erase),
   };

@@ -3,11 +3,13 @@ import { type Duration, toMillis } from '../common/duration.js';
 import { type Key, type Keyed, type KeyId, keyId } from '../common/keys.js';
 import { randomId } from '../common/random-id.js';
 import { type Change, isChange } from '../core/operators/change.js';
+import { startingInJob } from '../core/operators/table-start.js';
 import { pace } from '../core/operators/to-view-pace.js';
 import { Relay, type Sink } from '../core/runtime/channel.js';
 import type { Context, Engine, StateOptions } from '../core/runtime/engine.js';
 import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
 import { Stream, toStream } from '../core/rxjs/stream.js';
+import { catchUp } from './catch-up.js';
 import { erasure, keysOf } from './erasure.js';
 import { asTable } from './operator.js';
 import { copy, isEqual } from './rows.js';
@@ -60,7 +62,7 @@ export function toDeltas<E extends Input>(options: DeltaOptions = {}): OperatorF
         state.table('shown').map((row, key) => upgrade(row, 'row', key));
       },
       open(context) {
-        const engine = openDeltas(context, every);
+        const engine = openDeltas(context, every, source);
         const opened = { isOpen: true, whole: () => engine.whole() };
         if (context.inJob) local = opened;
         return { ...engine, close: () => void (opened.isOpen = false) };
@@ -81,6 +83,7 @@ export function toDeltas<E extends Input>(options: DeltaOptions = {}): OperatorF
 function openDeltas(
   context: Context<Update>,
   every: number | undefined,
+  table$: object,
 ): Engine<Input> & { whole(): Update } {
   const shown = context.state.table('shown');
   const changedKeys = new Map<KeyId, Key>();
@@ -106,7 +109,7 @@ function openDeltas(
     context.out.element(update, timestamp);
   });
 
-  function write({ key, after }: Pick<Change<Key, unknown>, 'key' | 'after'>, timestamp?: number): void {
+  function write(key: Key, after: unknown, timestamp?: number): void {
     if (after !== undefined) shown.set(key, after);
     else if (shown.row(key)) shown.delete(key);
     else return;
@@ -114,16 +117,21 @@ function openDeltas(
     changed(timestamp);
   }
 
-  const results = openTable(context, { element: write }, { keep: Infinity });
+  const results = openTable(
+    context,
+    { element: ({ key, after }, timestamp) => write(key, after, timestamp) },
+    { keep: Infinity },
+  );
 
   return {
     ...pacing,
     whole,
-    start() {
-      if (context.inJob) changed();
-    },
+    start: startingInJob(context, () => {
+      catchUp(context, { table$, keys: () => keysOf(shown), write });
+      changed();
+    }),
     element: (event, timestamp) =>
-      isChange(event) ? write(event, timestamp) : results.element(event, timestamp),
+      isChange(event) ? write(event.key, event.after, timestamp) : results.element(event, timestamp),
     note: (note) => results.note?.(note),
     refresh() {
       isWholeDue = true;
@@ -137,7 +145,7 @@ function openDeltas(
       () => keysOf(shown),
       (key) => {
         results.forget?.(key);
-        write({ key, after: undefined });
+        write(key, undefined);
       },
     ),
   };

@@ -10,7 +10,7 @@ import { migrateTable, openTable, type TableSettings } from './table-engine.js';
 
 export interface TableOptions<K, V> extends StateOptions {
   /** Says that a value deletes its key's row, as `undefined` always does. */
-  remove?: ((row: V, key: K) => boolean) | undefined;
+  remove?: ((row: V, key: K) => unknown) | undefined;
   /** Deletes a row this long after its window's end, or else its latest event. Default: never. */
   keep?: Duration | undefined;
 }

@@ -1,21 +1,25 @@
 import type { OperatorFunction } from 'rxjs';
-import { type Key, spell } from '../common/keys.js';
+import { type Key, type Keyed, spell } from '../common/keys.js';
 import { check, checkCallbacks, checkCount } from '../common/options.js';
 import type { Change } from '../core/operators/change.js';
-import type { Context, Engine, StateOptions } from '../core/runtime/engine.js';
+import { startingInJob } from '../core/operators/table-start.js';
+import type { Context, StateOptions } from '../core/runtime/engine.js';
 import type { Note, Sort } from '../core/runtime/note.js';
-import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
+import { checkStateOptions } from '../core/rxjs/stateful.js';
 import type { Tables } from '../state/backend.js';
+import { catchUp } from './catch-up.js';
 import { erasure, keysOf } from './erasure.js';
-import { type Entry, Forest } from './forest.js';
+import { Forest } from './forest.js';
 import {
-  asTable,
   checkChange,
   checkedKey,
   emitChange,
+  isStale,
   markStale,
   presentTime,
-  whenStale,
+  reworkIfStale,
+  type TableEngine,
+  tableOperator,
 } from './operator.js';
 import { copy, isEqual } from './rows.js';
 
@@ -51,25 +55,19 @@ export function topRows<K extends Key, V>(
     return sign || compareKeys(a.key, b.key);
   };
 
-  return (source) => {
-    // A restored view has rows before it has had a note. That is in a job, where only one engine is open at a time.
-    let newest: Sort | undefined;
-    const top$ = stateful<Change<Key, V>, Change<Key, V>>({
+  return (table$) =>
+    tableOperator<Change<K, V>, Change<K, V>>({
       name,
       options,
       migrate(state, upgrade) {
         for (const forest of forestsOf(state, order)) forest.map((row, key) => upgrade(row, 'row', key));
         markStale(state);
       },
-      open(context) {
-        const engine = openTop(context, n, order, per);
-        if (context.inJob) newest = engine.sort;
-        return engine;
-      },
-    })(source);
-    return asTable(top$, (rows, keyOf) => newest?.(rows, keyOf) ?? [...rows]) as typeof source;
-  };
+      open: (context) => openTop(context, n, order, per, table$),
+    })(table$);
 }
+
+type Entry<V> = Keyed<Key, V>;
 
 type Order<V> = (a: Entry<V>, b: Entry<V>) => number;
 
@@ -81,7 +79,11 @@ function forestsOf<V>(state: Tables, order: Order<V>): [top: Side<V>, rest: Side
   const side = (name: string, sign: number): Side<V> => {
     const pick = (a: Entry<V> | undefined, b: Entry<V> | undefined): Entry<V> | undefined =>
       !a || (b && sign * order(a, b) > 0) ? b : a;
-    return new Forest(state, name, { create: () => undefined, add: pick, merge: pick });
+    return new Forest<V, Entry<V> | undefined>(state, name, {
+      create: () => undefined,
+      add: (best, value, key) => pick(best, { key, value }),
+      merge: pick,
+    });
   };
   return [side('top', -1), side('rest', 1)];
 }
@@ -91,7 +93,8 @@ function openTop<V>(
   n: number,
   order: Order<V>,
   per: (row: V, key: Key) => Key,
-): Engine<Change<Key, V>> & { sort: Sort } {
+  table$: object,
+): TableEngine<Change<Key, V>> {
   const { state, label, out } = context;
   const [top, rest] = forestsOf(state, order);
   const size = state.cell('size', { n });
@@ -100,11 +103,15 @@ function openTop<V>(
     size.touch();
     markStale(state);
   }
+  if (isStale(state)) for (const side of [top, rest]) side.refold();
 
-  const sort: Sort = (rows, keyOf) =>
-    Array.from(rows, (row) => ({ row, entry: top.get(keyOf(row))?.entry }))
-      .sort((a, b) => (a.entry && b.entry ? order(a.entry, b.entry) : Number(!a.entry) - Number(!b.entry)))
-      .map(({ row }) => row);
+  const sort: Sort = (rows, keyOf) => {
+    const entries = Array.from(rows, (row) => ({ row, key: keyOf(row), value: top.get(keyOf(row)) as V }));
+    // A view may have other rows too, as from a union.
+    const own = entries.filter(({ value }) => value !== undefined);
+    const other = entries.filter(({ value }) => value === undefined);
+    return [...own.sort(order), ...other].map(({ row }) => row);
+  };
   // A row may move though `mapRows` finds nothing new in it.
   const ranked: Note = { type: 'ranked', sort };
 
@@ -112,10 +119,11 @@ function openTop<V>(
 
   /** Fills the free places of a group, or else lets one row take the place of the last. */
   function balance(group: Key, onMove: (entry: Entry<V>, isShown: boolean) => void): void {
-    const last = top.sizeOf(group) === n ? top.rootOf(group)?.total : undefined;
-    const challenger = rest.rootOf(group)?.total;
+    const shown = (): number => top.trees.get(group)?.size ?? 0;
+    const last = shown() === n ? top.trees.get(group)?.total : undefined;
+    const challenger = rest.trees.get(group)?.total;
     if (last && challenger && order(challenger, last) < 0) onMove(move(last, group, top, rest), false);
-    for (let next; top.sizeOf(group) < n && (next = rest.rootOf(group)?.total);)
+    for (let next; shown() < n && (next = rest.trees.get(group)?.total);)
       onMove(move(next, group, rest, top), true);
   }
 
@@ -123,7 +131,7 @@ function openTop<V>(
     const group = row === undefined ? undefined : groupOf(row, key);
     const old = top.delete(key);
     if (group === undefined) rest.delete(key);
-    else rest.set(group, { key, value: row as V });
+    else rest.set(group, key, row as V);
 
     // Rows leave before others enter, so that a group never has more than `n`.
     let after: V | undefined;
@@ -135,7 +143,7 @@ function openTop<V>(
     };
     if (group !== undefined) balance(group, onMove);
     if (old && !isEqual(old.group, group)) balance(old.group, onMove);
-    emitChange(context, key, old?.entry.value, after, timestamp);
+    emitChange(context, key, old?.value, after, timestamp);
     for (const entry of entering) emitChange(context, entry.key, undefined, entry.value, timestamp);
     if (old || after !== undefined) out.note?.(ranked);
   }
@@ -143,43 +151,44 @@ function openTop<V>(
   /** After a release that may have changed the rows, their order, their groups or `n`. */
   function rework(): void {
     const timestamp = presentTime(context);
-    top.refold();
-    rest.refold();
-    const shown = [...keysOf(top.trees)].flatMap((group) => top.entriesOf(group));
+    const shown = [...keysOf(top.trees)].flatMap((group) => top.membersOf(group));
     for (const entry of shown) move(entry, groupOf(entry.value, entry.key), top, rest);
     for (const group of keysOf(rest.trees))
-      for (const entry of rest.entriesOf(group)) rest.set(groupOf(entry.value, entry.key), entry);
+      for (const { key, value } of rest.membersOf(group)) rest.set(groupOf(value, key), key, value);
     const entering: Entry<V>[] = [];
     const wasShown = new Set(shown.map(({ key }) => spell(key)));
     for (const group of keysOf(rest.trees))
       balance(group, (entry) => wasShown.has(spell(entry.key)) || entering.push(entry));
     for (const { key, value } of shown)
-      if (!top.get(key)) emitChange(context, key, value, undefined, timestamp);
+      if (!top.members.row(key)) emitChange(context, key, value, undefined, timestamp);
     for (const { key, value } of entering) emitChange(context, key, undefined, value, timestamp);
   }
 
-  function erase(key: Key): void {
-    // With `per` the key may be a group's, whose other rows go first, so that none of them comes into view.
-    const group = key === null ? [] : [...rest.entriesOf(key), ...top.entriesOf(key)];
-    for (const row of [...group, { key }]) apply(row.key, undefined, presentTime(context));
-  }
+  const keys = (): Iterable<Key> => keysOf(top.members, rest.members);
+  const erase = (key: Key): void => apply(key, undefined, presentTime(context));
 
   return {
     sort,
-    start: whenStale(context, rework),
+    start: startingInJob(context, () => {
+      reworkIfStale(state, rework);
+      catchUp(context, { table$, keys, write: (key, row, timestamp) => apply(key, row as V, timestamp) });
+    }),
     element(change, timestamp) {
       checkChange(label, change);
       apply(change.key, change.after, timestamp);
     },
-    get: (key) => copy(top.get(key)?.entry.value),
+    *rows() {
+      for (const key of keysOf(top.members)) yield [key, top.get(key)];
+    },
+    get: (key) => copy(top.get(key)),
     countKeys: () => top.members.size + rest.members.size,
-    ...erasure(context, () => keysOf(top.members, rest.members, top.trees), erase),
+    ...erasure(context, keys, erase),
   };
 }
 
 function move<V>(entry: Entry<V>, group: Key, from: Side<V>, to: Side<V>): Entry<V> {
   from.delete(entry.key);
-  to.set(group, entry);
+  to.set(group, entry.key, entry.value);
   return entry;
 }
 

@@ -3,6 +3,7 @@ import type { Context, Engine } from '../runtime/engine.js';
 import { Expiry } from '../time/expiry.js';
 import { type Change, isChange } from './change.js';
 import { mergedWindows } from './merged-windows.js';
+import { startingInJob } from './table-start.js';
 import { pace } from './to-view-pace.js';
 import { describe, finder, windowedKey } from './window-keys.js';
 
@@ -10,6 +11,7 @@ export type ViewRow = Keyed<Key, unknown> & { window?: object };
 
 export function openView(
   context: Context<readonly ViewRow[]>,
+  source: object,
   keep: number,
   every: number | undefined,
   arrange: (rows: Iterable<{ value: ViewRow }>) => ViewRow[],
@@ -51,19 +53,25 @@ export function openView(
     changed(timestamp);
   }
 
+  function write(key: Key, value: unknown, timestamp: number): void {
+    if (value === undefined) return remove(identify(key), timestamp);
+    // A page may write on the rows that it draws, which must not reach the table.
+    const row = { key, value };
+    put(table?.copy(row) ?? row, timestamp);
+  }
+
+  function* keys(): Iterable<Key> {
+    for (const { value } of rows.rows()) yield* [value.key, windowedKey(value.key) ?? value.key];
+  }
+
   return {
     ...pacing,
-    start() {
-      if (context.inJob) changed();
-    },
-    element(event, timestamp) {
-      if (!isChange(event)) return put(event, timestamp);
-      const { key, after } = event;
-      if (after === undefined) return remove(identify(key), timestamp);
-      // A page may write on the rows that it draws, which must not reach the table.
-      const row = { key, value: after };
-      put(table?.copy(row) ?? row, timestamp);
-    },
+    start: startingInJob(context, () => {
+      table?.catchUp(context, { table$: source, keys, write });
+      changed();
+    }),
+    element: (event, timestamp) =>
+      isChange(event) ? write(event.key, event.after, timestamp) : put(event, timestamp),
     note(note) {
       if (note.type !== 'ranked') return;
       sort = note.sort;
@@ -71,9 +79,7 @@ export function openView(
     },
     get: (key) => rows.get(identify(key))?.value,
     countKeys: () => rows.size,
-    *keys() {
-      for (const { value } of rows.rows()) yield* [value.key, windowedKey(value.key) ?? value.key];
-    },
+    keys,
     forget(key) {
       for (const id of [identify(key), ...windowsOf(key)]) remove(id);
     },

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { of, Subject } from 'rxjs';
+import { BehaviorSubject, of, Subject } from 'rxjs';
 import {
   count,
   countTrigger,
@@ -165,4 +165,35 @@ it('drops a session that merged away while its successor was in mapAsync at a re
   await running.restart();
   await running.job.drain();
   expect(running.values.at(-1).map(describeResult)).toEqual(['null [0,15) = 2']);
+});
+
+it('shows the rows of changes, and takes a row that merely has a field named after as a row', () => {
+  const events = [
+    { key: 'a', before: undefined, after: 1 },
+    { key: 'b', after: null },
+    { key: 'a', before: 1 },
+    { key: 'c', value: 1, after: 2 },
+  ];
+  expect(observe(of(...events).pipe(toView())).values.at(-1)).toEqual([{ key: 'b', value: null }, events[3]]);
+});
+
+it('arranges its rows anew whenever an option changes, and ends with its input', () => {
+  const [row$, orderBy, where, limit] = [new Subject(), new Subject(), new Subject(), new BehaviorSubject(2)];
+  const seen = observe(row$.pipe(toView({ every: 0, orderBy, where, limit })));
+  for (const value of [2, 3, 1]) row$.next({ key: value, value });
+  seen.values.length = 0;
+  orderBy.next((a, b) => a.value - b.value);
+  where.next(({ value }) => value !== 2);
+  limit.next(1);
+  limit.next(undefined);
+  row$.complete();
+  expect(seen.values.map((rows) => rows.map(({ value }) => value))).toEqual([[1, 2], [1, 3], [1], [1, 3]]);
+  expect([seen.completed, limit.observed]).toEqual([true, false]);
+});
+
+it('applies changing options to a synchronous input, and reports a bad value', () => {
+  const row$ = of({ key: 'a', value: 1 }, { key: 'b', value: 2 });
+  const where = ({ value }) => value > 1;
+  expect(observe(row$.pipe(toView({ where, limit: of(5) }))).values.at(-1)).toEqual([{ key: 'b', value: 2 }]);
+  expect(observe(row$.pipe(toView({ limit: of(0) }))).error.code).toBe('INVALID_OPTION');
 });

@@ -60,15 +60,18 @@ export function toView<Row extends Keyed<Key, unknown> | Change<Key, unknown>>(
   // Options that change belong to a subscriber, in whichever tab, so the view that they share has all the rows.
   const hasLive = arranging.some(isLive);
 
-  const view = stateful<ViewRow | Change<Key, unknown>, readonly ViewRow[]>(({ timed }) => ({
-    name,
-    options,
-    keyed: true,
-    isView: true,
-    needsTime: timed && keep < Infinity,
-    migrate: (state, upgrade) => state.table<Key, ViewRow>('rows').map((row) => upgrade(row, 'row', row.key)),
-    open: (context) => openView(context, keep, every, hasLive ? arranger([]) : arrangeFixed),
-  }));
+  type Input = ViewRow | Change<Key, unknown>;
+  const view: OperatorFunction<Input, readonly ViewRow[]> = (source) =>
+    stateful<Input, readonly ViewRow[]>(({ timed }) => ({
+      name,
+      options,
+      keyed: true,
+      isView: true,
+      needsTime: timed && keep < Infinity,
+      migrate: (state, upgrade) =>
+        state.table<Key, ViewRow>('rows').map((row) => upgrade(row, 'row', row.key)),
+      open: (context) => openView(context, source, keep, every, hasLive ? arranger([]) : arrangeFixed),
+    }))(source);
   const live: typeof view = (source) =>
     withLiveOptions(view(source), arranging, (rows, latest) =>
       arranger(latest)(rows.map((value) => ({ value }))),
