@@ -8,8 +8,8 @@ import { CELLS } from '../state/backend.js';
 export type Rows = Iterable<readonly [key: Key, row: unknown]>;
 
 export interface Contents {
-  /** Whether its state was empty when it opened, as after a reset, of which no change tells. */
-  readonly isNew: boolean;
+  /** Whether its rows have changed without its emitting that, as in a reset. */
+  readonly isUntold: boolean;
   /** A cursor over all its rows, unless it has let go of some. */
   rows(): Rows | undefined;
 }
@@ -32,7 +32,7 @@ export function catchUp(context: OwnState, ...inputs: TableInput[]): void {
   const hasMissed = madeUp.value.missed !== missed || madeUp.value.version !== version;
   for (const input of inputs) {
     const table = contents.get(input.table$)?.();
-    const rows = (hasMissed || table?.isNew) && table?.rows();
+    const rows = (hasMissed || table?.isUntold) && table?.rows();
     if (rows) reconcile(input, rows, presentTime(context));
   }
   if (!hasMissed) return;

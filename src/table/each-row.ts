@@ -74,7 +74,7 @@ function convertedContents(input: Contents, convert: Convert<Key, unknown, unkno
     }
   }
   return {
-    isNew: input.isNew,
+    isUntold: input.isUntold,
     rows() {
       const rows = input.rows();
       return rows && converted(rows);

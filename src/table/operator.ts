@@ -8,7 +8,7 @@ import type { Lineage } from '../core/runtime/lineage.js';
 import type { Sort } from '../core/runtime/note.js';
 import { stateful } from '../core/rxjs/stateful.js';
 import { Stream, toStream } from '../core/rxjs/stream.js';
-import { type Cell, CELLS, type Tables } from '../state/backend.js';
+import type { Cell, Tables } from '../state/backend.js';
 import { catchUp, type Contents, contents } from './catch-up.js';
 import { copy, isEqual } from './rows.js';
 import { afterEvent, keepingEventsWhole } from './whole-events.js';
@@ -40,18 +40,41 @@ export function tableOperator<T, R>(
     const definition = typeof define === 'function' ? define(lineage) : define;
     if (!lineage.job) return asTable(stateful(definition)(source));
 
-    // In a job only one engine is open at a time, and a restored view reads it before it has had any note.
-    let engine: TableEngine<T> | undefined;
-    let isNew = false;
+    // In a job only one engine runs at a time, and a restored view reads it before it has had any note.
+    let running: (Contents & { sort: Sort | undefined }) | undefined;
     const open = (context: Context<R>): Engine<T> => {
-      isNew = !context.state.table(CELLS).row('table');
-      context.state.cell('table', {});
-      return (engine = definition.open(context));
+      const engine = definition.open(context);
+      watchStart(context.state, engine, (isUntold) => {
+        running = { isUntold, rows: () => engine.rows?.(), sort: engine.sort };
+      });
+      return engine;
     };
-    const sort: Sort = (rows, keyOf) => engine?.sort?.(rows, keyOf) ?? [...rows];
+    const sort: Sort = (rows, keyOf) => running?.sort?.(rows, keyOf) ?? [...rows];
     const table$ = asTable(stateful({ ...definition, open })(source), sort);
-    contents.set(table$, () => ({ isNew, rows: () => engine?.rows?.() }));
+    contents.set(table$, () => running);
     return table$;
+  };
+}
+
+/** An engine that never starts is one that erases a key from a closed tab's state, where nothing hears its changes. */
+function watchStart(state: Tables, engine: Engine<never>, onStart: (isUntold: boolean) => void): void {
+  const output = state.cell('output', { isUntold: true });
+  const [start, forget] = [engine.start?.bind(engine), engine.forget?.bind(engine)];
+  let hasStarted = false;
+  const mark = (isUntold: boolean): void => {
+    if (output.value.isUntold !== isUntold) output.touch();
+    output.value.isUntold = isUntold;
+  };
+  engine.start = () => {
+    hasStarted = true;
+    onStart(output.value.isUntold);
+    mark(false);
+    start?.();
+  };
+  if (!forget) return;
+  engine.forget = (key) => {
+    if (!hasStarted) mark(true);
+    forget(key);
   };
 }
 

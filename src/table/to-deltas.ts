@@ -50,8 +50,8 @@ export function toDeltas<E extends Input>(options: DeltaOptions = {}): OperatorF
   const every = options.every === undefined ? undefined : toMillis(name, 'every', options.every);
 
   return (source) => {
-    /** In a job, the engine that has run in this tab most recently. */
-    let local: { isOpen: boolean; whole(): Update } | undefined;
+    /** In a job, while this tab runs the engine: the whole table. */
+    let local: (() => Update) | undefined;
     const update$ = stateful<Input, Update>({
       name,
       options,
@@ -62,15 +62,22 @@ export function toDeltas<E extends Input>(options: DeltaOptions = {}): OperatorF
         state.table('shown').map((row, key) => upgrade(row, 'row', key));
       },
       open(context) {
-        const engine = openDeltas(context, every, source);
-        const opened = { isOpen: true, whole: () => engine.whole() };
-        if (context.inJob) local = opened;
-        return { ...engine, close: () => void (opened.isOpen = false) };
+        const { whole, ...engine } = openDeltas(context, every, source);
+        return {
+          ...engine,
+          start() {
+            if (context.inJob) local = whole;
+            engine.start?.();
+          },
+          close() {
+            if (local === whole) local = undefined;
+          },
+        };
       },
     })(asTable(source));
     const { lineage, connect } = toStream(name, update$);
     const askForWhole = (): Update | undefined => {
-      if (local?.isOpen) return local.whole();
+      if (local) return local();
       lineage.job?.refresh(options.id as string);
       return undefined;
     };
@@ -84,7 +91,7 @@ function openDeltas(
   context: Context<Update>,
   every: number | undefined,
   table$: object,
-): Engine<Input> & { whole(): Update } {
+): Engine<Input> & { whole: () => Update } {
   const shown = context.state.table('shown');
   const changedKeys = new Map<KeyId, Key>();
   const opening = randomId();

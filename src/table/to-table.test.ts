@@ -122,7 +122,7 @@ describe('keep', () => {
 });
 
 describe('window results', () => {
-  const summed = (result$, named = () => ({}), keep = undefined) =>
+  const summed = (result$, named = () => ({}), keep) =>
     result$.pipe(
       toTable({ ...named('table'), keep }),
       groupRows(
