@@ -35,6 +35,7 @@ export class Hides implements SideInput {
 
   onHidden(): void {
     const { inbox } = this.#job;
+    outwaitFirefox();
     inbox.receive(this, (this.#present = {}));
     this.#present = undefined;
     // The record first, so that nothing is sent that a replay would name differently. A failure shows at the checkpoint.
@@ -55,4 +56,21 @@ export class Hides implements SideInput {
     // Another tab or an earlier page was hidden, so there is time for a checkpoint.
     outbox.hurry();
   }
+}
+
+const FIREFOX_MILLIS = 20;
+
+let hasWaited = false;
+
+/**
+ * Just after it has begun to close a tab, Firefox stops whichever listener is running, once. Within a turn that
+ * would leave the job stuck with nothing sent. So the first listener marks time, and the next does the work.
+ */
+function outwaitFirefox(): void {
+  const { type, persisted } = (globalThis.event ?? {}) as Partial<PageTransitionEvent>;
+  if (hasWaited || type !== 'pagehide' || persisted || !navigator.userAgent.includes('Firefox')) return;
+  hasWaited = true;
+  const end = performance.now() + FIREFOX_MILLIS;
+  // The count ends it where a test has stopped the clock.
+  for (let left = 1_000_000; left > 0 && performance.now() < end; ) left--;
 }
