@@ -1,4 +1,4 @@
-const NAMES = ['chromium', 'firefox', 'webkit'];
+export const NAMES = ['chromium', 'firefox', 'webkit'];
 
 /**
  * Starts a browser, with the same few methods for each: `version`, `newPage` and `close`. A page has `goto`,

@@ -50,7 +50,7 @@ export async function launch() {
   return {
     version: `WebKitGTK ${capabilities.browserVersion}`,
     async newPage() {
-      const { handle } = await inWindow(first, 'POST', '/window/new', { type: 'tab' });
+      const { handle } = await inWindow(first, 'POST', '/window/new', { type: 'window' });
       return {
         goto: (url) => inWindow(handle, 'POST', '/url', { url }),
         reload: () => inWindow(handle, 'POST', '/refresh', {}),

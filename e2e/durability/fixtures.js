@@ -74,6 +74,14 @@ export async function freeze(page) {
   };
 }
 
+/** Tells a page that it is hidden or shown. Playwright keeps each one visible. */
+export function setVisibility(page, state) {
+  return page.evaluate((value) => {
+    Object.defineProperty(document, 'visibilityState', { value, configurable: true });
+    document.dispatchEvent(new Event('visibilitychange', { bubbles: true }));
+  }, state);
+}
+
 /** Blocks a page's thread, with no event to warn its job. Returns the way to wake it. */
 export async function stick(page, site) {
   const stuck = page.evaluate(() => app.getStuck());

@@ -6,6 +6,8 @@ import { json, text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
+const scripts = new Map();
+
 async function bundle(name) {
   const { outputFiles } = await build({
     entryPoints: [fileURLToPath(new URL(`app/${name}`, import.meta.url))],
@@ -19,7 +21,6 @@ async function bundle(name) {
 
 /** `/main` is a page that runs app/main.js, and `?policy=` its Content-Security-Policy. `/` is an empty page. */
 export async function serve() {
-  const scripts = new Map();
   const readers = new Map();
   const held = new Set();
   const site = {

@@ -30,6 +30,12 @@ it('lets a process that never closes its job save and exit', async () => {
     });
 });
 
+it('holds a source back while the receiver is down, and so delivers 300 MB in a heap of 256', async () => {
+  const options = { flags: ['--max-old-space-size=256'] };
+  const { stdout } = await start('large-results.js', [temporaryFolder(), '3000'], options).ended;
+  expect(JSON.parse(stdout)).toEqual({ received: 3000, isInOrder: true, readWhileDown: 160 });
+});
+
 describe('a job outlives a failing disk in bounded memory, and keeps its last checkpoint (case 8)', () => {
   /** Runs a command with a 1 MB file system on the folder, which no other process sees. */
   const onSmallDisk = (folder) => [

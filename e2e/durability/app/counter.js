@@ -5,7 +5,9 @@ import {
   count,
   createJob,
   deliver,
+  earlyTrigger,
   keyBy,
+  post,
   session,
   toView,
   tumbling,
@@ -32,14 +34,13 @@ const numbersFrom = (url) =>
     return () => feed.close();
   });
 
-const post = (batch) => fetch('/results', { method: 'POST', body: JSON.stringify(batch) });
 const describe = ({ key, window, value }) => `${key} [${window.start},${window.end}) = ${value}`;
 
 /**
- * `push('a@5')` feeds windows of 10 ms, or sessions with `gap`, which `delivers` posts to the server.
+ * `push('a@5')` feeds windows of 10 ms, or sessions with `gap`, which `delivers` posts to the server, with `atUnload` early too.
  * `tick('a', 0, 10)` feeds the runs of a key. `feed` reads the server's numbers, as 'live' or 'replayable'.
  */
-export function startCounter({ tab, feed, gap, delivers, advanceAfter, ...options } = {}) {
+export function startCounter({ tab, feed, gap, delivers, atUnload, advanceAfter, ...options } = {}) {
   const job = createJob('counter', options);
   const scope = (name) => (options.tabs === 'shared' ? { scope: name } : {});
   const [event$, tick$, ballast$] = [new Subject(), new Subject(), new Subject()];
@@ -94,8 +95,11 @@ export function startCounter({ tab, feed, gap, delivers, advanceAfter, ...option
     .pipe(
       withWatermark({ timestamp: (e) => e.ts, advanceAfter }),
       keyBy((e) => e.key),
-      windowBy(gap ? session(gap) : tumbling(10), count(), { id: 'windows' }),
-      delivers ? deliver({ id: 'upload', send: post }) : (result$) => result$,
+      windowBy(gap ? session(gap) : tumbling(10), count(), {
+        id: 'windows',
+        ...(atUnload && { trigger: earlyTrigger('1h') }),
+      }),
+      delivers ? deliver({ id: 'upload', send: post('/results'), atUnload }) : (result$) => result$,
       toView({ id: 'windows view' }),
     )
     .subscribe({ next: (rows) => (counter.shown.windows = rows.map(describe)), error: fail });

@@ -72,5 +72,5 @@ function outwaitFirefox(): void {
   hasWaited = true;
   const end = performance.now() + FIREFOX_MILLIS;
   // The count ends it where a test has stopped the clock.
-  for (let left = 1_000_000; left > 0 && performance.now() < end; ) left--;
+  for (let left = 1_000_000; left > 0 && performance.now() < end;) left--;
 }

@@ -10,8 +10,6 @@ import type { Sent } from './numbering.js';
 import type { SinkJob } from './sink-job.js';
 import { type Entry, Unsent } from './unsent.js';
 
-export type { Delivery };
-
 export interface OutboxSettings<T> extends BatchLimits {
   readonly send: (batch: Delivery<T>[], context: SendContext) => unknown;
   readonly onError: ((error: unknown, batch: Delivery<T>[], attempt: number) => unknown) | undefined;
