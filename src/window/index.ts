@@ -7,6 +7,7 @@ export {
   timeEvictor,
   type Timestamped,
 } from './triggers/evictor.js';
+export { fillWindows, type FillOptions } from './fill-windows.js';
 export { countWindow, globalWindow } from './assigners/global.js';
 export { mergeNeighbors } from './general/merging.js';
 export type { WindowOptions } from './operator.js';

@@ -54,6 +54,9 @@ export const fastPaths = new WeakMap<
   (where: string, plan: Plan<TimeWindow> | undefined, isNamed: boolean) => OpenEngine<TimeWindow> | undefined
 >();
 
+/** For built-in windows that are not back to back: the first that is still open at a watermark. */
+export const slidingWindows = new WeakMap<object, (watermark: number) => TimeWindow>();
+
 const MAX_WINDOWS_PER_EVENT = 10_000;
 
 /** The general engine updates each of an event's windows in turn. */

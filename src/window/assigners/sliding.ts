@@ -1,7 +1,7 @@
 import { type Duration, toMillis } from '../../common/duration.js';
 import type { TimeWindow } from '../boundaries.js';
-import { checkWindowCount, fastPaths } from '../plan.js';
-import { SlidingEngine } from '../slicing/sliding-engine.js';
+import { checkWindowCount, fastPaths, slidingWindows } from '../plan.js';
+import { firstWindowAfter, SlidingEngine } from '../slicing/sliding-engine.js';
 import { openOnSlices } from '../slicing/to-panes.js';
 import type { Assigner } from './assigner.js';
 import { alignDown, type OffsetOptions, timeAssigner, toOffset } from './tumbling.js';
@@ -29,9 +29,14 @@ export function sliding(size: Duration, slide: Duration, options: OffsetOptions 
       return windows;
     },
   );
+  const grid = { size: length, slide: step, offset };
+  slidingWindows.set(assigner, (watermark) => {
+    const start = firstWindowAfter(watermark, grid);
+    return { start, end: start + length };
+  });
   fastPaths.set(assigner, (where, simple, isNamed) => {
     if (!isNamed && simple?.fold.commutative && simple.fold.merge)
-      return (context, plan) => new SlidingEngine(context, plan, { size: length, slide: step, offset });
+      return (context, plan) => new SlidingEngine(context, plan, grid);
     checkWindowCount(where, Math.ceil(length / step));
     return simple && openOnSlices;
   });

@@ -13,6 +13,11 @@ interface Grid {
   readonly offset: number;
 }
 
+/** The start of the first window that is still open at this watermark. */
+export function firstWindowAfter(watermark: number, { size, slide, offset }: Grid): number {
+  return alignDown(watermark + 1 - size, slide, offset) + slide;
+}
+
 /**
  * Sliding windows under the default trigger. Time is cut into slices wherever a window starts or ends, and an event
  * updates only its slice. When a slice's first window closes, its rows go on the stacks, which give the results.
@@ -65,7 +70,7 @@ export class SlidingEngine implements Engine<KeyedEvent> {
   rewind(): void {
     this.#shared.delete(null);
     for (const { key } of this.#order.rows()) this.#order.delete(key);
-    for (const slice of this.#slices.tables.keys()) this.#schedule(this.#firstWindowAfter(slice - 1));
+    for (const slice of this.#slices.tables.keys()) this.#schedule(firstWindowAfter(slice - 1, this.#grid));
   }
 
   countKeys(): number {
@@ -97,8 +102,8 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     const table = this.#slices.create(slice);
     if (table.size === 0) this.#scheduleExpiry(slice);
     const row = this.#slices.add(table, event, timestamp);
-    const first = this.#firstWindowAfter(timestamp - 1);
-    const open = this.#firstWindowAfter(watermark);
+    const first = firstWindowAfter(timestamp - 1, this.#grid);
+    const open = firstWindowAfter(watermark, this.#grid);
     if (open <= last) this.#schedule(Math.max(first, open));
     if (open <= first) return;
     if (open <= last) {
@@ -106,7 +111,7 @@ export class SlidingEngine implements Engine<KeyedEvent> {
       const lane = this.#enrol(event.key, stacks);
       if (lane) stacks?.revise(slice, lane, row);
     }
-    const unexpired = lateness < Infinity ? this.#firstWindowAfter(watermark - lateness) : first;
+    const unexpired = lateness < Infinity ? firstWindowAfter(watermark - lateness, this.#grid) : first;
     this.#refire(event.key, Math.max(first, unexpired), Math.min(last, open - this.#grid.slide));
   }
 
@@ -139,7 +144,7 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     const stacks = new Stacks(this.#fold);
     for (const { key } of this.#order.rows()) stacks.addLane(key);
     for (const slice of this.#slicesIn(start))
-      if (this.#firstWindowAfter(slice - 1) < start) this.#admit(slice, stacks);
+      if (firstWindowAfter(slice - 1, this.#grid) < start) this.#admit(slice, stacks);
     this.#shared.set(null, stacks);
     return stacks;
   }
@@ -164,7 +169,7 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     const lane = stacks.addLane(key);
     const results = [];
     // It starts with the windows before the first, which lets the lane fill as it would have.
-    for (let start = this.#firstWindowAfter(first - 1); start <= last; start += slide) {
+    for (let start = firstWindowAfter(first - 1, this.#grid); start <= last; start += slide) {
       for (const slice of this.#slicesNewIn(start)) if (slice >= first) this.#pushRowOf(lane, slice, stacks);
       if (start < first) continue;
       stacks.settle(this.#pivotOf(start));
@@ -217,12 +222,6 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     const end = start + size;
     if (size <= slide) return [start];
     return size % slide === 0 ? [end - slide] : [end - slide, end - (size % slide)];
-  }
-
-  /** The first window that is still open at this watermark. */
-  #firstWindowAfter(watermark: number): number {
-    const { size, slide, offset } = this.#grid;
-    return alignDown(watermark + 1 - size, slide, offset) + slide;
   }
 
   /** The one multiple of the size within the window. */
