@@ -4,4 +4,5 @@ export type { JobOptions, LiveSourceOptions, Migration, SourceOptions } from './
 export type { Delivery, SendContext } from './sink/delivery.js';
 export { post, type PostOptions } from './sink/post.js';
 export type { ReplayContext, Replayed } from './source/replay.js';
+export { responder, type ResponderOptions } from './source/responder.js';
 export type { JobStatus } from './lifecycle/status.js';

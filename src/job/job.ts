@@ -1,16 +1,15 @@
 import { Observable } from 'rxjs';
 import { type Duration, toMillisOrNever } from '../common/duration.js';
 import { Alarm } from '../common/clock.js';
-import { show, TidemarkError } from '../common/errors.js';
-import { invalidKey, isKey, type Key } from '../common/keys.js';
+import { TidemarkError } from '../common/errors.js';
+import { invalidKey, isKey, type Key, type Keyed, keyId } from '../common/keys.js';
 import { check, checkName, checkOptions } from '../common/options.js';
-import type { Engine } from '../core/runtime/engine.js';
 import { Runtime } from './lifecycle/runtime.js';
 import type { JobStatus } from './lifecycle/status.js';
 import { type JobOptions, type LiveSourceOptions, type SourceOptions, toSettings } from './options.js';
+import { engineOf } from './read.js';
 import type { Replay } from './source/replay.js';
 import { liveStream, replayableStream } from './source/sources.js';
-import { operatorNamespace } from './topology/namespaces.js';
 
 /** When `job.drain` stops waiting. What is undelivered then is kept, and still retried. */
 export interface DrainOptions {
@@ -43,15 +42,27 @@ export interface Job {
   drain(options?: DrainOptions): Promise<void>;
   /** Takes a checkpoint, completes the subscribers and releases the store. It fires no window. */
   close(): Promise<void>;
-  /** The present value of a `reduce`, `aggregate` or `trailing` for a key, or `undefined` if it has none. */
+  /** The present value of a `reduce`, `aggregate`, `trailing` or process function for a key, or `undefined` if it has none. */
   get<V = unknown>(id: string, key: Key): V | undefined;
+  /** The same by the very output of a `reduce`, `aggregate` or `trailing`, which knows the types. */
+  get<K extends Key, V>(result$: Observable<Keyed<K, V>>, key: NoInfer<K>): V | undefined;
+  /** The keys for which an operator has state now, each once, in no promised order. Give its id or its very output. */
+  keys<K extends Key = Key>(operator: string | Observable<Keyed<K, unknown>>): K[];
   /** All the state as text, which any store in any platform can import. */
   export(): Promise<string>;
   /** Replaces all the state with a snapshot's. Subscribers stay, and go on from it. */
   import(snapshot: string): Promise<void>;
   /** Empties the state of one operator or source, or all of it. Subscribers stay. */
   reset(id?: string): Promise<void>;
+  /** Drops the state of the operators and sources that have not been subscribed in this job. Resolves to their ids. */
+  prune(): Promise<string[]>;
+  /** Erases the state, timers, rows and unsent results of a key, or of those that pass a test, in every operator and tab. */
+  forget(key: Key | ((key: Key, id: string) => boolean)): Promise<void>;
+  /** Closes the job in every tab, and erases all that it has stored. */
+  destroy(): Promise<void>;
 }
+
+const loadEverywhere = () => import('./maintenance/everywhere.js');
 
 /** Where the Playwright fixture, if it is installed in the page, listens for jobs. */
 const FIXTURE = 'tidemark.playwright';
@@ -114,15 +125,19 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       if (id !== undefined) checkName('job.reset', 'id', id);
       await runtime.perform({ do: 'reset', id });
       ready = undefined;
-      if (id !== undefined) return;
-      // The next new tab would pick up what closed ones have left.
-      const { wipe } = await import('./checkpoint/maintenance.js');
-      await runtime.election.visitClosedTabs?.((tab) => wipe(settings, tab));
+      if (id === undefined) await (await loadEverywhere()).resetClosedTabs(runtime);
     },
+    prune: async () => (await loadEverywhere()).prune(runtime),
+    forget: async (key) => (await loadEverywhere()).forget(runtime, key),
+    destroy: async () => (await loadEverywhere()).destroy(runtime),
 
-    get<V>(id: string, key: Key) {
+    get<V>(operator: unknown, key: Key) {
       if (!isKey(key)) throw invalidKey('job.get', key);
-      return engineOf(runtime, 'get', id)?.get?.(key) as V | undefined;
+      return engineOf(runtime, 'get', operator)?.get?.(key) as V | undefined;
+    },
+    keys<K>(operator: unknown) {
+      const keys = engineOf(runtime, 'keys', operator)?.keys?.() ?? [];
+      return [...new Map(Array.from(keys, (key) => [keyId(key), key as K])).values()];
     },
   };
   (globalThis as Record<symbol, ((job: Job) => void) | undefined>)[Symbol.for(FIXTURE)]?.(job);
@@ -154,30 +169,4 @@ async function drain(runtime: Runtime, options: DrainOptions | undefined): Promi
     };
     runtime.perform({ do: 'drain' }, over.signal).then(resolve, reject);
   }).finally(() => over.abort());
-}
-
-/** The engine that has this method under an id. Gives `undefined` for an operator that has left, and has no state. */
-function engineOf(runtime: Runtime, method: 'get', id: string): Engine<never> | undefined {
-  const { lifecycle, topology, settings } = runtime;
-  const { phase } = lifecycle;
-  const notReady = (problem: string): TidemarkError =>
-    new TidemarkError('NOT_READY', `job.${method}: ${problem}`);
-  if (phase === 'failed') throw runtime.stopped?.error;
-  if (phase !== 'running' && phase !== 'closed') {
-    const cure =
-      phase === 'following' ? 'Another tab has the state: read a toView instead.' : 'Await job.ready first.';
-    throw notReady(`the job ${show(settings.name)} is ${phase}. ${cure}`);
-  }
-  const namespace = operatorNamespace(id);
-  const engine = topology.engineOf(namespace);
-  const operator = topology.operators.get(namespace);
-  if (!engine && operator)
-    throw notReady(`${operator.label} starts after this tick. Await job.checkpoint() first.`);
-  if (engine ? engine[method] : topology.retired.has(namespace)) return engine;
-  const cure =
-    'Give the id of a reduce, aggregate, trailing or process function whose pipeline has been subscribed.';
-  throw new TidemarkError(
-    'UNKNOWN_ID',
-    `job.${method}: there is no value to read under ${show(id)}. ${cure}`,
-  );
 }

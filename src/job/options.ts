@@ -42,6 +42,8 @@ export interface JobOptions<Classes = Record<string, unknown>> {
   onNewer?: 'error' | 'fork' | undefined;
   /** With `'wait'`, `ready` and all input wait for a store that cannot be read. Default: `'continue'`, in memory. */
   onStoreFailure?: 'continue' | 'wait' | undefined;
+  /** Hears what a function has thrown for a source's event. With `'skip'` the state is as if that had never come. */
+  onEventError?: ((error: unknown, event: unknown) => 'skip' | undefined | void) | undefined;
   /** How to store instances of your classes, under names that must stay the same. */
   codec?: { [Name in keyof Classes]: ClassCodec<Classes[Name]> } | undefined;
 }
@@ -57,7 +59,10 @@ export interface LiveSourceOptions extends SourceOptions {
 }
 
 /** A job's options, checked and with their defaults. */
-export interface Settings extends Pick<JobOptions, 'onMismatch' | 'onNewer' | 'onStoreFailure'> {
+export interface Settings extends Pick<
+  JobOptions,
+  'onMismatch' | 'onNewer' | 'onStoreFailure' | 'onEventError'
+> {
   readonly name: string;
   readonly store: Store;
   readonly checkpointEvery: number;
@@ -84,6 +89,7 @@ export function toSettings(name: string, options: JobOptions): Settings {
     'checkpointEvery',
     'version',
     'migrate',
+    'onEventError',
     'codec',
     ...Object.keys(CHOICES),
   ]);
@@ -93,7 +99,7 @@ export function toSettings(name: string, options: JobOptions): Settings {
   const isStore = typeof store?.open === 'function' && typeof store.inbox === 'function' && !!store.location;
   check(isStore, where, 'store', 'a store such as memoryStore(), with location, open and inbox', store);
   checkCount(where, 'version', version);
-  checkCallbacks(where, { migrate });
+  checkCallbacks(where, { migrate, onEventError: options.onEventError });
   for (const [tag, entry] of Object.entries(codec)) {
     const isCodec = (['type', 'encode', 'decode'] as const).every(
       (part) => typeof entry?.[part] === 'function',

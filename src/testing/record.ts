@@ -54,6 +54,7 @@ export function record<T>(source: Observable<T>): Recording<T> {
     },
     due: () => Infinity,
   };
-  attach(stream, sink, stream.lineage.job?.mailbox ?? new Mailbox(clock), subscription);
+  const { job } = stream.lineage;
+  attach(stream, job?.protection?.subscriber(sink) ?? sink, job?.mailbox ?? new Mailbox(clock), subscription);
   return recording;
 }

@@ -42,6 +42,7 @@ class KeyBy<T, K> extends Relay<T, Keyed<K, T>> {
       key = this.#selector(value);
       if (typeof key !== 'string') key = this.#checked(key, value);
     } catch (error) {
+      if (this.#job?.skipper?.skip(error)) return;
       this.#job?.fail(error);
       return this.out.error(error);
     }

@@ -4,7 +4,7 @@ import type { Tables } from '../../state/backend.js';
 import { dueAfter, type Sink, UNTIMED } from './channel.js';
 import { EngineContext } from './context.js';
 import type { Definition, Engine } from './engine.js';
-import type { StreamLineage } from './job-link.js';
+import type { Skipping, StreamLineage } from './job-link.js';
 import type { Mailbox } from './mailbox.js';
 import type { Note } from './note.js';
 
@@ -40,6 +40,7 @@ export class Host<T, R> implements Sink<T> {
   engine: Engine<T> | undefined;
   context: EngineContext<R> | undefined;
   #running: Engine<T> = CLOSED;
+  #skipper: Skipping | undefined;
   #hasInputEnded = false;
   #finished = false;
   readonly #keyed: boolean;
@@ -66,6 +67,8 @@ export class Host<T, R> implements Sink<T> {
 
   open(state: Tables): void {
     const context = (this.context = new EngineContext(this, state));
+    this.#skipper = this.lineage.job?.skipper;
+    this.#skipper?.watch(this, context);
     context.guard(() => {
       const engine = (this.engine = this.#running = this.definition.open(context));
       context.afterTurn(() => {
@@ -94,6 +97,7 @@ export class Host<T, R> implements Sink<T> {
   }
 
   element(value: T, timestamp: number): void {
+    if (this.#skipper?.intercept(this, 'element', value, timestamp)) return;
     try {
       if (!Number.isFinite(timestamp)) this.#checkTime(value, timestamp);
       if (this.#keyed && typeof (value as { key?: unknown } | undefined)?.key !== 'string')
@@ -105,16 +109,19 @@ export class Host<T, R> implements Sink<T> {
   }
 
   note(note: Note): void {
+    if (this.#skipper?.intercept(this, 'note', note)) return;
     this.context?.guard(() => this.#running.note?.(note));
   }
 
   watermark(time: number): void {
+    if (this.#skipper?.intercept(this, 'watermark', time)) return;
     const { context } = this;
     if (!this.#givesTime && context && time < context.watermark) context.rewind(time, this.lineage.maxAhead);
     if (!this.#givesTime || time === Infinity) this.raise(time);
   }
 
   idle(isIdle: boolean): void {
+    if (this.#skipper?.intercept(this, 'idle', isIdle)) return;
     if (!this.#givesTime) this.setIdle(isIdle);
   }
 
@@ -151,8 +158,8 @@ export class Host<T, R> implements Sink<T> {
   }
 
   error(error: unknown, midEvent?: boolean): void {
-    if (midEvent) this.fail(error);
-    else this.abort(error);
+    if (midEvent && !this.#finished) this.lineage.job?.fail(error);
+    this.abort(error);
   }
 
   due(): number {
@@ -174,10 +181,9 @@ export class Host<T, R> implements Sink<T> {
     if (this.#retire()) this.out.error(error);
   }
 
-  /** Ends the output with an error that may have left the state half changed. */
+  /** Ends the output with an error that may have left the state half changed, unless its event is skipped. */
   fail(error: unknown): void {
-    if (!this.#finished) this.lineage.job?.fail(error);
-    this.abort(error);
+    if (!this.#skipper?.skip(error)) this.error(error, true);
   }
 
   #retire(): boolean {

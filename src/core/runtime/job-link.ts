@@ -1,3 +1,4 @@
+import type { Observable, Subscriber } from 'rxjs';
 import type { Tables } from '../../state/backend.js';
 import type { Connect, Scope, Sink } from './channel.js';
 import type { EngineContext } from './context.js';
@@ -27,7 +28,7 @@ export interface Reconnections {
 }
 
 /** All that a job knows of a stateful operator. `Host` describes the methods. */
-export interface Operator {
+export interface Operator extends Sink<never> {
   readonly label: string;
   readonly definition: Definition<never, unknown>;
   readonly lineage: StreamLineage;
@@ -36,9 +37,35 @@ export interface Operator {
   engine: Engine<never> | undefined;
   readonly context: EngineContext<unknown> | undefined;
   open(state: Tables): void;
+  announce(): void;
   close(): void;
   finish(flush: boolean): void;
   abort(error: unknown): void;
+}
+
+/** The methods of a `Sink` by which an event can change an operator. */
+export type Signal = 'element' | 'watermark' | 'idle' | 'note';
+
+/** How the operators of a job with `onEventError` take part in skipping an event. */
+export interface Skipping {
+  /** Call it with what a function has thrown. If the result is `true`, go on as if it had not been called. */
+  skip(error: unknown): boolean;
+  /** An operator is about to open an engine on this context. */
+  watch(operator: Operator, context: EngineContext<unknown>): void;
+  /** Returns whether it has seen to this call of the operator's. */
+  intercept(operator: Operator, signal: Signal, value: unknown, timestamp?: number): boolean;
+}
+
+/** How RxJS is kept from noticing an event that is skipped. */
+export interface Protection {
+  /** Subscribes an RxJS operator, by `run`, in such a way that it outlives a throw. */
+  operator<T, R>(
+    run: (output: Subscriber<R>, input$: Observable<T>) => void,
+    output: Subscriber<R>,
+    input$: Observable<T>,
+  ): void;
+  /** Gives a subscriber an event's results only once the event has gone through. */
+  subscriber<T>(sink: Sink<T>): Sink<T>;
 }
 
 /** All that operators know of a job. */
@@ -46,6 +73,9 @@ export interface JobLink {
   readonly mailbox: Mailbox;
   readonly topology: Restarts;
   readonly restartGroup: Reconnections;
+  /** These two are there with `onEventError`, the first from the job's restore on. */
+  readonly skipper: Skipping | undefined;
+  readonly protection: Protection | undefined;
   /** Makes one connection serve every subscriber. A view also shows its last value to newcomers and other tabs. */
   share<T>(connect: Connect<T>, viewId?: string): Connect<T>;
   /** Opens the operator on its stored state, once that is restored. Returns the way to leave, unless it is refused. */

@@ -8,6 +8,9 @@ import { Host, LOST_CURES } from '../runtime/host.js';
 import type { StreamLineage } from '../runtime/job-link.js';
 import { Stream, toStream } from './stream.js';
 
+/** The id of the operator whose very output a stream of a job is. */
+export const outputs = new WeakMap<object, string | undefined>();
+
 /** Checks the `StateOptions`, and that there is no other option but those in `known`. Call it before reading any. */
 export function checkStateOptions(where: string, options: StateOptions, known: readonly string[] = []): void {
   checkOptions(where, options, [...known, 'id', 'onGap', 'onMismatch']);
@@ -59,10 +62,12 @@ export function stateful<T, R>(
         };
     if (!job) return new Stream(output, connect);
     const join = job.share(connect, definition.isView ? id : undefined);
-    return new Stream(output, (out, mailbox, scope) => {
+    const stream = new Stream<R>(output, (out, mailbox, scope) => {
       join(out, mailbox, scope);
       // The operator may have been running for other subscribers.
       mailbox.take(() => shared?.announce());
     });
+    outputs.set(stream, id);
+    return stream;
   };
 }

@@ -50,7 +50,10 @@ export class Stream<T> extends Observable<T> {
   readonly connect: Connect<T>;
 
   constructor(lineage: StreamLineage, connect: Connect<T>) {
-    super((subscriber) => attach(this, toSink(subscriber), mailboxFor(lineage), subscriber));
+    super((subscriber) => {
+      const sink = toSink(subscriber);
+      attach(this, lineage.job?.protection?.subscriber(sink) ?? sink, mailboxFor(lineage), subscriber);
+    });
     this.lineage = lineage;
     this.connect = connect;
   }
@@ -60,7 +63,10 @@ export class Stream<T> extends Observable<T> {
     const bridge = new Bridge<T, R>();
     return bridged(this, bridge, (crossing, output) => {
       const input$ = new Observable<T>((input) => enter(this, bridge, crossing, input));
-      output.add(operator?.call(output, input$));
+      const run = (to: Subscriber<R>, from$: Observable<T>): void => to.add(operator?.call(to, from$));
+      const protection = this.lineage.job?.protection;
+      if (protection) protection.operator(run, output, input$);
+      else run(output, input$);
     });
   }
 }

@@ -156,7 +156,7 @@ export class Checkpointer {
     const job = this.#job;
     const onLost = (reason: unknown): void => {
       if (task !== job.task) return;
-      if (isStale(reason)) return job.restart();
+      if (isStale(reason)) return job.settings.store.spansTabs ? job.restart() : job.fail(reason);
       task.checkpoints.invalidate();
       this.failed(storeFailure(job.settings, 'keep', reason));
     };

@@ -2,12 +2,12 @@ import type { JobParts } from '../lifecycle/parts.js';
 import { storeFailure, type Task } from '../lifecycle/task.js';
 import { LiveSource } from '../source/live-source.js';
 
-/** Replays what other tabs have written to the inbox. Resolves to whether the task has lasted. */
-export async function collect(job: JobParts, task: Task): Promise<boolean> {
+/** Replays what other tabs have written to the inbox. Resolves to its records, if the task has lasted. */
+export async function collect(job: JobParts, task: Task): Promise<Map<string, string> | undefined> {
   const records = await task.storedInbox.read().catch((error: unknown) => {
     throw storeFailure(job.settings, 'read the inbox of', error);
   });
-  if (task.signal.aborted) return false;
+  if (task.signal.aborted) return undefined;
   try {
     // A former leader that was frozen may hand over feed events that reached it after we began to read the feed.
     const events = task.backlog.absorb(records);
@@ -23,7 +23,7 @@ export async function collect(job: JobParts, task: Task): Promise<boolean> {
     job.fail(error);
     // It may have forked instead.
     if (job.stopped) throw error;
-    return false;
+    return undefined;
   }
-  return true;
+  return records;
 }

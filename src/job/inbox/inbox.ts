@@ -57,9 +57,12 @@ export class Inbox {
   isUnloading = false;
   /** The sequence number of the last event that was handled but not kept, until a checkpoint has it. */
   overflow = 0;
+  /** The sequence number of the last event that has been received. */
+  sequence = 0;
+  /** That of our own event that is being handled, which is to blame if the job fails now. Or 0. */
+  handling = 0;
   readonly #job: InboxJob;
   readonly #sender = randomId();
-  #sequence = 0;
   readonly #unsaved = new Unsaved(this.#sender);
   /** Events whose source is not running. */
   #waiting: LiveEvent[] = [];
@@ -67,8 +70,6 @@ export class Inbox {
   #restored = new WeakSet<LiveEvent>();
   /** Events to replay, the next one last. */
   #replaying: LiveEvent[] = [];
-  /** The sequence number of our own event that is being handled, which is to blame if the job fails now. Or 0. */
-  #culprit = 0;
   #writing: Promise<unknown> = Promise.resolve();
   /** The last event that has been written, or is being written, since the page began to unload. */
   #writtenAtUnload = 0;
@@ -89,7 +90,7 @@ export class Inbox {
     if (!isPlainData(value)) settings.codec.encode(value, () => `An event of ${source.label}`, MAX_DEPTH);
     const event = {
       sender: this.#sender,
-      sequence: ++this.#sequence,
+      sequence: ++this.sequence,
       source: source.id,
       arrival: mailbox.clock.now(),
       value,
@@ -154,9 +155,12 @@ export class Inbox {
     for (let turns = added.length; turns > 0; turns--) this.#job.mailbox.takeFirst(next);
   }
 
-  /** Drops the events that wait for a source, as a reset does. */
-  discardWaiting(): void {
-    for (const event of this.#waiting.splice(0)) this.backlog?.receipts.add(event);
+  /** Drops the events that wait for these sources, or for any. Returns the source of each. */
+  discardWaiting(isGone: (source: string) => boolean = () => true): string[] {
+    const gone = this.#waiting.filter(({ source }) => isGone(source));
+    this.#waiting = this.#waiting.filter(({ source }) => !isGone(source));
+    for (const event of gone) this.backlog?.receipts.add(event);
+    return gone.map(({ source }) => source);
   }
 
   /** Call it as a checkpoint is cut, and the result once it is known whether that is durable. */
@@ -182,11 +186,11 @@ export class Inbox {
 
   /** The same at once, for a page that is going away or a job that has failed, without the event that failed it. */
   writeNow(isFailure = false): Promise<boolean> {
-    const culprit = this.#culprit;
+    const culprit = this.handling;
     if (isFailure && culprit) this.#unsaved.remove(culprit - 1, () => culprit);
     const write = this.#put(this.#unsaved.events(this.#writtenAtUnload), true);
     // Only now, since the browser may stop this script anywhere, and the next call must then make up for it.
-    this.#writtenAtUnload = this.#sequence;
+    this.#writtenAtUnload = this.sequence;
     return this.#track(write);
   }
 
@@ -222,10 +226,10 @@ export class Inbox {
     if (!isRunning && !isSideInput(event.source)) return void this.#waiting.push(event);
     if (!this.backlog.receipts.add(event) || !isRunning) return;
     const { mailbox } = this.#job;
-    this.#culprit = event.sender === this.#sender ? event.sequence : 0;
+    this.handling = event.sender === this.#sender ? event.sequence : 0;
     mailbox.arrival = event.arrival;
     source.emit(event.value as never);
-    this.#culprit = 0;
+    this.handling = 0;
     mailbox.arrival = NaN;
   }
 }

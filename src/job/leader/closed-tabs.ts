@@ -34,12 +34,11 @@ export class ClosedTabs {
   }
 
   /** Tells the other tabs, present and future, that this one's slot is worth watching. */
-  async announce(): Promise<void> {
+  announce(): void {
     const { signal } = this.#present;
     const untilGone = new Promise((resolve) => signal.addEventListener('abort', resolve));
     navigator.locks.request(this.#presenceOf(this.#slot), { signal }, () => untilGone).catch(() => {});
     this.#channel.postMessage(this.#slot);
-    if (this.#slot > 0) await this.#used.put(new Map([[`${this.#slot}`, 'used']]), false);
   }
 
   /** Calls `visit` for each slot that is free, now and whenever a tab closes, and holds the slot meanwhile. */

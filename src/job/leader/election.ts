@@ -9,15 +9,7 @@ export interface Election {
   unload?(): void;
   /** Calls `visit` for each stored state that no open tab has, now and whenever a tab closes. */
   watchClosedTabs?(visit: (name: string) => Promise<void>): void;
-  /** The same once, for those that there are now. */
-  visitClosedTabs?(visit: (name: string) => Promise<void>): Promise<void>;
 }
-
-/** The name under which an older version of a job keeps a state of its own. */
-export const forkName = (job: string, version: number | string): string => `${job}\0fork ${version}`;
-
-/** No job reads the inbox of this name. It has a record for each version that has forked. */
-export const forksName = (job: string): string => `${job}\0forks`;
 
 /** For a store that no other tab can reach. */
 export function uncontested(name: string): Election {

@@ -1,8 +1,9 @@
 import type { Store, StoredInbox } from '../../state/stores/store.js';
-import { ClosedTabs, RELOAD_MILLIS, slotsIn, visitIfFree } from './closed-tabs.js';
+import { ClosedTabs, RELOAD_MILLIS } from './closed-tabs.js';
 import type { Election } from './election.js';
 import { type Lease, lease } from './lease.js';
 import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
+import { slotName, slotsName } from './names.js';
 
 /**
  * Gives each open tab a log of its own, in numbered slots. A tab remembers its slot over a reload, and a new one
@@ -24,7 +25,7 @@ export class SeparateElection implements Election {
   }
 
   get name(): string {
-    return this.#nameOf(this.#ownSlot ?? 0);
+    return slotName(this.#job, this.#ownSlot ?? 0);
   }
 
   async elect(): Promise<boolean> {
@@ -32,7 +33,9 @@ export class SeparateElection implements Election {
     this.#lease?.release();
     this.#lease = undefined;
     // Where locks are denied, so is storage, and that is what gets reported.
-    await (hasLocks() ? this.#chooseWithLocks() : this.#choose()).catch(() => {});
+    await (hasLocks() ? this.#chooseWithLocks() : this.#choose())
+      .then(() => (this.#slot ? this.#usedSlots.put(new Map([[`${this.#slot}`, 'used']]), false) : undefined))
+      .catch(() => {});
     return true;
   }
 
@@ -50,21 +53,11 @@ export class SeparateElection implements Election {
   }
 
   watchClosedTabs(visit: (name: string) => Promise<void>): void {
-    this.#closedTabs?.watch((slot) => visit(this.#nameOf(slot)));
+    this.#closedTabs?.watch((slot) => visit(slotName(this.#job, slot)));
   }
 
-  async visitClosedTabs(visit: (name: string) => Promise<void>): Promise<void> {
-    if (!hasLocks()) return;
-    const slots = await slotsIn(this.#usedSlots);
-    await this.#alone(async () => {
-      for (const slot of slots.filter((other) => other !== this.#slot))
-        await visitIfFree(this.#key, slot, () => visit(this.#nameOf(slot)));
-    });
-  }
-
-  /** No job reads an inbox of this name. */
   get #usedSlots(): StoredInbox {
-    return this.#store.inbox(`${this.#job}\0slots`);
+    return this.#store.inbox(slotsName(this.#job));
   }
 
   /** The slot that this tab has, or had last. */
@@ -78,7 +71,7 @@ export class SeparateElection implements Election {
     if (this.#note()?.endsWith('left'))
       await this.#try(this.#ownSlot ?? 0, { signal: AbortSignal.timeout(RELOAD_MILLIS) });
     if (!this.#lease) await this.#alone(() => this.#choose());
-    await (this.#closedTabs = new ClosedTabs(this.#key, this.#slot ?? 0, this.#usedSlots)).announce();
+    (this.#closedTabs = new ClosedTabs(this.#key, this.#slot ?? 0, this.#usedSlots)).announce();
   }
 
   /** Waits for any tab that is choosing a slot or visiting a closed one's, unless that has frozen. */
@@ -99,10 +92,6 @@ export class SeparateElection implements Election {
       ? lock(name, options).then((release) => release && { release, isHeld: () => true })
       : lease(name));
     if (this.#lease) this.#note(`${(this.#slot = slot)}`);
-  }
-
-  #nameOf(slot: number): string {
-    return slot === 0 ? this.#job : `${this.#job}\0tab ${slot}`;
   }
 
   /** Reads, or first writes, this tab's note of its slot. */

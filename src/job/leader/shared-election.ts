@@ -12,6 +12,8 @@ export class SharedElection implements Election {
   readonly #channel: TabChannel;
   readonly #onMoved: () => void;
   readonly #silence = new Alarm(clock, () => this.usurp());
+  /** Every tab holds this lock, so that `job.destroy` can wait for them all to leave. */
+  #presence: Promise<(() => void) | undefined> | undefined;
   #queueing: AbortController | undefined;
   /** There while this tab leads. */
   #release: (() => void) | undefined;
@@ -35,6 +37,8 @@ export class SharedElection implements Election {
 
   async elect(): Promise<boolean> {
     this.#channel.open();
+    if (hasLocks())
+      this.#presence ??= lock(`${this.#channel.name} open`, { mode: 'shared' }).catch(() => undefined);
     // Without locks nobody can tell whether there is a leader, so a tab that has just opened takes over.
     if (!this.#release && (hasLocks() || this.#isNew)) this.#lead(await this.#lock({ ifAvailable: true }));
     this.#isNew = false;
@@ -54,6 +58,8 @@ export class SharedElection implements Election {
     this.#release?.();
     this.#release = undefined;
     this.#channel.close();
+    void this.#presence?.then((release) => release?.());
+    this.#presence = undefined;
     this.#endTerm();
   }
 

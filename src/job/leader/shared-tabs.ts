@@ -20,6 +20,7 @@ const FOLLOW_UP_MILLIS = 1000;
 export interface SharedJob {
   readonly settings: Settings;
   readonly views: Views;
+  readonly stopped: unknown;
   readonly topology: Topology;
   /** The lead has been won or lost. */
   restart(): void;
@@ -67,6 +68,8 @@ class TabTransport implements Transport {
     this.#election.call({ type: 'ask', id, request });
     const answer = await new Promise<Answer | undefined>((resolve) => this.#questions.set(id, resolve));
     this.#questions.delete(id);
+    // A leader of an older version has met this tab's events, and is about to give way.
+    if (answer?.error?.[0] === 'STORE_NEWER' && request.do !== 'import') return undefined;
     if (answer?.error) throw new TidemarkError(...answer.error);
     return answer && { value: answer.value };
   }
@@ -113,7 +116,7 @@ class TabTransport implements Transport {
     } catch (error) {
       const code = error instanceof TidemarkError ? error.code : 'STORE_FAILED';
       // If this tab has failed or closed, the next leader is asked instead.
-      if (this.#election.isLeader && code !== 'JOB_CLOSED')
+      if (this.#election.isLeader && !this.#job.stopped)
         this.#channel.post({ type: 'answer', id, error: [code, (error as Error).message] });
     }
   }

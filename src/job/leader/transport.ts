@@ -1,6 +1,21 @@
+import type { Key } from '../../common/keys.js';
+
+/** A key to forget in the operator or source of that id, or without one in all. */
+export interface Target {
+  id?: string;
+  key: Key;
+}
+
+/** A key that a job has. A guess is something that only looks like one. */
+export interface Candidate extends Required<Target> {
+  isGuess: boolean;
+}
+
 /** Something that only the leader can do. It is plain data, so that another tab can ask for it. */
 export type Request =
-  | { do: 'checkpoint' | 'drain' | 'export' | 'collect' }
+  | { do: 'checkpoint' | 'drain' | 'export' | 'collect' | 'keys' }
+  | { do: 'forget'; targets: Target[] }
+  | { do: 'prune'; keep: string[] }
   | { do: 'refresh'; id: string }
   | { do: 'import'; snapshot: string }
   | { do: 'reset'; id: string | undefined };

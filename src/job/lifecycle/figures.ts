@@ -28,10 +28,10 @@ export function figuresOf(task: Task | undefined, topology: Topology): Figures {
       return { keys, entries: state.of(namespace).countRows(), watermark, late, invalid, missed };
     }),
     sources: each(sourceNamespace, (id) => {
-      const { events, offset } = positionOf(state, id);
+      const { events, offset, skipped = 0 } = positionOf(state, id);
       const { watermark = -Infinity, invalid = 0 } = progressOf(timeNamespace(id));
       const caughtUp = topology.readings.get(id)?.isCaughtUp ?? offset === undefined;
-      return { events, offset, committed: committed.get(id), caughtUp, watermark, invalid };
+      return { events, offset, committed: committed.get(id), caughtUp, skipped, watermark, invalid };
     }),
   };
 }

@@ -7,7 +7,7 @@ import { isStoreFailure, storeFailure, type Task } from './task.js';
 
 const DONE = { value: undefined };
 
-const loadMaintenance = () => import('../checkpoint/maintenance.js');
+const loadMaintenance = () => import('../maintenance/requests.js');
 
 /** Carries out what is asked of a job: here if it leads, and otherwise in the tab that does. */
 export class Requests {

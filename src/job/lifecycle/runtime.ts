@@ -1,16 +1,18 @@
 import { codeOf, show, TidemarkError } from '../../common/errors.js';
 import { nextTask } from '../../common/slices.js';
 import type { Connect } from '../../core/runtime/channel.js';
-import type { JobLink, Operator } from '../../core/runtime/job-link.js';
+import type { JobLink, Operator, Protection } from '../../core/runtime/job-link.js';
 import { Mailbox } from '../../core/runtime/mailbox.js';
 import { clock } from '../../core/rxjs/stream.js';
 import { Checkpointer } from '../checkpoint/checkpointer.js';
 import type { LiveEvent } from '../inbox/inbox-records.js';
 import { Inbox } from '../inbox/inbox.js';
-import { type Election, forkName, forksName, uncontested } from '../leader/election.js';
+import { type Election, uncontested } from '../leader/election.js';
+import { callsName, forkName, forksName } from '../leader/names.js';
 import { SeparateElection } from '../leader/separate-election.js';
 import type { Request, Transport } from '../leader/transport.js';
 import type { Settings } from '../options.js';
+import { protectionOf } from '../skip/protection.js';
 import { namespaceOf } from '../topology/namespaces.js';
 import { RestartGroup } from '../topology/restart-group.js';
 import { share, Views } from '../topology/share.js';
@@ -18,7 +20,7 @@ import { Topology } from '../topology/topology.js';
 import { figuresOf } from './figures.js';
 import { Lifecycle } from './lifecycle.js';
 import { watchPage } from './page.js';
-import type { JobParts } from './parts.js';
+import type { EventSkipper, JobParts } from './parts.js';
 import { Requests } from './requests.js';
 import { StatusBoard } from './status.js';
 import { isStale, Task } from './task.js';
@@ -35,7 +37,7 @@ export class Runtime implements JobLink, JobParts {
     () => this.status.announce(),
   );
   readonly status: StatusBoard = new StatusBoard(this.lifecycle, () =>
-    figuresOf(this.#lastTask, this.topology),
+    figuresOf(this.lastTask, this.topology),
   );
   readonly views: Views = new Views(this);
   readonly namespaceOf = namespaceOf;
@@ -47,6 +49,10 @@ export class Runtime implements JobLink, JobParts {
   transport: Transport | undefined;
   /** There while this job leads. */
   task: Task | undefined;
+  /** Its state can still be read after the job has stopped. */
+  lastTask: Task | undefined;
+  skipper: EventSkipper | undefined;
+  readonly protection: Protection | undefined;
   /** Why the job takes nothing more in, once it has failed or has been told to close. */
   stopped: { error: unknown } | undefined;
   readonly #key: string;
@@ -54,12 +60,12 @@ export class Runtime implements JobLink, JobParts {
   #storedName: string;
   readonly #checkpointer: Checkpointer;
   readonly #requests: Requests;
-  /** Its state can still be read after the job has stopped. */
-  #lastTask: Task | undefined;
   #work: Promise<unknown> = Promise.resolve();
   /** Errors for the sources and operators that could not be added. */
   readonly #refusals: (() => void)[] = [];
   #closed: Promise<void> | undefined;
+  /** Open while other tabs can ask this one to erase. */
+  #calls: BroadcastChannel | undefined;
   #unwatchPage: (() => void) | undefined;
 
   constructor(settings: Settings) {
@@ -68,6 +74,7 @@ export class Runtime implements JobLink, JobParts {
     this.#key = JSON.stringify([store.location, name]);
     this.election = this.#electFor((this.#storedName = name));
     this.topology = new Topology(settings, this.status, this.mailbox);
+    this.protection = settings.onEventError && protectionOf(this);
     this.restartGroup = new RestartGroup(this);
     this.#checkpointer = new Checkpointer(this);
     this.#requests = new Requests(this, this.#checkpointer);
@@ -183,10 +190,7 @@ export class Runtime implements JobLink, JobParts {
     const release = this.mailbox.hold();
     let task: Task | undefined;
     try {
-      if (settings.isShared && settings.store.spansTabs && !this.transport) {
-        const { shareTabs } = await import('../leader/shared-tabs.js');
-        [this.election, this.transport] = shareTabs(this, this.election.name);
-      }
+      await this.#equip();
       await inbox.beginRestore();
       if (await this.election.elect()) task = new Task(settings, this.election.name, signal);
       const events = task ? await this.#checkpointer.restore(task) : [];
@@ -244,6 +248,20 @@ export class Runtime implements JobLink, JobParts {
     }));
   }
 
+  /** Loads what the job's options call for, which most pages do without. */
+  async #equip(): Promise<void> {
+    const { name, store, isShared, onEventError } = this.settings;
+    if (onEventError) this.skipper ??= new (await import('../skip/skipper.js')).Skipper(this);
+    if (!store.spansTabs) return;
+    if (isShared && !this.transport) {
+      const { shareTabs } = await import('../leader/shared-tabs.js');
+      [this.election, this.transport] = shareTabs(this, this.election.name);
+    }
+    if (this.#calls || !this.lifecycle.is('restoring') || typeof location === 'undefined') return;
+    (this.#calls = new BroadcastChannel(callsName(store, name))).onmessage = async ({ data }) =>
+      data.request && (await import('../maintenance/everywhere.js')).answer(this, data);
+  }
+
   /** Leaves a newer version's state to that, and starts again on one of its own. */
   #fork(cause: Error): void {
     const { name, version, store } = this.settings;
@@ -263,7 +281,7 @@ export class Runtime implements JobLink, JobParts {
   }
 
   #settleIn(task: Task | undefined, events: readonly LiveEvent[]): void {
-    this.task = this.#lastTask = task;
+    this.task = this.lastTask = task;
     this.status.note('set aside', task?.backlog.problem);
     this.lifecycle.send(task ? 'lead' : 'follow');
     if (!task) return this.#requests.handOver();
@@ -281,6 +299,10 @@ export class Runtime implements JobLink, JobParts {
     this.task = this.inbox.backlog = undefined;
     this.#checkpointer.cancel();
     this.#checkpointer.stopWaiting();
+    if (!this.lifecycle.is('restoring')) {
+      this.#calls?.close();
+      this.#calls = undefined;
+    }
     if (!task) return;
     task.state.onChange = () => {};
     this.topology.pause();

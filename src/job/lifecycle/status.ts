@@ -24,6 +24,8 @@ export interface SourceStatus {
   committed: unknown;
   /** Whether a replayable source has read its backlog. A live source has none. */
   caughtUp: boolean;
+  /** Events that `onEventError` has skipped. They count among `events` too. */
+  skipped: number;
   /** Of its `withWatermark` or `withProcessingTime`. */
   watermark: number;
   /** Events that its `withWatermark` has set aside. */

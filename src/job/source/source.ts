@@ -10,6 +10,8 @@ import { type Position, positionCell } from '../topology/namespaces.js';
 export interface SourceJob {
   readonly mailbox: Mailbox;
   readonly status: StatusBoard;
+  /** `emit` returns whether the event has counted. */
+  readonly skipper: { emit<T>(out: Sink<T>, event: T): boolean } | undefined;
 }
 
 /** One connection to a source of a job. It counts the events that it lets in, and knows what its end means. */
@@ -62,7 +64,11 @@ export abstract class Source<T, Job extends SourceJob = SourceJob> {
     position.value.events++;
     position.value.offset = offset;
     position.touch();
-    this.out.element(value, UNTIMED);
+    const { skipper, status } = this.job;
+    if (!skipper) return this.out.element(value, UNTIMED);
+    if (skipper.emit(this.out, value)) return;
+    position.value.skipped = (position.value.skipped ?? 0) + 1;
+    status.announce();
   }
 
   /** Ends the stream for a reason that is not the source's own end. Call it in a turn. */

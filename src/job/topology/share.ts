@@ -1,4 +1,5 @@
 import { type Connect, Lifetime, type Sink, UNTIMED } from '../../core/runtime/channel.js';
+import type { Signal } from '../../core/runtime/job-link.js';
 import type { Note } from '../../core/runtime/note.js';
 import type { Transport } from '../leader/transport.js';
 import type { Lifecycle } from '../lifecycle/lifecycle.js';
@@ -9,8 +10,8 @@ export class Fanout<T> extends Lifetime implements Sink<T> {
   sinks: readonly Sink<T>[] = [];
   /** Those that have come in this tick. */
   newcomers: Sink<T>[] = [];
-  /** While set, it is given the way to send each signal again. */
-  tap: ((send: (sink: Sink<T>) => void) => void) | undefined;
+  /** While set, it is given the way to send each signal again, and may keep it from the subscribers. */
+  tap: ((send: (sink: Sink<T>) => void) => 'drop' | undefined) | undefined;
   /** The value that it is passing on, if any. */
   current: T | undefined;
   readonly #between: (chore: () => void) => void;
@@ -22,7 +23,7 @@ export class Fanout<T> extends Lifetime implements Sink<T> {
 
   element(value: T, timestamp: number): void {
     const { sinks } = this;
-    if (this.tap) this.#record('element', value, timestamp);
+    if (this.tap && this.#tapped('element', value, timestamp)) return;
     this.current = value;
     // `for…of` would allocate an iterator for each event here.
     for (let index = 0; index < sinks.length; index++) sinks[index]?.element(value, timestamp);
@@ -30,16 +31,17 @@ export class Fanout<T> extends Lifetime implements Sink<T> {
   }
 
   note(note: Note): void {
-    if (this.tap) this.#record('note', note);
+    if (this.tap && this.#tapped('note', note)) return;
     for (const sink of this.sinks) sink.note?.(note);
   }
 
   watermark(time: number): void {
-    if (this.tap) this.#record('watermark', time);
+    if (this.tap && this.#tapped('watermark', time)) return;
     for (const sink of this.sinks) sink.watermark(time);
   }
 
   idle(isIdle: boolean): void {
+    if (this.tap && this.#tapped('idle', isIdle)) return;
     for (const sink of this.sinks) sink.idle(isIdle);
   }
 
@@ -56,8 +58,8 @@ export class Fanout<T> extends Lifetime implements Sink<T> {
   }
 
   /** Apart from its callers, in which a closure would cost each event an allocation. */
-  #record(method: 'element' | 'watermark' | 'note', value: unknown, timestamp?: number): void {
-    this.tap?.((sink) => sink[method]?.(value as never, timestamp as number));
+  #tapped(signal: Signal, value: unknown, timestamp?: number): unknown {
+    return this.tap?.((sink) => sink[signal]?.(value as never, timestamp as number));
   }
 
   /** Closes ahead of any subscriber's retry, which must get a new connection. */

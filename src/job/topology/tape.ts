@@ -35,7 +35,7 @@ export class Tape {
   record(emit: () => void): void {
     const outputs = this.#entries.length < MAX_ENTRIES ? [...this.#outputs()] : [];
     for (const [namespace, output] of outputs)
-      output.tap = (send) => this.#entries.push([namespace, this.#mailbox.arrival, send]);
+      output.tap = (send) => void this.#entries.push([namespace, this.#mailbox.arrival, send]);
     emit();
     for (const [, output] of outputs) output.tap = undefined;
   }

@@ -28,6 +28,8 @@ export class Topology implements Restarts {
   readonly operators = new Map<string, Operator>();
   /** The last operator of each namespace that has left, kept so that its values can still be read. */
   readonly retired = new Map<string, Operator>();
+  /** The namespaces of all that have ever been subscribed. */
+  readonly known = new Set<string>();
   readonly tape: Tape;
   pauses = 0;
   /** Whether a new version of the job has been refused its state. Nothing is written then, so that the old one can go on. */
@@ -61,6 +63,7 @@ export class Topology implements Restarts {
     }
     if (this.operators.has(namespace)) throw duplicate(operator.label);
     this.operators.set(namespace, operator);
+    this.known.add(namespace);
     onChange();
     return () => {
       if (operator.engine) this.retired.set(namespace, operator);
@@ -73,6 +76,7 @@ export class Topology implements Restarts {
   addSource(source: Source<never>): () => void {
     if (this.sources.has(source.id)) throw duplicate(source.label);
     this.sources.set(source.id, source);
+    this.known.add(sourceNamespace(source.id));
     return () => {
       if (this.#state) this.#endedAt.set(source.id, this.eventsOf(source.id));
       source.pause();
@@ -138,6 +142,12 @@ export class Topology implements Restarts {
     this.#state = undefined;
     this.#opened.clear();
     this.tape.clear();
+  }
+
+  /** Has the unions forget their inputs' time, as after a pause. Every operator must then announce its own. */
+  resetTime(): void {
+    this.pauses++;
+    for (const task of this.#restartTasks) task();
   }
 
   stopReading(): void {

@@ -1,0 +1,129 @@
+// The members of a job that reach beyond its own state. Loaded with the first of them.
+import { show, TidemarkError } from '../../common/errors.js';
+import { invalidKey, isKey, type Key } from '../../common/keys.js';
+import { inSlices } from '../../common/slices.js';
+import { hasLocks } from '../leader/locks.js';
+import { forksName, slotsName } from '../leader/names.js';
+import type { Candidate, Request, Target } from '../leader/transport.js';
+import type { JobParts } from '../lifecycle/parts.js';
+import { storeFailure, Task } from '../lifecycle/task.js';
+import { Erasure } from './erasure.js';
+import { type Place, placesOf, reach, stopAll, visit } from './other-tabs.js';
+import { olderLeader, wipe } from './requests.js';
+import { replaceState } from './snapshots.js';
+
+export { answer } from './other-tabs.js';
+
+export type KeyTest = (key: Key, id: string) => boolean;
+
+export async function forget(job: JobParts, what: Key | KeyTest): Promise<void> {
+  if (typeof what !== 'function' && !isKey(what)) throw invalidKey('job.forget', what);
+  const erase = async (perform: (request: Request) => Promise<unknown>): Promise<void> => {
+    const ask = async (request: Request): Promise<unknown> =>
+      (await perform(request)) ?? Promise.reject(olderLeader('forget'));
+    // A function cannot travel to another tab, so the keys come here.
+    const targets =
+      typeof what === 'function' ? select((await ask({ do: 'keys' })) as Candidate[], what) : [{ key: what }];
+    await ask({ do: 'forget', targets });
+  };
+  const failures: unknown[] = [];
+  await erase((request) => job.perform(request)).catch((error: unknown) => {
+    if (job.stopped) throw error;
+    failures.push(error);
+  });
+  for (const place of await otherPlaces(job)) {
+    const perform = (request: Request): Promise<unknown> =>
+      reach(job.settings, place, request, () => performAt(job, place, request));
+    await erase(perform).catch((error: unknown) => failures.push(error));
+  }
+  if (failures.length > 0) throw failures[0];
+}
+
+export async function prune(job: JobParts): Promise<string[]> {
+  const dropped = await job.perform({ do: 'prune', keep: [...job.topology.known] });
+  if (!dropped) throw olderLeader('prune');
+  return dropped as string[];
+}
+
+/** The next new tab would pick up what a closed one has left. Without locks, a frozen one cannot be told from that. */
+export async function resetClosedTabs(job: JobParts): Promise<void> {
+  const { settings, election } = job;
+  if (settings.store.spansTabs && !hasLocks()) return;
+  // A fork leaves the newer state whole.
+  const isFork = election.name.includes('\0fork ');
+  for (const place of await otherPlaces(job)) {
+    if (isFork ? place.version === settings.version : (place.version ?? 0) <= settings.version)
+      await visit(settings, place, () => wipe(settings, place.name));
+  }
+}
+
+export async function destroy(job: JobParts): Promise<void> {
+  const { settings } = job;
+  const { store, name } = settings;
+  // So that it takes over from one of its name in this page or process.
+  job.start();
+  await job.close().catch(() => {});
+  await job.serially(() => job.inbox.settled());
+  job.inbox.clear();
+  job.topology.retired.forEach((operator) => (operator.engine = undefined));
+  if (job.lastTask) replaceState(job.lastTask.state);
+  try {
+    const places = await placesOf(settings);
+    await stopAll(settings, places);
+    for (const place of places)
+      await reach(settings, place, { do: 'destroy' }, () => wipe(settings, place.name));
+    for (const list of new Set([...places.map(({ family }) => slotsName(family)), forksName(name)]))
+      await store.inbox(list).delete([...(await store.inbox(list).read()).keys()]);
+  } catch (error) {
+    throw storeFailure(settings, 'empty', error);
+  }
+}
+
+function select(candidates: readonly Candidate[], test: KeyTest): Target[] {
+  return candidates.filter(({ id, key, isGuess }) => {
+    let verdict: unknown;
+    try {
+      verdict = test(key, id);
+    } catch (error) {
+      // The function need not expect what is no key of its job.
+      if (!isGuess) throw error;
+    }
+    if (!(verdict instanceof Promise)) return verdict;
+    throw new TidemarkError(
+      'INVALID_RESULT',
+      `job.forget: the function must answer at once; got a promise for ${show(key)}.`,
+    );
+  });
+}
+
+async function otherPlaces({ settings, election }: JobParts): Promise<Place[]> {
+  const places = await placesOf(settings).catch((error: unknown) => {
+    throw storeFailure(settings, 'read', error);
+  });
+  return places.filter(({ name }) => name !== election.name);
+}
+
+/** Carries out `keys` or `forget` on a state that no job has open. */
+async function performAt(job: JobParts, { name, version }: Place, request: Request): Promise<unknown> {
+  const { settings } = job;
+  // An older version's fork would have to be migrated, and could then be read by nobody.
+  if (version !== undefined && version < settings.version)
+    return request.do === 'keys' ? [] : wipe(settings, name).then(() => true);
+  const task = new Task(settings, name);
+  try {
+    const { records, isEmpty } = await task.connect();
+    await task.restore();
+    const erasure = new Erasure(job, task);
+    if (request.do !== 'forget') return erasure.once(() => erasure.candidates(records));
+    const failure = erasure.once(() => erasure.forget(request.targets));
+    if (!isEmpty) task.checkpoints.invalidate();
+    await (await inSlices(task.checkpoints.cut()))?.commit();
+    await erasure.scrub(records, request.targets);
+    if (failure) throw failure;
+    return true;
+  } catch (error) {
+    throw storeFailure(settings, 'erase from', error);
+  } finally {
+    await task.checkpoints.close();
+  }
+}

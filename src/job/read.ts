@@ -1,0 +1,44 @@
+// `job.get` and `job.keys`.
+import { show, TidemarkError } from '../common/errors.js';
+import type { Engine } from '../core/runtime/engine.js';
+import { outputs } from '../core/rxjs/stateful.js';
+import { Stream } from '../core/rxjs/stream.js';
+import type { JobParts } from './lifecycle/parts.js';
+import { operatorNamespace } from './topology/namespaces.js';
+
+/**
+ * The engine that has this method, by an operator's id or output.
+ * Gives `undefined` for an operator that has left, and has no state.
+ */
+export function engineOf(
+  job: JobParts,
+  method: 'get' | 'keys',
+  operator: unknown,
+): Engine<never> | undefined {
+  const { lifecycle, topology, settings } = job;
+  const { phase } = lifecycle;
+  const notReady = (problem: string): TidemarkError =>
+    new TidemarkError('NOT_READY', `job.${method}: ${problem}`);
+  if (phase === 'failed') throw job.stopped?.error;
+  if (phase !== 'running' && phase !== 'closed') {
+    const cure =
+      phase === 'following' ? 'Another tab has the state: read a toView instead.' : 'Await job.ready first.';
+    throw notReady(`the job ${show(settings.name)} is ${phase}. ${cure}`);
+  }
+  const id =
+    operator instanceof Stream && operator.lineage.job?.mailbox === job.mailbox
+      ? outputs.get(operator)
+      : operator;
+  const namespace = typeof id === 'string' ? operatorNamespace(id) : '';
+  const engine = topology.engineOf(namespace);
+  const subscribed = topology.operators.get(namespace);
+  if (!engine && subscribed)
+    throw notReady(`${subscribed.label} starts after this tick. Await job.checkpoint() first.`);
+  if (engine ? engine[method] : topology.retired.has(namespace)) return engine;
+  const cure =
+    'Give the id, or the very output, of a reduce, aggregate, trailing or process function that has been subscribed.';
+  throw new TidemarkError(
+    'UNKNOWN_ID',
+    `job.${method}: there is no value to read under ${show(namespace && id)}. ${cure}`,
+  );
+}
