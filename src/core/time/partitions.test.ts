@@ -90,6 +90,20 @@ it('remembers each partition over a restart, and takes no backlog for silence', 
   expect(await run('b@500')).toBe(399);
 });
 
+it('forgets a partition with its key, and waits for it anew', async () => {
+  const job = createJob('test', { store: memoryStore() });
+  const event$ = new Subject();
+  const { watermarks } = record(job.source('events', event$).pipe(partitioned({ partitions: 2 })));
+  await job.ready;
+  for (const event of ['ada@10', 'bo@20']) event$.next(at(event));
+  expect(await job.export()).toContain('ada');
+  await job.forget('ada');
+  expect(await job.export()).not.toContain('ada');
+  for (const event of ['bo@30', 'cy@15']) event$.next(at(event));
+  expect(watermarks).toEqual([9, 14]);
+  await job.close();
+});
+
 describe.skipIf(!hasData)('the Wikipedia log, whose two parts lie 21 hours apart', () => {
   /** Counts each wiki's minutes over files of these events, and notes the most windows that were open at once. */
   async function run(files, options?) {
