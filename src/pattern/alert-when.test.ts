@@ -1,6 +1,15 @@
 import fc from 'fast-check';
 import { of, Subject } from 'rxjs';
-import { alertWhen, count, keyBy, tumbling, windowBy, withProcessingTime, withWatermark } from 'tidemark';
+import {
+  alertWhen,
+  count,
+  fillWindows,
+  keyBy,
+  tumbling,
+  windowBy,
+  withProcessingTime,
+  withWatermark,
+} from 'tidemark';
 import { record, testInput } from 'tidemark/testing';
 import { expect, it, vi } from 'vitest';
 import { restartable } from '../../test/support/restartable.js';
@@ -89,16 +98,21 @@ it('agrees with a naive model through restarts, and tells job.get what is firing
   );
 });
 
-it('takes the results of windows', () => {
+it('fires on silence, given windows that are filled in', () => {
   const input = testInput();
   const output = record(
-    input.event$.pipe(keyBy(String), windowBy(tumbling(10), count()), alertWhen(isHigh, { for: 10 })),
+    input.event$.pipe(
+      keyBy(String),
+      windowBy(tumbling(10), count()),
+      fillWindows(tumbling(10), 0),
+      alertWhen((events) => events === 0, { for: 10 }),
+    ),
   );
-  for (const time of [1, 2, 11, 12, 21]) input.push('k', time);
-  input.watermark(29);
-  expect(output.values.map(({ value }) => value)).toEqual([
-    { firing: true, since: 9, event: 2 },
-    { firing: false, since: 9, event: 1 },
+  for (const time of [1, 41]) input.push('k', time);
+  input.watermark(49);
+  expect(output.events.map(({ value, timestamp }) => [value.value, timestamp])).toEqual([
+    [{ firing: true, since: 19, event: 0 }, 29],
+    [{ firing: false, since: 19, event: 1 }, 49],
   ]);
 });
 

@@ -193,3 +193,17 @@ it('aborts the calls of a forgotten key, ignores their failure, and lets the oth
   expect(running.output).toMatchObject({ values: ['one', 'four'], error: undefined });
   expect(running.output.watermarks.at(-1)).toBe(4);
 });
+
+it.each(['matchPattern', 'wall timers', 'dedupe', 'mapAsync'])(
+  'lets job.forget erase a key of %s after its pipeline is unsubscribed',
+  async (name) => {
+    const running = await start(STEPS[name]);
+    for (const key of ['ada', 'bo']) running.left.push({ key, value: { ts: 1, n: 1 } }, 1);
+    running.left.watermark(1);
+    running.output.stop();
+    await running.job.forget('ada');
+    await running.restart();
+    expect(await running.keys()).toEqual(new Set(['bo']));
+    await running.job.close();
+  },
+);
