@@ -9,13 +9,19 @@ export function numeric<T>(where: string, selector: (value: T) => number): (valu
   return (value) => {
     const number = selector(value);
     if (Number.isFinite(number)) return number;
-    throw new TidemarkError(
-      'INVALID_NUMBER',
-      `${where}: the selector gave ${show(number)} for ${show(value)}, not a finite number. ` +
-        'Convert it, filter such events out, or give a fallback with `??`.',
-    );
+    throw invalidNumber(where, number, value);
   };
 }
+
+function invalidNumber(where: string, number: unknown, value: unknown): TidemarkError {
+  return new TidemarkError(
+    'INVALID_NUMBER',
+    `${where}: the selector gave ${show(number)} for ${show(value)}, not a finite number. ` +
+      'Convert it, filter such events out, or give a fallback with `??`.',
+  );
+}
+
+type Amount = number | bigint;
 
 const plus = (a: number, b: number): number => a + b;
 const itself = <T>(value: T): T => value;
@@ -28,19 +34,39 @@ export function count<T>(): Aggregator<T, unknown, number> {
   );
 }
 
-/** The sum of a number of each value. */
-export function sum<T>(selector: (value: T) => number): Aggregator<T, unknown, number> {
-  const select = numeric('sum', selector);
-  return builtIn<T, number, number>(
+/**
+ * The sum of a number or a `bigint` of each value. It is a `bigint` once one of them is, and the others must then be
+ * whole. Of no values, the number 0.
+ */
+export function sum<T>(selector: (value: T) => number): Aggregator<T, unknown, number>;
+export function sum<T>(selector: (value: T) => bigint): Aggregator<T, unknown, bigint>;
+export function sum<T>(selector: (value: T) => number | bigint): Aggregator<T, unknown, number | bigint>;
+export function sum<T>(selector: (value: T) => Amount): Aggregator<T, unknown, Amount> {
+  checkFunction('sum', 'selector', selector);
+  return builtIn<T, Amount, Amount>(
     { shape: 'sum' },
     {
       create: () => 0,
-      add: (total, value) => total + select(value),
-      merge: plus,
+      add(total, value) {
+        const amount = selector(value);
+        if (Number.isFinite(amount) || typeof amount === 'bigint') return addAmounts(total, amount);
+        throw invalidNumber('sum', amount, value);
+      },
+      merge: addAmounts,
       result: itself,
       commutative: true,
     },
   );
+}
+
+function addAmounts(a: Amount, b: Amount): Amount {
+  return typeof a === 'number' && typeof b === 'number' ? a + b : exact(a) + exact(b);
+}
+
+function exact(amount: Amount): bigint {
+  if (typeof amount === 'bigint' || Number.isSafeInteger(amount)) return BigInt(amount);
+  const problem = `${amount} cannot be added to a bigint exactly`;
+  throw new TidemarkError('INVALID_NUMBER', `sum: ${problem}. Give a bigint for every event.`);
 }
 
 /** The arithmetic mean of a number of each value. Of no values, `NaN`. */

@@ -1,0 +1,26 @@
+import { of } from 'rxjs';
+import { aggregate, combine, exportSketch, keyBy, mergeSketches, quantiles, sum } from 'tidemark';
+import { expectTypeOf, it } from 'vitest';
+
+const order$ = of({ cents: 5n, items: 2, size: 1 as number | bigint }).pipe(keyBy(() => 'all'));
+
+it('gives a sum the type of what it adds', () => {
+  order$
+    .pipe(
+      aggregate(
+        combine({ cents: sum((o) => o.cents), items: sum((o) => o.items), size: sum((o) => o.size) }),
+      ),
+    )
+    .subscribe(({ value }) => {
+      expectTypeOf(value).toEqualTypeOf<{ cents: bigint; items: number; size: number | bigint }>();
+    });
+});
+
+it('gives merged sketches the result of their aggregator', () => {
+  order$
+    .pipe(
+      aggregate(exportSketch(quantiles((order) => order.items, [0.5]))),
+      aggregate(mergeSketches((sketch) => sketch, quantiles(Number, [0.5, 0.95]))),
+    )
+    .subscribe(({ value }) => expectTypeOf(value).toEqualTypeOf<[number, number]>());
+});
