@@ -213,6 +213,8 @@ export function combine<T, R extends object, A = unknown>(
   const parts = named.map(([name, part]) => ({ name, part, slot: names.indexOf(name) }));
   const bySlot = parts.toSorted((a, b) => a.slot - b.slot);
   const listSlots = parts.filter(({ part }) => traitsOf(part).lists === true).map(({ slot }) => slot);
+  // A copy of this takes even `__proto__` by plain assignment.
+  const blank = Object.fromEntries<unknown>(named.map(([name]) => [name, undefined]));
   const merge = (a: unknown[], b: unknown[]): unknown[] => {
     for (const { part, slot } of parts) a[slot] = part.merge?.(a[slot], b[slot]);
     return a;
@@ -231,8 +233,11 @@ export function combine<T, R extends object, A = unknown>(
         return all;
       },
       ...(parts.every(({ part }) => part.merge !== undefined) && { merge }),
-      result: (all) =>
-        Object.fromEntries(parts.map(({ name, part, slot }) => [name, part.result(all[slot])])) as R,
+      result(all) {
+        const result = { ...blank };
+        for (const { name, part, slot } of parts) result[name] = part.result(all[slot]);
+        return result as R;
+      },
       commutative: parts.every(({ part }) => part.commutative),
     },
   );

@@ -18,9 +18,10 @@ export const inOrderOfName = <V>(fields: readonly (readonly [string, V])[]): (re
 
 export function adaptParts(
   aggregator: AnyAggregator,
-  ...[stored, { kind, migrate }]: Parameters<Adapt>
+  ...[stored, { kind, formerKind = kind, migrate }]: Parameters<Adapt>
 ): Migration | undefined {
-  if (stored.kind !== kind || !migrate || !stored.shape?.startsWith('combine(')) return undefined;
+  if (![kind, formerKind].includes(stored.kind) || !migrate || !stored.shape?.startsWith('combine('))
+    return undefined;
   const now = layoutOf(aggregator);
   const then = parse(stored.shape, now);
   const convert = converter(then, aggregator);
