@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { firstValueFrom, Subject } from 'rxjs';
+import { firstValueFrom, of, Subject } from 'rxjs';
 import {
   aggregate,
   approxDistinct,
@@ -170,7 +170,7 @@ it.skipIf(strict.isOn)('writes only the bucket that changed, and of a set only i
   await job.close();
 });
 
-it('takes its metrics in any order after a restart, and refuses other metrics', async () => {
+it('takes its metrics in any order after a restart, and refuses one that has changed', async () => {
   const store = memoryStore();
   const metrics = { a: { span: 10, of: count() }, b: { span: 10, of: sum(({ n }) => n) } };
   const first = await start(metrics, { store });
@@ -223,3 +223,23 @@ it.runIf(strict.isOn)('reads as much to restart and answer an event with 300 key
   }
   expect(await readsWith(300)).toBe(await readsWith(3));
 });
+
+it.each([
+  [false, ['a1', 'b1']],
+  [true, ['a1', 'b1', 'a2', 'b2']],
+])(
+  "with clampToClock %s, one client's clock that is 50 minutes ahead leaves the answers %j",
+  (clampToClock, all) => {
+    vi.useFakeTimers({ now: Date.UTC(2026, 0, 1) });
+    vi.spyOn(console, 'warn').mockImplementation(() => {});
+    const ahead = (key, minutes) => ({ key, ts: Date.now() + minutes * 60_000 });
+    const output = record(
+      of(ahead('a', 0), ahead('b', 50), ahead('a', 0), ahead('b', 25)).pipe(
+        withWatermark({ timestamp: (event) => event.ts, clampToClock }),
+        keyBy((event) => event.key),
+        trailing({ tries: { span: '10m', of: count() } }),
+      ),
+    );
+    expect(output.values.map(({ key, value }) => key + value.tries)).toEqual(all);
+  },
+);

@@ -20,7 +20,7 @@ export interface Aggregator<T, A, R> {
 
 /** What engines know of a built-in aggregator. A copy that a user has altered has none. */
 export interface Traits {
-  /** Names the form of its accumulator, so that a job can tell when it has been swapped for another. */
+  /** Names the form of its accumulator, so that a job can tell when it was swapped. parts.ts reads it back. */
   readonly shape: string;
   /** Whether its accumulator is an array that `add` and `merge` only append to, or which slots of it hold such. */
   readonly lists?: Lists;

@@ -10,8 +10,9 @@ type Layout = string | (readonly [name: string, layout: Layout])[];
 
 type Convert = (accumulator: unknown) => unknown;
 
-/** What follows a name in the shape of a `combine`. */
-const PART = /: (combine\(|\w+(?:\([\d.]+\))?(?=, |\)))/g;
+/** What follows a name in the shape of a `combine`. It lists the shapes, since a name may hold any other word. */
+const PART =
+  /: (combine\(|(?:custom|count|sum|mean|(?:min|max)(?:By)?|reducing|collect|distinctCount|\w+\([\d.]+\))(?=, |\)))/g;
 
 export const inOrderOfName = <V>(fields: readonly (readonly [string, V])[]): (readonly [string, V])[] =>
   fields.toSorted(([a], [b]) => (a < b ? -1 : 1));
