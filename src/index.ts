@@ -19,3 +19,4 @@ export type { FileOffset } from './connectors/files/lines.js';
 export { ndjsonBlob } from './connectors/files/ndjson-blob.js';
 export type { Store, StoredInbox, StoredLog } from './state/stores/store.js';
 export { memoryStore } from './state/stores/memory.js';
+export * from './trailing/shared/index.js';

@@ -57,9 +57,9 @@ export interface Plan<T> {
   readonly read: Reader;
 }
 
-export function planLanes<T>(metrics: Record<string, TrailingMetric<T, unknown>>): Plan<T> {
+export function planLanes<T>(operator: string, metrics: Record<string, TrailingMetric<T, unknown>>): Plan<T> {
   const named = Object.entries(metrics ?? {});
-  check(named.length > 0, 'trailing', 'metrics', 'an object with at least one { span, of }', metrics);
+  check(named.length > 0, operator, 'metrics', 'an object with at least one { span, of }', metrics);
   const lanes: Lane<T>[] = [];
 
   function place(member: Member<T>, span: number, resolution: number): Reader {
@@ -84,7 +84,7 @@ export function planLanes<T>(metrics: Record<string, TrailingMetric<T, unknown>>
   }
 
   const read = objectReader(named, (name, metric) => {
-    const where = `trailing: metric ${show(name)}`;
+    const where = `${operator}: metric ${show(name)}`;
     checkOptions(where, metric, ['span', 'resolution', 'of']);
     const span = toMillis(where, 'span', metric.span, 1);
     const resolution = toMillis(where, 'resolution', metric.resolution ?? 1, 1);

@@ -1,7 +1,6 @@
-import { show, TidemarkError } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
-import { hasClosed } from '../window/boundaries.js';
+import { admission } from './admission.js';
 import { LaneState } from './lane-state.js';
 import { bucketOf, isExpired, type Lane, type Plan } from './lanes.js';
 
@@ -10,16 +9,13 @@ export interface TrailingResult<K, T, V> extends Keyed<K, V> {
   event: T;
 }
 
-const BEHIND =
-  'answered an event behind the watermark, though the oldest buckets of its span may be gone. ' +
-  'Raise maxDelay to keep them longer; that does not delay these results.';
-
 export function openTrailing<K extends Key, T, V>(
   context: Context<TrailingResult<K, T, V>>,
   { lanes, read }: Plan<T>,
   onLate: ((event: Keyed<K, T>) => void) | undefined,
 ): Engine<Keyed<K, T>> {
   const { state, out } = context;
+  const admits = admission(context, lanes, onLate);
   const stored = lanes.map((lane) => new LaneState(lane, state, expireBy));
   const time = state.cell('time', { newest: -Infinity });
   // A key's timer is at its next bucket's expiry. It also wakes a clock-driven input, which keeps `get` current.
@@ -50,17 +46,8 @@ export function openTrailing<K extends Key, T, V>(
 
   return {
     element(keyed, timestamp) {
+      if (!admits(keyed, timestamp)) return;
       const { key, value: event } = keyed;
-      if (timestamp === Infinity) {
-        const problem = `the event ${show(event)} is stamped with the end of time, as a global window's results are.`;
-        const cure = 'Give it a time with withWatermark or withProcessingTime.';
-        throw new TidemarkError('INVALID_TIMESTAMP', `${context.label}: ${problem} ${cure}`);
-      }
-      if (hasClosed(timestamp, context.watermark)) {
-        if (lanes.every((lane) => isExpired(lane, bucketOf(lane, timestamp), context.watermark)))
-          return context.late(keyed, onLate);
-        context.warn('behind', BEHIND);
-      }
       if (timestamp > time.value.newest) {
         time.value.newest = timestamp;
         time.touch();

@@ -44,7 +44,7 @@ export function trailing<K extends Key, T, V extends object, A = unknown>(
   checkStateOptions(name, options, ['onLate']);
   const { onLate } = options;
   checkCallbacks(name, { onLate });
-  const plan = planLanes<T>(metrics);
+  const plan = planLanes<T>(name, metrics);
   const { lanes } = plan;
 
   return stateful<Keyed<K, T>, TrailingResult<K, T, V>>({
