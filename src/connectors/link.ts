@@ -1,0 +1,54 @@
+import { TidemarkError } from '../common/errors.js';
+import { monotonicClock } from '../core/rxjs/stream.js';
+
+/**
+ * A connection that is opened when it is needed, and given up at its first failure, so that the caller decides what
+ * is tried again. `connect` must end the connection when `life` is aborted, and abort that when it ends by itself.
+ * Its sockets should keep no process alive: a call that is under way does.
+ */
+export class Link<C> {
+  readonly #patience: number;
+  readonly #connect: (life: AbortController) => Promise<C>;
+  #present: { life: AbortController; connection: Promise<C> } | undefined;
+
+  /** A call fails once it has taken `patience` milliseconds. */
+  constructor(patience: number, connect: (life: AbortController) => Promise<C>) {
+    this.#patience = patience;
+    this.#connect = connect;
+  }
+
+  use<R>(task: (connection: C) => Promise<R>): Promise<R> {
+    if (!this.#present || this.#present.life.signal.aborted) {
+      const life = new AbortController();
+      this.#present = { life, connection: this.#connect(life) };
+    }
+    const { life, connection } = this.#present;
+    return new Promise((resolve, reject: (error: unknown) => void) => {
+      const fail = (error: unknown): void => {
+        cancel();
+        reject(error);
+        life.abort();
+      };
+      const cancel = monotonicClock.sleep(this.#patience, () =>
+        fail(new Error(`no answer in ${this.#patience} ms`)),
+      );
+      connection.then(task).then((result) => {
+        cancel();
+        resolve(result);
+      }, fail);
+    });
+  }
+
+  close(): void {
+    this.#present?.life.abort();
+  }
+}
+
+/** Checks the URL of a server, and never shows it: it may hold a password. */
+export function serverUrl(where: string, url: unknown, protocols: readonly string[]): URL {
+  const parsed = typeof url === 'string' && URL.canParse(url) ? new URL(url) : undefined;
+  if (parsed?.hostname && protocols.includes(parsed.protocol)) return parsed;
+  const got = typeof url === 'string' ? 'other text' : typeof url;
+  const expected = `a URL such as '${protocols[0]}//user:password@host:port'`;
+  throw new TidemarkError('INVALID_OPTION', `${where}: url must be ${expected}; got ${got}.`);
+}
