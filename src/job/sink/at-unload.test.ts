@@ -55,6 +55,18 @@ it('fires the changed windows upstream, and no others, and sends before the hide
   expect([valuesOf(received).slice(2), elsewhere]).toEqual([['b [0,10) = 2'], []]);
 });
 
+it('is rid of a forgotten key, though a map has left no field for it', async () => {
+  const store = faulty().store;
+  const { job, push } = openPage(store, [], { send: never });
+  push('a@1', 'b@2', 'b@10');
+  await job.checkpoint();
+  await job.forget((key) => key === 'a');
+  await job.close();
+  const received = [];
+  await openPage(store, received).job.drain();
+  expect(valuesOf(received)).toEqual(['b [0,10) = 1']);
+});
+
 it('does neither without the option', async () => {
   const received = [];
   const { job, push, hide } = openPage(faulty().store, received, { atUnload: undefined });

@@ -255,6 +255,17 @@ describe('failures', () => {
     expect([send.mock.calls[0][1].signal.aborted, await drained]).toEqual([true, 'JOB_CLOSED']);
   });
 
+  it("forgets a key's undelivered results, those of the batch that is being retried too", async () => {
+    const send = vi.fn().mockImplementationOnce(refuse);
+    const { job, push, sent } = delivering(memoryStore(), { send });
+    const kept = [{ key: 'bob', friend: 'ada' }, { user: 'bob' }];
+    push({ key: 'ada' }, kept[0], { user: 'ada' }, 'ada', kept[1]);
+    await job.checkpoint();
+    await job.forget('ada');
+    await job.drain();
+    expect(sent().at(-1)).toEqual(kept);
+  });
+
   it('forgets undelivered results on a reset', async () => {
     const { job, push, sent } = delivering(memoryStore(), {
       send: ([{ value }]) => value === 'a' && refuse(),

@@ -1,6 +1,9 @@
 import { randomId } from '../../common/random-id.js';
 import { clock } from '../../core/rxjs/stream.js';
 import type { Cell, Tables } from '../../state/backend.js';
+import type { Delivery } from './delivery.js';
+
+export type Names = Omit<Delivery<unknown>, 'value'>;
 
 /** A result that was sent ahead of its checkpoint: its id, and a checksum of its value. */
 export type Sent = [id: string, checksum: number];
@@ -12,9 +15,9 @@ const RESERVE = 2 ** 21;
 let highest = 0;
 
 /** An id is "<sender>-<sequence>-<random>". Those of Tidemark 0.1 have two parts, and neither meaning. */
-export function parseId(id: string): { sender: string; sequence: number } | undefined {
+export function parseId(id: string): Names | undefined {
   const [sender = '', sequence, random] = id.split('-');
-  return random === undefined ? undefined : { sender, sequence: Number(sequence) };
+  return random === undefined ? undefined : { id, sender, sequence: Number(sequence) };
 }
 
 /**
@@ -25,8 +28,8 @@ export class Numbering {
   readonly #cell: Cell<{ sender: string; last: number; floor: number }>;
   /** Keeps ids apart where one snapshot is imported in two places. */
   readonly #random = randomId().slice(8);
-  /** By checksum, the ids of results that an earlier run sent, and that this one has yet to give again. */
-  readonly #expected = new Map<number, string[]>();
+  /** By checksum, what an earlier run sent and this one has yet to give again, the next one last. */
+  readonly #expected = new Map<number, Names[]>();
   #floor: number;
   /** The last number that is stored or sent, and so cannot be taken back. */
   #sealed: number;
@@ -58,16 +61,19 @@ export class Numbering {
   }
 
   /** A result that has been sent before gets its id again, unless a higher number has been given meanwhile. */
-  nextId(continuesTurn: boolean, checksum: () => number): string {
-    const ids = this.#expected.size > 0 ? this.#expected.get(checksum()) : undefined;
-    for (let id; (id = ids?.pop());) {
-      const { sequence = 0 } = parseId(id) ?? {};
-      if (sequence <= this.#cell.value.last) continue;
-      this.#use(sequence);
-      return id;
+  next(continuesTurn: boolean, checksum: () => number): Names {
+    if (this.#expected.size > 0) {
+      const sent = this.#expected.get(checksum());
+      for (let names; (names = sent?.pop());) {
+        if (names.sequence <= this.#cell.value.last) continue;
+        this.#use(names.sequence);
+        return names;
+      }
+      this.#expected.clear();
     }
-    this.#expected.clear();
-    return `${this.sender}-${this.nextSequence(continuesTurn)}-${this.#random}`;
+    const { sender } = this;
+    const sequence = this.nextSequence(continuesTurn);
+    return { id: `${sender}-${sequence}-${this.#random}`, sender, sequence };
   }
 
   seal(): void {
@@ -81,14 +87,14 @@ export class Numbering {
     this.#expected.clear();
     this.#cell.touch();
     for (const [id, checksum] of sent.toReversed()) {
-      const { sender = value.sender, sequence = 0 } = parseId(id) ?? {};
+      const names = parseId(id);
+      if (!names || names.sequence <= this.#sealed) continue;
       // A first visit may have ended before any checkpoint had its sender.
-      if (this.#sealed === 0) value.sender = sender;
-      this.#floor = Math.max(this.#floor, sequence + 2);
-      if (sequence <= this.#sealed) continue;
-      const ids = this.#expected.get(checksum) ?? [];
-      ids.push(id);
-      this.#expected.set(checksum, ids);
+      if (this.#sealed === 0) value.sender = names.sender;
+      this.#floor = Math.max(this.#floor, names.sequence + 2);
+      const alike = this.#expected.get(checksum) ?? [];
+      alike.push(names);
+      this.#expected.set(checksum, alike);
     }
   }
 
@@ -99,7 +105,7 @@ export class Numbering {
     for (const result of results) {
       const checksum = checksumOf(result);
       const count = (taken.get(checksum) ?? 0) + 1;
-      const names = parseId(this.#expected.get(checksum)?.at(-count) ?? '');
+      const names = this.#expected.get(checksum)?.at(-count);
       if (!names) break;
       taken.set(checksum, count);
       known.push([names.sequence, result]);

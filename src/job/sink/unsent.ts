@@ -4,11 +4,10 @@ import type { Table, Tables } from '../../state/backend.js';
 import { seal } from '../../state/checkpoint/chunk.js';
 import type { Codec } from '../../state/checkpoint/codec.js';
 import type { Delivery } from './delivery.js';
-import { Numbering, parseId, type Sent } from './numbering.js';
+import { type Names, Numbering, parseId, type Sent } from './numbering.js';
 
 /** What is kept in memory of an undelivered result. */
-export interface Entry {
-  readonly id: string;
+export interface Entry extends Readonly<Names> {
   /** Counts the entries of this run. */
   readonly place: number;
   readonly bytes: number;
@@ -42,7 +41,7 @@ export class Unsent<T> {
   /** Consecutive, and none before `#head` is left. */
   #entries: Entry[] = [];
   #head = 0;
-  /** Of the values, as they are stored. */
+  /** Of the values. */
   #bytes = 0;
   #lastSequence = NaN;
   /** Made when a key is to be forgotten, and dropped at the next change. */
@@ -58,7 +57,7 @@ export class Unsent<T> {
     // Tidemark 0.1 knows only the results, and may have delivered some since.
     for (const table of [this.#keys, this.#sequences])
       for (const { key } of table.rows()) if (!this.#results.row(key)) table.delete(key);
-    for (const { key, value } of this.#results.rows()) this.#enter(key, this.#encode(value));
+    for (const { key, value } of this.#results.rows()) this.#enter(this.#namesOf(key), value);
     this.seal();
   }
 
@@ -84,8 +83,8 @@ export class Unsent<T> {
     }
   }
 
-  deliveryOf({ id }: Entry): Delivery<T> {
-    return { id, value: this.#results.get(id) as T, ...this.#namesOf(id) };
+  deliveryOf({ id, sender, sequence }: Entry): Delivery<T> {
+    return { id, value: this.#results.get(id) as T, sender, sequence };
   }
 
   add(value: T, continuesTurn: boolean, key: Key | undefined): void {
@@ -94,16 +93,18 @@ export class Unsent<T> {
       const problem = `${this.size} results of ${this.#bytes} bytes are undelivered. Mend the receiver, or have onError drop batches.`;
       throw new TidemarkError('LIMIT_REACHED', `${this.#label}: ${problem}`);
     }
-    const text = this.#encode(value);
-    const id = this.numbering.nextId(continuesTurn, () => seal(text).checksum);
-    this.#insert(id, value, key, text);
+    this.#insert(
+      this.numbering.next(continuesTurn, () => this.#checksumOf(value)),
+      value,
+      key,
+    );
   }
 
   /** Moves another state's results here, under the ids that they have. */
   adopt(other: Tables): void {
     const keys = other.table<string, Key>(KEYS);
     for (const { key: id, value } of other.table<string, T>(RESULTS).rows())
-      if (!this.#results.row(id)) this.#insert(id, value, keys.get(id), this.#encode(value));
+      if (!this.#results.row(id)) this.#insert(this.#namesOf(id), value, keys.get(id));
     for (const name of [RESULTS, KEYS, SEQUENCES]) other.drop(name);
     this.seal();
   }
@@ -113,7 +114,9 @@ export class Unsent<T> {
       if (entry.isGone) continue;
       entry.isGone = true;
       this.#bytes -= entry.bytes;
-      for (const table of [this.#results, this.#keys, this.#sequences]) table.delete(entry.id);
+      this.#results.delete(entry.id);
+      this.#keys.delete(entry.id);
+      this.#sequences.delete(entry.id);
     }
     while (this.#entries[this.#head]?.isGone) this.#head++;
     if (this.#head * 2 < this.#entries.length) return;
@@ -128,7 +131,10 @@ export class Unsent<T> {
 
   /** What a replay needs in order to give the results from a place on their ids again. */
   describe(from: number): Sent[] {
-    return Array.from(this.between(from, this.end), (entry) => [entry.id, this.#checksumOf(entry)]);
+    return Array.from(this.between(from, this.end), ({ id }) => [
+      id,
+      this.#checksumOf(this.#results.get(id) as T),
+    ]);
   }
 
   /** Names the unsealed results anew, and those still to come, after what an earlier run has sent. */
@@ -136,7 +142,7 @@ export class Unsent<T> {
     const entries = [...this.between(this.sealed, this.end)];
     this.numbering.expect(sent);
     const results = this.numbering
-      .inOrderSent(entries, (entry) => this.#checksumOf(entry))
+      .inOrderSent(entries, ({ id }) => this.#checksumOf(this.#results.get(id) as T))
       .map(
         ({ id, continuesTurn }) => [this.#results.get(id) as T, continuesTurn, this.#keys.get(id)] as const,
       );
@@ -155,30 +161,43 @@ export class Unsent<T> {
     this.remove(this.#index().get(keyId(key))?.entries ?? []);
   }
 
-  #insert(id: string, value: T, key: Key | undefined, text: string): void {
-    this.#results.insert(id, value);
-    if (key !== undefined && key !== keyIn(value)) this.#keys.insert(id, key);
-    this.#enter(id, text);
+  #insert(names: Names, value: T, key: Key | undefined): void {
+    this.#enter(names, value);
+    this.#results.insert(names.id, value);
+    if (key !== undefined && key !== keyIn(value)) this.#keys.insert(names.id, key);
   }
 
-  #enter(id: string, text: string): void {
-    if (!parseId(id) && !this.#sequences.row(id))
-      this.#sequences.insert(id, this.numbering.nextSequence(false));
-    const { sequence } = this.#namesOf(id);
-    const bytes = /\P{ASCII}/u.test(text) ? new TextEncoder().encode(text).length : text.length;
+  #enter({ id, sender, sequence }: Names, value: T): void {
+    const bytes = this.#bytesOf(value);
     const continuesTurn = sequence === this.#lastSequence + 1;
-    this.#entries.push({ id, place: this.end++, bytes, continuesTurn, isGone: false });
+    this.#entries.push({ id, sender, sequence, place: this.end++, bytes, continuesTurn, isGone: false });
     this.#lastSequence = sequence;
     this.#bytes += bytes;
     this.#byKey = undefined;
   }
 
-  #checksumOf({ id }: Entry): number {
-    return seal(this.#encode(this.#results.get(id) as T)).checksum;
+  /** Of a stored result. One from Tidemark 0.1 is numbered when it is first seen. */
+  #namesOf(id: string): Names {
+    const names = parseId(id);
+    if (names) return names;
+    const row = this.#sequences.row(id) ?? this.#sequences.insert(id, this.numbering.nextSequence(false));
+    return { id, sender: this.numbering.sender, sequence: row.value };
   }
 
-  #namesOf(id: string): { sender: string; sequence: number } {
-    return parseId(id) ?? { sender: this.numbering.sender, sequence: this.#sequences.get(id) ?? 0 };
+  #checksumOf(value: T): number {
+    return seal(this.#encode(value)).checksum;
+  }
+
+  /** As JSON, which is quick. What that cannot write, or writes as `{}` like a `Map`, counts as it is stored. */
+  #bytesOf(value: T): number {
+    let text;
+    try {
+      text = JSON.stringify(value) as string | undefined;
+    } catch {
+      // It holds a bigint.
+    }
+    if (text === undefined || text.includes('{}')) text = this.#encode(value);
+    return /[\u0080-\uffff]/.test(text) ? new TextEncoder().encode(text).length : text.length;
   }
 
   #index(): Map<KeyId, { key: Key; entries: Entry[] }> {
