@@ -1,4 +1,4 @@
-import { of } from 'rxjs';
+import { of, Subject } from 'rxjs';
 import {
   collect,
   continuousTrigger,
@@ -12,6 +12,7 @@ import {
   timeEvictor,
   tumbling,
   windowAll,
+  withWatermark,
 } from 'tidemark';
 import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
@@ -277,3 +278,25 @@ it.each([{ trigger: continuousTrigger(5) }, { evictor: timeEvictor(5) }])(
     });
   },
 );
+
+it('closes a window again that had closed while the clock was ahead, and is kept for late events', () => {
+  const [now, day] = [Date.UTC(2026, 0, 10), 86_400_000];
+  vi.useFakeTimers({ now });
+  vi.spyOn(console, 'warn').mockImplementation(() => {});
+  const time$ = new Subject<number>();
+  const output = record(
+    time$.pipe(
+      withWatermark({ timestamp: (time) => time }),
+      windowAll({ ...tumbling('1m') }, count(), { allowedLateness: Infinity }),
+    ),
+  );
+  for (const time of [now, now + day, now + 1, now + 60_000]) {
+    vi.setSystemTime(time);
+    time$.next(time);
+  }
+
+  expect(output.values.filter(({ window }) => window.start === now)).toMatchObject([
+    { value: 1, timing: 'onTime' },
+    { value: 2, timing: 'onTime' },
+  ]);
+});

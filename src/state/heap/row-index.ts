@@ -54,13 +54,15 @@ export class HeapIndex<K, V> implements Index<Key, Row<K, V>>, View<K, V> {
   first(key: Key, from = -Infinity): Row<K, V> | undefined {
     const group = this.#groups.get(keyId(key));
     if (!(group instanceof SortedList)) return group && group.order >= from ? group.row : undefined;
-    return (from === -Infinity ? group.first : group.find({ order: from, age: -1 }))?.row;
+    const first = group.first as IndexEntry<K, V>;
+    return (first.order >= from ? first : group.find({ order: from, age: -1 }))?.row;
   }
 
   last(key: Key, to = Infinity): Row<K, V> | undefined {
     const group = this.#groups.get(keyId(key));
     if (!(group instanceof SortedList)) return group && group.order <= to ? group.row : undefined;
-    return (to === Infinity ? group.last : group.before({ order: to, age: Infinity }))?.row;
+    const last = group.last as IndexEntry<K, V>;
+    return (last.order <= to ? last : group.before({ order: to, age: Infinity }))?.row;
   }
 
   range(key: Key, from = -Infinity, to = Infinity): Row<K, V>[] {

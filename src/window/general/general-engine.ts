@@ -106,6 +106,7 @@ export function openGeneral<W>(
       }
       if (isLate) context.late(event, onLate);
     },
+    rewind: () => panes.rewind(),
     ...(trigger as HookedTrigger).hooks?.(panes),
     countKeys: () => byKey.size,
     keys: () => byKey.keys(),

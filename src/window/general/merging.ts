@@ -164,23 +164,30 @@ function findJoined<W>(
   own: W,
   { compare, merge }: MergeRule<W>,
 ): { window: W; joined: Entry<W>[] } {
-  const joined: Entry<W>[] = [];
   const bound = { window: own };
-  let window = own;
-  const next = line.find(bound);
-  const takeIn = (entry: Entry<W>, merged: W | undefined): boolean => {
-    if (merged === undefined) return false;
-    window = merged;
-    joined.push(entry);
-    return true;
-  };
+  const { last } = line;
+  // Most windows come after all the others, and need no search.
+  const next = last && compare(last.window, own) >= 0 ? line.find(bound) : undefined;
   // Windows in the same place are one, whatever `merge` says, since the line has room for only one.
   const twin = next && compare(next.window, own) === 0 ? next : undefined;
-  if (twin) takeIn(twin, merge(twin.window, own) ?? twin.window);
-  let earlier = line.before(bound);
-  while (earlier && takeIn(earlier, merge(earlier.window, window))) earlier = line.before(earlier);
+  const joined: Entry<W>[] = [];
+  let window = own;
+  for (let entry = twin ?? (next ? line.before(bound) : last); entry; entry = line.before(entry)) {
+    const merged = merge(entry.window, window) ?? (entry === twin ? entry.window : undefined);
+    if (merged === undefined) break;
+    window = merged;
+    joined.push(entry);
+  }
   if (joined.length > 1) joined.reverse();
-  if (next) line.find(bound, (later) => later !== twin && !takeIn(later, merge(window, later.window)));
+  if (!next) return { window, joined };
+  line.find(bound, (entry) => {
+    if (entry === twin) return false;
+    const merged = merge(window, entry.window);
+    if (merged === undefined) return true;
+    window = merged;
+    joined.push(entry);
+    return false;
+  });
   return { window, joined };
 }
 

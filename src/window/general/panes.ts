@@ -131,6 +131,11 @@ export class Panes<W> {
     this.#ends.set(pane.id, hasClosed(closesAt, this.context.watermark) ? this.expiryOf(pane) : closesAt);
   }
 
+  /** Windows that had closed, and waited for their expiry, are open again. */
+  rewind(): void {
+    for (const row of this.records.rows()) this.#ends.set(row.key, this.read(row).closesAt);
+  }
+
   delete(pane: Pane<W>): void {
     this.clearTimers(pane);
     this.purge(pane);
@@ -156,10 +161,8 @@ export class Panes<W> {
 
   setTimer(pane: Pane<W>, time: number, domain: TimeDomain): void {
     if (!isAtClose(pane, time, domain)) return this.timers[domain].queue.set([pane.id, time], time);
-    // Once the window has closed, its timer is at its expiry. It is so too if event time has since started again.
-    const mayHaveMoved = !pane.record.awaitsClose && this.#plan.lateness > 0;
-    if (mayHaveMoved || hasClosed(time, this.context.watermark)) this.#ends.set(pane.id, time);
     pane.record.awaitsClose = true;
+    if (hasClosed(time, this.context.watermark)) this.#ends.set(pane.id, time);
   }
 
   deleteTimer(pane: Pane<W>, time: number, domain: TimeDomain): void {

@@ -9,7 +9,7 @@ const END_OF_TIME = 8.64e15;
 
 /** Not part of the API: what a built-in trigger adds to the engine, so that only those who import it pay for that. */
 export interface HookedTrigger {
-  /** Called as the engine opens. */
+  /** Called as the engine opens. What it returns replaces the engine's own. */
   readonly hooks?: (<W>(panes: Panes<W>) => Pick<Engine<never>, 'hasten' | 'rewind'>) | undefined;
 }
 

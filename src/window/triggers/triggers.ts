@@ -63,6 +63,7 @@ export function continuousTrigger(interval: Duration): Trigger<unknown, unknown>
     hooks: (panes) => ({
       // The next ticks lie in the future that has been given up. Each window starts again with its next event.
       rewind() {
+        panes.rewind();
         for (const row of panes.records.rows()) {
           const pane = panes.read(row);
           const tick = pane.record.state;
