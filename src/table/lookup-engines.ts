@@ -205,11 +205,7 @@ export function openAsOf<R>(context: Context<R>, settings: LookupSettings<R>): E
     for (const version of history.range(key, -Infinity, since))
       if (version.key[1] < since || version.value.row === undefined) drop(version.key);
   });
-  const rowErasure = erasure(
-    context,
-    () => history.keys(),
-    (key) => history.range(key).forEach((version) => drop(version.key)),
-  );
+  const rowErasure = erasure(context, () => history.keys(), dropAll);
 
   function versionFor({ event, timestamp }: Held): Version | undefined {
     const key = events.keyOf(event);
@@ -219,6 +215,10 @@ export function openAsOf<R>(context: Context<R>, settings: LookupSettings<R>): E
   function drop(id: VersionKey): void {
     versions.delete(id);
     reached.delete(id);
+  }
+
+  function dropAll(key: Key): void {
+    for (const version of history.range(key)) drop(version.key);
   }
 
   function record(key: Key, after: unknown, since: number): void {
@@ -256,6 +256,14 @@ export function openAsOf<R>(context: Context<R>, settings: LookupSettings<R>): E
       checkChange(label, value);
       const { key, after } = value as Change<Key, unknown>;
       record(key, after, timestamp);
+    },
+    // The versions are stamped by a clock that was ahead. The latest has held all along, as far as anyone can tell.
+    rewind() {
+      for (const key of Array.from(history.keys())) {
+        const row = history.last(key)?.value.row;
+        dropAll(key);
+        record(key, row, Number.MIN_SAFE_INTEGER);
+      }
     },
     advance: () => events.endIfDone(),
     get: (key) => copy(history.last(key)?.value.row),

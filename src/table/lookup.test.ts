@@ -198,6 +198,35 @@ describe('asOf', () => {
     expect([seen.values, onLate.mock.calls]).toEqual([['a10:10'], [['a9']]]);
   });
 
+  it('finds the latest row after a clock that was ahead has been corrected', async () => {
+    const [day, now] = [86_400_000, Date.UTC(2026, 0, 1)];
+    vi.useFakeTimers({ now: now + day });
+    vi.spyOn(console, 'warn').mockImplementation(() => {});
+    const store = memoryStore();
+    async function run(items) {
+      const job = createJob('test', { store });
+      const source$ = new Subject();
+      const item$ = job.source('items', source$).pipe(withWatermark({ timestamp: () => Date.now() }));
+      const [row$, event$] = [true, false].map((isRow) => item$.pipe(filter((item) => !!item.key === isRow)));
+      const seen = observe(
+        event$.pipe(enriched(row$.pipe(toTable({ id: 'table' })), { id: 'lookup', asOf: true })),
+      );
+      await job.ready;
+      for (const item of items) {
+        source$.next(item);
+        vi.advanceTimersByTime(5);
+      }
+      await job.close();
+      return seen.values;
+    }
+    await run([
+      { key: 'a', value: 1 },
+      { key: 'b', value: 2 },
+    ]);
+    vi.setSystemTime(now);
+    expect(await run(['a1', 'a2', 'a3', 'a4'])).toEqual(['a1:1', 'a2:1', 'a3:1']);
+  });
+
   it('needs time on both sides', () => {
     const table$ = of('a').pipe(keyBy(String), toTable());
     expect(observe(testInput().event$.pipe(enriched(table$, { asOf: true }))).error.code).toBe('NO_TIME');

@@ -89,7 +89,12 @@ class Fork<T> extends Lifetime implements Sink<T> {
 
   element(value: T, timestamp: number): void {
     this.hasBegun = true;
-    this.#send((sink) => sink.element(value, timestamp));
+    // As `#send`, without a closure for each event.
+    const { branches } = this;
+    const outer = origin;
+    origin ??= this.#mailbox;
+    for (let index = 0; index < branches.length; index++) branches[index]?.element(value, timestamp);
+    origin = outer;
   }
 
   watermark(time: number): void {
