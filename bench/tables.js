@@ -6,21 +6,21 @@ import { combine, count, groupRows, joinRows, keyBy, max, sum, toTable, toView }
 import { balances, bankTotal, transfers } from '../test/support/bank.js';
 import { atLeast, cpuTime, heapUsed, median, printTable } from './measure.js';
 
-const [CUSTOMERS, REGIONS, UPDATES, ROUNDS] = [1000, 200, 10_000, 3];
+const [CUSTOMERS, REGIONS, UPDATES, ROUNDS] = [1000, 200, 2000, 10];
 
 const customers = Array.from({ length: CUSTOMERS }, (_, id) => ({ id, region: `r${id % REGIONS}` }));
 
+/** `updates(moves)` gives a batch of `[before, after]`, with new amounts, or else new customers too. */
 function workload(size) {
   let seed = 1;
   const below = (bound) => (seed = (seed * 48271) % 2147483647) % bound;
   const order = (id, customer = below(CUSTOMERS)) => ({ id, customer, amount: below(10_000) });
   const orders = Array.from({ length: size }, (_, id) => order(id));
-  const present = [...orders];
-  // Every other update also gives the order to another customer.
-  const updates = Array.from({ length: UPDATES }, (_, index) => {
-    const before = present[below(size)];
-    return [before, (present[before.id] = order(before.id, index % 2 ? before.customer : undefined))];
-  });
+  const updates = (moves) =>
+    Array.from({ length: UPDATES }, () => {
+      const before = orders[below(size)];
+      return [before, (orders[before.id] = order(before.id, moves ? undefined : before.customer))];
+    });
   return { orders, updates };
 }
 
@@ -92,53 +92,62 @@ function tanstack() {
   };
 }
 
-async function run(create, { orders, updates }, people) {
-  const empty = heapUsed();
-  const pipeline = create();
-  const load = await cpuTime(() => pipeline.load(orders, people));
-  const bytes = (heapUsed() - empty) / orders.length;
-  const update = await cpuTime(() => updates.forEach(([before, after]) => pipeline.update(before, after)));
-  return {
-    answer: pipeline.answer,
-    load: load.millis,
-    update: (1000 * update.millis) / updates.length,
-    bytes,
-  };
+/** Loads the pipelines, and then gives them the same updates, a batch to each in turn. */
+async function run(creators, size, people) {
+  const { orders, updates } = workload(size);
+  const runs = [];
+  for (const create of creators) {
+    const [empty, pipeline] = [heapUsed(), create()];
+    const { millis } = await cpuTime(() => pipeline.load(orders, people));
+    runs.push({ pipeline, load: millis, bytes: (heapUsed() - empty) / size, amount: [], customer: [] });
+  }
+  for (let round = 0; round < 2 * ROUNDS; round++) {
+    const kind = round % 2 ? 'customer' : 'amount';
+    const batch = updates(kind === 'customer');
+    for (const { pipeline, [kind]: times } of runs) {
+      const start = process.cpuUsage();
+      for (const [before, after] of batch) pipeline.update(before, after);
+      const { user, system } = process.cpuUsage(start);
+      times.push((user + system) / UPDATES);
+    }
+  }
+  return runs.map(({ pipeline: { answer }, load, bytes, amount, customer }) => {
+    return { answer, load, bytes, amount: median(amount), customer: median(customer) };
+  });
 }
 
-const rounds = [];
-for (let round = 0; round < ROUNDS; round++) {
-  const { answer: ours, ...ourTimes } = await run(tidemark, workload(100_000));
-  const { answer: theirs, ...theirTimes } = await run(tanstack, workload(100_000));
-  assert.equal(ours.size, REGIONS);
-  assert.deepEqual(ours, theirs);
-  rounds.push([ourTimes, theirTimes]);
-}
-const typical = (side, figure) => median(rounds.map((round) => round[side][figure]));
-const ratio = (figure) => median(rounds.map(([ours, theirs]) => theirs[figure] / ours[figure]));
+const [ours, theirs] = await run([tidemark, tanstack], 100_000);
+assert.equal(ours.answer.size, REGIONS);
+assert.deepEqual(ours.answer, theirs.answer);
 printTable(
   '100,000 orders, 1,000 customers, 200 regions',
   [
     ['First load, ms', 'load', 1],
-    ['One update, µs', 'update', 10],
+    ["An order's amount changes, µs", 'amount', 10],
+    ['An order changes its customer, µs', 'customer', 10],
   ].map(([name, figure, target]) => ({
     '': name,
-    Tidemark: typical(0, figure),
-    '@tanstack/db-ivm': typical(1, figure),
-    'Times as fast': atLeast(ratio(figure), target),
+    Tidemark: ours[figure],
+    '@tanstack/db-ivm': theirs[figure],
+    'Times as fast': atLeast(theirs[figure] / ours[figure], target),
   })),
 );
 
-const limits = [];
-for (const [name, size, people] of [
-  ['100,000 orders in 200 groups', 100_000, customers],
-  ['1,000,000 orders in 200 groups', 1_000_000, customers],
-  ['1,000,000 orders in one group', 1_000_000, customers.map(({ id }) => ({ id, region: 'all' }))],
+const large = [];
+for (const [name, people] of [
+  ['200 groups', customers],
+  ['one group', customers.map(({ id }) => ({ id, region: 'all' }))],
 ]) {
-  const { load, update, bytes } = await run(tidemark, workload(size), people);
-  limits.push({ Tables: name, 'First load, ms': load, 'One update, µs': update, 'Bytes an order': bytes });
+  const [{ load, amount, customer, bytes }] = await run([tidemark], 1_000_000, people);
+  large.push({
+    In: name,
+    'First load, ms': load,
+    'Amount, µs': amount,
+    'Customer, µs': customer,
+    'Bytes an order': bytes,
+  });
 }
-printTable('Large tables', limits);
+printTable('1,000,000 orders', large);
 
 const popular = tidemark();
 popular.load(workload(100_000).orders.map((order) => ({ ...order, customer: 0 })));

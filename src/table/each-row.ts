@@ -105,6 +105,7 @@ class EachRow<K, V, R> extends Relay<Change<K, V>, Change<K, R>> {
         after: after === undefined ? undefined : this.#convert(after, key),
       };
     } catch (error) {
+      if (this.#job?.skipper?.skip(error)) return;
       this.#job?.fail(error);
       return this.out.error(error);
     }

@@ -19,7 +19,7 @@ interface Node {
   parent: number | null;
   /** Of a leaf's rows, or else the ids of its children, in order of arrival. Never empty. */
   readonly keys: Key[];
-  /** For each of `keys`, the row or the child's total. */
+  /** For each of `keys`, the child's total or the row. A row keeps its slot, and leaves `undefined` when it goes. */
   readonly values: unknown[];
 }
 
@@ -42,7 +42,7 @@ export interface Member<V> extends Keyed<Key, V> {
  * New rows go to the right, and a node goes when it is empty, so a tree needs no balancing.
  */
 export class Forest<V, A> {
-  /** For the key of each row, its leaf. */
+  /** For the key of each row, its place: the id of its leaf times `FANOUT`, plus its slot there. */
   readonly members: Table<Key, number>;
   /** For each group that has rows. Only to be read. */
   readonly trees: Table<Key, Tree<A>>;
@@ -59,35 +59,43 @@ export class Forest<V, A> {
   }
 
   get(key: Key): V | undefined {
-    const leaf = this.#leafOf(key)?.value;
-    return leaf?.values[placeOf(leaf, key)] as V | undefined;
+    const place = this.members.get(key);
+    return place === undefined ? undefined : (this.#leafAt(place).value.values[place % FANOUT] as V);
   }
 
   /** Adds or replaces a row. If that takes it out of another group, it returns that. */
   set(group: Key, key: Key, row: V): Key | undefined {
-    const leaf = this.#leafOf(key);
-    if (leaf && isEqual(leaf.value.group, group)) {
-      leaf.value.values[placeOf(leaf.value, key)] = row;
+    const place = this.members.get(key);
+    if (place === undefined) {
+      this.#append(group, key, row);
+      return undefined;
+    }
+    const leaf = this.#leafAt(place);
+    if (isEqual(leaf.value.group, group)) {
+      leaf.value.values[place % FANOUT] = row;
       this.#mend(leaf);
       return undefined;
     }
-    if (leaf) this.#remove(leaf, key);
+    this.#remove(leaf, place % FANOUT, key);
     this.#append(group, key, row);
-    return leaf?.value.group;
+    return leaf.value.group;
   }
 
   delete(key: Key): Member<V> | undefined {
-    const leaf = this.#leafOf(key);
-    return leaf && { key, value: this.#remove(leaf, key), group: leaf.value.group };
+    const place = this.members.get(key);
+    if (place === undefined) return undefined;
+    const leaf = this.#leafAt(place);
+    return { key, value: this.#remove(leaf, place % FANOUT, key), group: leaf.value.group };
   }
 
   /** A list of the caller's own. */
   membersOf(group: Key): Member<V>[] {
     const below = (id: Key): Member<V>[] => {
       const { height, keys, values } = this.#node(id).value;
-      return height > 0
-        ? keys.flatMap(below)
-        : keys.map((key, at) => ({ key, value: values[at] as V, group }));
+      if (height > 0) return keys.flatMap(below);
+      return keys
+        .map((key, at) => ({ key, value: values[at] as V, group }))
+        .filter(({ value }) => value !== undefined);
     };
     const tree = this.trees.get(group);
     return tree ? below(tree.root) : [];
@@ -95,11 +103,9 @@ export class Forest<V, A> {
 
   /** Replaces every row, as a migration does. The totals are wrong until `refold`. */
   map(change: (row: V, key: Key) => V): void {
-    this.#nodes.map((node) =>
-      node.height > 0
-        ? node
-        : { ...node, values: node.keys.map((key, at) => change(node.values[at] as V, key)) },
-    );
+    const changed = ({ keys, values }: Node): unknown[] =>
+      values.map((row, at) => (row === undefined ? row : change(row as V, keys[at] as Key)));
+    this.#nodes.map((node) => (node.height > 0 ? node : { ...node, values: changed(node) }));
   }
 
   /** Works out every total from the rows. */
@@ -121,10 +127,10 @@ export class Forest<V, A> {
       this.trees.row(group) ??
       this.trees.insert(group, { root: this.#create(group, 0).key, size: 0, total: fold.create() });
     const leaf = this.#leafWithRoom(tree.value);
+    this.members.insert(key, leaf.key * FANOUT + leaf.value.keys.length);
     leaf.value.keys.push(key);
     leaf.value.values.push(row);
     this.#nodes.touch(leaf);
-    this.members.insert(key, leaf.key);
     for (let node = this.#parentOf(leaf); node; node = this.#parentOf(node)) {
       const { values } = node.value;
       values[values.length - 1] = fold.add(values.at(-1) as A, row, key);
@@ -158,14 +164,14 @@ export class Forest<V, A> {
     return roomy;
   }
 
-  #remove(leaf: NodeRow, key: Key): V {
-    const row = takeOut(leaf.value, key) as V;
+  #remove(leaf: NodeRow, slot: number, key: Key): V {
+    const row = vacate(leaf.value, slot) as V;
     this.members.delete(key);
     let node: NodeRow | undefined = leaf;
     while (node?.value.keys.length === 0) {
       const id: number = node.key;
       node = this.#parentOf(node);
-      if (node) takeOut(node.value, id);
+      if (node) disown(node.value, id);
       this.#nodes.delete(id);
     }
     if (node) {
@@ -209,9 +215,10 @@ export class Forest<V, A> {
   #totalOf({ height, keys, values }: Node): A {
     const fold = this.#fold;
     let total = fold.create();
-    for (let at = 0; at < values.length; at++)
-      total =
-        height > 0 ? fold.merge(total, values[at] as A) : fold.add(total, values[at] as V, keys[at] as Key);
+    for (let at = 0; at < values.length; at++) {
+      if (height > 0) total = fold.merge(total, values[at] as A);
+      else if (values[at] !== undefined) total = fold.add(total, values[at] as V, keys[at] as Key);
+    }
     return total;
   }
 
@@ -232,14 +239,9 @@ export class Forest<V, A> {
     return parent === null ? undefined : this.#node(parent);
   }
 
-  #leafOf(key: Key): NodeRow | undefined {
-    const id = this.members.get(key);
-    return id === undefined ? undefined : this.#node(id);
+  #leafAt(place: number): NodeRow {
+    return this.#node(Math.floor(place / FANOUT));
   }
-}
-
-function placeOf({ keys }: Node, key: Key): number {
-  return Array.isArray(key) ? keys.findIndex((other) => isEqual(other, key)) : keys.indexOf(key);
 }
 
 function adopt(parent: NodeRow, child: NodeRow, total: unknown): void {
@@ -248,8 +250,20 @@ function adopt(parent: NodeRow, child: NodeRow, total: unknown): void {
   parent.value.values.push(total);
 }
 
-function takeOut(node: Node, key: Key): unknown {
-  const place = placeOf(node, key);
-  node.keys.splice(place, 1);
-  return node.values.splice(place, 1)[0];
+function disown({ keys, values }: Node, child: number): void {
+  const at = keys.indexOf(child);
+  keys.splice(at, 1);
+  values.splice(at, 1);
+}
+
+/** Takes a row out of a leaf. Empty slots at the end are given up, so that a leaf without rows has none. */
+function vacate({ keys, values }: Node, slot: number): unknown {
+  const row = values[slot];
+  keys[slot] = null;
+  values[slot] = undefined;
+  while (values.length > 0 && values.at(-1) === undefined) {
+    keys.pop();
+    values.pop();
+  }
+  return row;
 }

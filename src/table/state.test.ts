@@ -123,3 +123,17 @@ describe('a second release', () => {
     expect(running.job.get('join', [0, 'bob'])).toEqual({ amount: 1, region: 'south' });
   });
 });
+
+it('shows nothing of an event that is skipped for a throw half way down', async () => {
+  const project = (total) => {
+    if (total > 100) throw new Error('poison');
+    return total;
+  };
+  const running = await shop(ranking({ project }), { onEventError: () => 'skip' });
+  const before = running.values.length;
+  running.left.push({ id: 0, customer: 'bob', amount: 500 }, 0);
+  running.left.push({ id: 3, customer: 'bob', amount: 1 }, 0);
+  await running.job.checkpoint();
+  const totals = running.values.slice(before).map((rows) => rows.map(({ value }) => value).join());
+  expect(totals.filter((view) => view !== '3,3')).toEqual(['4,3']);
+});
