@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { of } from 'rxjs';
-import { tableOf } from 'tidemark';
+import { tableOf, toView } from 'tidemark';
 import { expect, it, vi } from 'vitest';
 import { restartable } from './support/restartable.js';
 import { observe } from './support/streams.js';
@@ -84,6 +84,28 @@ it('equals the database after each transaction, and stands still during a later 
     }),
     { numRuns: 60 },
   ));
+
+it('forgets a row, also from a snapshot that is under way', async () => {
+  const run = await restartable((db$) => db$.pipe(tableOf('t', { id: 't' })));
+  const reads = [1, 2].map((id) => ({ op: 'read', key: id, row: { id } }));
+  run.left.push(
+    on('t', { op: 'snapshotStart' }, ...reads, { op: 'snapshotEnd' }, { op: 'snapshotStart' }, ...reads),
+    0,
+  );
+  await run.job.forget((key) => key === 1);
+  run.left.push(on('t', { op: 'snapshotEnd' }), 0);
+  expect(run.values.slice(2)).toEqual([{ key: 1, before: { id: 1 } }]);
+  expect([run.job.get('t', 1), run.job.get('t', 2)]).toEqual([undefined, { id: 2 }]);
+});
+
+it('gives its rows to a view that a later release adds', async () => {
+  const table = (db$) => db$.pipe(tableOf('t', { id: 't' }));
+  const run = await restartable(table);
+  run.left.push(on('t', { op: 'insert', key: 1, row: { id: 1 } }), 0);
+  await run.restart({ pipeline: (db$) => table(db$).pipe(toView({ id: 'view' })) });
+  await run.job.checkpoint();
+  expect(run.values.at(-1)).toEqual([{ key: 1, value: { id: 1 } }]);
+});
 
 it('warns of a table that its source does not follow', () => {
   const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});

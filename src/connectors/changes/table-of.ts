@@ -2,12 +2,12 @@ import type { OperatorFunction } from 'rxjs';
 import { show, TidemarkError } from '../../common/errors.js';
 import { type Key, keyId } from '../../common/keys.js';
 import { checkName } from '../../common/options.js';
-import type { Context, Engine, StateOptions } from '../../core/runtime/engine.js';
+import type { Context, StateOptions } from '../../core/runtime/engine.js';
 import { checkStateOptions } from '../../core/rxjs/stateful.js';
 import type { Cell, Table } from '../../state/backend.js';
-import { keysOf } from '../../table/erasure.js';
+import { keysOf, rowsOf } from '../../table/erasure.js';
 import type { Change } from '../../table/index.js';
-import { presentTime, tableOperator } from '../../table/operator.js';
+import { presentTime, type TableEngine, tableOperator } from '../../table/operator.js';
 import { copy, isEqual } from '../../table/rows.js';
 import { type Fields, isNamed, setField, type TableChange, type Transaction } from './transaction.js';
 
@@ -45,7 +45,7 @@ interface Progress {
   schema: string | null;
 }
 
-class Mirror implements Engine<Transaction> {
+class Mirror implements TableEngine<Transaction> {
   readonly #name: string;
   readonly #context: Context<Change<Key, Fields>>;
   readonly #rows: Table<Key, Fields>;
@@ -74,6 +74,10 @@ class Mirror implements Engine<Transaction> {
 
   get(key: Key): Fields | undefined {
     return copy(this.#rows.get(key));
+  }
+
+  rows(): Iterable<[Key, unknown]> {
+    return rowsOf(this.#rows);
   }
 
   countKeys(): number {

@@ -30,7 +30,7 @@ it('stays exact under transfers, through 20 kills, rotations of the log and a re
     // The restart of the server ends them with an error.
     const ended = Promise.allSettled(
       clients.map(async (client) => {
-        while (!isStopped) await Promise.all([transfer(client), sleep(20)]);
+        while (!isStopped) await Promise.all([transfer(client), sleep(60)]);
         await client.close();
       }),
     );

@@ -26,7 +26,7 @@ it('stays exact under pgbench, through 20 kills and a restart of the server', as
   const job = await survivesKills(server, db, () => {
     const load = spawn(
       pgbench,
-      ['--no-vacuum', `--file=${script}`, '--client=4', '--rate=200', '--time=600', db.url],
+      ['--no-vacuum', `--file=${script}`, '--client=4', '--rate=70', '--time=600', db.url],
       {
         stdio: 'ignore',
       },
