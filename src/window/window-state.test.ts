@@ -132,6 +132,21 @@ describe.each(pipelines)('%s', (_, pipeline) => {
     );
   });
 
+  it('leaves nothing of a key in the export of a job that has forgotten it', async () => {
+    const running = await restartable(pipeline({ id: 'windows' }));
+    for (const time of [0, 600])
+      for (const key of ['lovelace', 'bob']) running.left.push({ key, value: 1 }, time);
+    running.left.watermark(700);
+    await running.job.checkpoint();
+    expect(await running.job.export()).toContain('lovelace');
+    await running.job.forget((key) => key === 'lovelace');
+    const text = await running.job.export();
+    await running.job.close();
+
+    expect(text).toContain('bob');
+    expect(text).not.toContain('lovelace');
+  });
+
   it('lists and counts the keys that have state', () => {
     const opened = vi.spyOn(Host.prototype, 'open');
     const input = testInput();
