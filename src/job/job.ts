@@ -62,7 +62,7 @@ export interface Job {
   destroy(): Promise<void>;
 }
 
-const loadEverywhere = () => import('./maintenance/everywhere.js');
+const load = () => import('./on-demand.js');
 
 /** Where the Playwright fixture, if it is installed in the page, listens for jobs. */
 const FIXTURE = 'tidemark.playwright';
@@ -125,11 +125,11 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       if (id !== undefined) checkName('job.reset', 'id', id);
       await runtime.perform({ do: 'reset', id });
       ready = undefined;
-      if (id === undefined) await (await loadEverywhere()).resetClosedTabs(runtime);
+      if (id === undefined) await (await load()).resetClosedTabs(runtime);
     },
-    prune: async () => (await loadEverywhere()).prune(runtime),
-    forget: async (key) => (await loadEverywhere()).forget(runtime, key),
-    destroy: async () => (await loadEverywhere()).destroy(runtime),
+    prune: async () => (await load()).prune(runtime),
+    forget: async (key) => (await load()).forget(runtime, key),
+    destroy: async () => (await load()).destroy(runtime),
 
     get<V>(operator: unknown, key: Key) {
       if (!isKey(key)) throw invalidKey('job.get', key);

@@ -1,7 +1,7 @@
 import type { Store, StoredInbox } from '../../state/stores/store.js';
 import { ClosedTabs, RELOAD_MILLIS } from './closed-tabs.js';
 import type { Election } from './election.js';
-import { type Lease, lease } from './lease.js';
+import type { Lease } from './lease.js';
 import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
 import { slotName, slotsName } from './names.js';
 
@@ -90,7 +90,7 @@ export class SeparateElection implements Election {
     const name = `${this.#key} ${slot}`;
     this.#lease = await (hasLocks()
       ? lock(name, options).then((release) => release && { release, isHeld: () => true })
-      : lease(name));
+      : (await import('../on-demand.js')).lease(name));
     if (this.#lease) this.#note(`${(this.#slot = slot)}`);
   }
 

@@ -30,6 +30,7 @@ export interface JobParts {
   readonly status: StatusBoard;
   readonly topology: Topology;
   readonly inbox: Inbox;
+  readonly tabs: { readonly isFork: boolean; leave(): void };
   readonly election: Election;
   readonly transport: Transport | undefined;
   readonly task: Task | undefined;

@@ -7,7 +7,7 @@ import { isStoreFailure, storeFailure, type Task } from './task.js';
 
 const DONE = { value: undefined };
 
-const loadMaintenance = () => import('../maintenance/requests.js');
+const load = () => import('../on-demand.js');
 
 /** Carries out what is asked of a job: here if it leads, and otherwise in the tab that does. */
 export class Requests {
@@ -33,7 +33,7 @@ export class Requests {
     while (!signal?.aborted) {
       if (revives && job.lifecycle.is('failed')) {
         revives = false;
-        await job.serially(async () => (await loadMaintenance()).revive(job, request));
+        await job.serially(async () => (await load()).revive(job, request));
       }
       job.start();
       if (job.stopped) throw job.stopped.error;
@@ -120,7 +120,7 @@ export class Requests {
       context?.turn(() => engine?.refresh?.());
       return DONE;
     }
-    return (await loadMaintenance()).maintain(job, this.#checkpointer, task, request);
+    return (await load()).maintain(job, this.#checkpointer, task, request);
   }
 
   async #elsewhere(request: Request): Promise<Outcome> {

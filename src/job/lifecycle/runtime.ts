@@ -7,9 +7,8 @@ import { clock } from '../../core/rxjs/stream.js';
 import { Checkpointer } from '../checkpoint/checkpointer.js';
 import type { LiveEvent } from '../inbox/inbox-records.js';
 import { Inbox } from '../inbox/inbox.js';
-import { type Election, uncontested } from '../leader/election.js';
-import { callsName, forkName, forksName } from '../leader/names.js';
-import { SeparateElection } from '../leader/separate-election.js';
+import type { Election } from '../leader/election.js';
+import { Tabs } from '../leader/tabs.js';
 import type { Request, Transport } from '../leader/transport.js';
 import type { Settings } from '../options.js';
 import { protectionOf } from '../skip/protection.js';
@@ -19,6 +18,7 @@ import { share, Views } from '../topology/share.js';
 import { Topology } from '../topology/topology.js';
 import { figuresOf } from './figures.js';
 import { Lifecycle } from './lifecycle.js';
+import { pageListenerOf } from './page-listener.js';
 import { watchPage } from './page.js';
 import type { EventSkipper, JobParts } from './parts.js';
 import { Requests } from './requests.js';
@@ -44,9 +44,7 @@ export class Runtime implements JobLink, JobParts {
   readonly topology: Topology;
   readonly restartGroup: RestartGroup;
   readonly inbox: Inbox;
-  election: Election;
-  /** There once a job with shared tabs has started. */
-  transport: Transport | undefined;
+  readonly tabs: Tabs;
   /** There while this job leads. */
   task: Task | undefined;
   /** Its state can still be read after the job has stopped. */
@@ -56,23 +54,19 @@ export class Runtime implements JobLink, JobParts {
   /** Why the job takes nothing more in, once it has failed or has been told to close. */
   stopped: { error: unknown } | undefined;
   readonly #key: string;
-  /** The job's name, or that of its fork. */
-  #storedName: string;
   readonly #checkpointer: Checkpointer;
   readonly #requests: Requests;
   #work: Promise<unknown> = Promise.resolve();
   /** Errors for the sources and operators that could not be added. */
   readonly #refusals: (() => void)[] = [];
   #closed: Promise<void> | undefined;
-  /** Open while other tabs can ask this one to erase. */
-  #calls: BroadcastChannel | undefined;
   #unwatchPage: (() => void) | undefined;
 
   constructor(settings: Settings) {
     const { name, store } = settings;
     this.settings = settings;
     this.#key = JSON.stringify([store.location, name]);
-    this.election = this.#electFor((this.#storedName = name));
+    this.tabs = new Tabs(this);
     this.topology = new Topology(settings, this.status, this.mailbox);
     this.protection = settings.onEventError && protectionOf(this);
     this.restartGroup = new RestartGroup(this);
@@ -86,6 +80,14 @@ export class Runtime implements JobLink, JobParts {
       onHeld: () => this.#requests.handOver(),
       onFilling: () => !this.lifecycle.is('degraded') && this.save(),
     });
+  }
+
+  get election(): Election {
+    return this.tabs.election;
+  }
+
+  get transport(): Transport | undefined {
+    return this.tabs.transport;
   }
 
   share<T>(connect: Connect<T>, viewId?: string): Connect<T> {
@@ -142,14 +144,7 @@ export class Runtime implements JobLink, JobParts {
     const replaced = new TidemarkError('JOB_REPLACED', `The job ${show(this.settings.name)} ${problem}`);
     this.#work = Promise.allSettled([this.#work, started.get(this.#key)?.close(replaced)]);
     started.set(this.#key, this);
-    this.#unwatchPage = watchPage({
-      hidden: () => this.#hidePage(),
-      leaving: (how) => this.#leavePage(how),
-      back: () => {
-        this.inbox.isUnloading = false;
-        if (this.lifecycle.send('resume')) void this.serially(() => this.enter());
-      },
-    });
+    this.#unwatchPage = watchPage(pageListenerOf(this, () => this.#requests.handOver()));
     void this.serially(() => this.enter()).finally(this.mailbox.hold());
   }
 
@@ -203,7 +198,7 @@ export class Runtime implements JobLink, JobParts {
     }
     inbox.endRestore();
     if (task && task !== this.task) await task.checkpoints.close();
-    if (lifecycle.is('suspended', 'closed', 'failed')) this.election.leave();
+    if (lifecycle.is('suspended', 'closed', 'failed')) this.tabs.leave();
     release();
   }
 
@@ -211,8 +206,11 @@ export class Runtime implements JobLink, JobParts {
   fail(error: unknown): void {
     if (this.lifecycle.is('closed', 'failed')) return;
     const { task, settings } = this;
-    if (codeOf(error) === 'STORE_NEWER' && settings.onNewer === 'fork' && this.#storedName === settings.name)
-      return this.#fork(error as Error);
+    if (codeOf(error) === 'STORE_NEWER' && settings.onNewer === 'fork' && !this.tabs.isFork) {
+      console.warn(`Tidemark: ${(error as Error).message} This one forks.`);
+      this.tabs.fork();
+      return this.restart();
+    }
     this.stopped = { error };
     this.#checkpointer.noteOverflow('inbox');
     this.status.note('failure', error);
@@ -248,36 +246,15 @@ export class Runtime implements JobLink, JobParts {
     }));
   }
 
-  /** Loads what the job's options call for, which most pages do without. */
+  /** Loads what the job's options call for. If that fails, as it may offline, the events are kept for the next run. */
   async #equip(): Promise<void> {
-    const { name, store, isShared, onEventError } = this.settings;
-    if (onEventError) this.skipper ??= new (await import('../skip/skipper.js')).Skipper(this);
-    if (!store.spansTabs) return;
-    if (isShared && !this.transport) {
-      const { shareTabs } = await import('../leader/shared-tabs.js');
-      [this.election, this.transport] = shareTabs(this, this.election.name);
+    try {
+      if (this.settings.onEventError) this.skipper ??= new (await import('../on-demand.js')).Skipper(this);
+      await this.tabs.connect();
+    } catch (error) {
+      await this.inbox.write();
+      throw error;
     }
-    if (this.#calls || !this.lifecycle.is('restoring') || typeof location === 'undefined') return;
-    (this.#calls = new BroadcastChannel(callsName(store, name))).onmessage = async ({ data }) =>
-      data.request && (await import('../maintenance/everywhere.js')).answer(this, data);
-  }
-
-  /** Leaves a newer version's state to that, and starts again on one of its own. */
-  #fork(cause: Error): void {
-    const { name, version, store } = this.settings;
-    console.warn(`Tidemark: ${cause.message} This one forks.`);
-    this.election.leave();
-    this.#electFor((this.#storedName = forkName(name, version)));
-    const record = new Map([[`${version}`, 'used']]);
-    this.serially(() => store.inbox(forksName(name)).put(record, false)).catch(() => {});
-    this.restart();
-  }
-
-  #electFor(name: string): Election {
-    const { store, isShared } = this.settings;
-    this.transport = undefined;
-    return (this.election =
-      store.spansTabs && !isShared ? new SeparateElection(name, store) : uncontested(name));
   }
 
   #settleIn(task: Task | undefined, events: readonly LiveEvent[]): void {
@@ -299,10 +276,6 @@ export class Runtime implements JobLink, JobParts {
     this.task = this.inbox.backlog = undefined;
     this.#checkpointer.cancel();
     this.#checkpointer.stopWaiting();
-    if (!this.lifecycle.is('restoring')) {
-      this.#calls?.close();
-      this.#calls = undefined;
-    }
     if (!task) return;
     task.state.onChange = () => {};
     this.topology.pause();
@@ -328,25 +301,7 @@ export class Runtime implements JobLink, JobParts {
   }
 
   #vacate(): void {
-    this.election.leave();
+    this.tabs.leave();
     if (started.get(this.#key) === this) started.delete(this.#key);
-  }
-
-  #hidePage(): void {
-    const { sideInputs } = this.inbox;
-    for (const input of sideInputs.values()) input.onHidden();
-    // A cut may hold the mailbox, and what the app's own listeners push must still reach the side inputs.
-    if (sideInputs.size > 0) void nextTask().then(() => this.save());
-    else this.save();
-  }
-
-  #leavePage(how: 'unload' | 'cache' | 'freeze'): void {
-    this.inbox.isUnloading = true;
-    this.#requests.handOver();
-    if (how === 'unload') return this.election.unload?.();
-    // A frozen tab may keep a state of its own, but must not hold up others, and a cached page may hold no lock.
-    if (how === 'freeze' && !this.settings.isShared) return;
-    this.lifecycle.send('suspend');
-    this.election.leave();
   }
 }

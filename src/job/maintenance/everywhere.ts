@@ -12,9 +12,7 @@ import { type Place, placesOf, reach, stopAll, visit } from './other-tabs.js';
 import { olderLeader, wipe } from './requests.js';
 import { replaceState } from './snapshots.js';
 
-export { answer } from './other-tabs.js';
-
-export type KeyTest = (key: Key, id: string) => boolean;
+type KeyTest = (key: Key, id: string) => boolean;
 
 export async function forget(job: JobParts, what: Key | KeyTest): Promise<void> {
   if (typeof what !== 'function' && !isKey(what)) throw invalidKey('job.forget', what);
@@ -47,12 +45,11 @@ export async function prune(job: JobParts): Promise<string[]> {
 
 /** The next new tab would pick up what a closed one has left. Without locks, a frozen one cannot be told from that. */
 export async function resetClosedTabs(job: JobParts): Promise<void> {
-  const { settings, election } = job;
+  const { settings, tabs } = job;
   if (settings.store.spansTabs && !hasLocks()) return;
-  // A fork leaves the newer state whole.
-  const isFork = election.name.includes('\0fork ');
   for (const place of await otherPlaces(job)) {
-    if (isFork ? place.version === settings.version : (place.version ?? 0) <= settings.version)
+    // A fork leaves the newer state whole.
+    if (tabs.isFork ? place.version === settings.version : (place.version ?? 0) <= settings.version)
       await visit(settings, place, () => wipe(settings, place.name));
   }
 }
