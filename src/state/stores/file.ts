@@ -21,7 +21,7 @@ export function fileStore(directory: string): Store {
   };
 }
 
-async function lockJob(location: string, name: string): Promise<FileLock> {
+export async function lockJob(location: string, name: string): Promise<FileLock> {
   await mkdir(location, { recursive: true });
   const lock = await lockIn(location, fileName(name));
   if (lock) return lock;
@@ -30,7 +30,7 @@ async function lockJob(location: string, name: string): Promise<FileLock> {
 }
 
 /** Recognisable, and safe and distinct on every file system whatever the name. */
-function fileName(name: string): string {
+export function fileName(name: string): string {
   const hash = createHash('sha256').update(name, 'utf16le').digest('hex').slice(0, 16);
   return `${name.replaceAll(/[^a-z0-9]+/gi, '_').slice(0, 40)}-${hash}`;
 }
