@@ -122,7 +122,8 @@ class Reader {
     const database = this.#database;
     const end = until === undefined ? undefined : database.rank(until);
     let quietSince = performance.now();
-    while (end === undefined || database.rank(this.#position) < end) {
+    let reached = database.rank(this.#position);
+    while (end === undefined || reached < end) {
       const log = (this.#log ??= await this.#openLog());
       this.#session.signal.throwIfAborted();
       const entry = log.peek();
@@ -130,7 +131,7 @@ class Reader {
         await log.wait();
         continue;
       }
-      if (end !== undefined && database.rank(entry.position) > end) break;
+      if (end !== undefined && (reached = database.rank(entry.position)) > end) break;
       if (entry.isStale && !ignoresStale) return false;
       log.shift();
       this.hasStreamed = true;
