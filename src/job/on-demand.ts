@@ -2,7 +2,7 @@
 // It is one module, since a bundler also splits what each such module shares with the page into a script of its own.
 export { lease } from './leader/lease.js';
 export { shareTabs } from './leader/shared-tabs.js';
-export { destroy, forget, prune, resetClosedTabs } from './maintenance/everywhere.js';
+export { destroy, forget, prune } from './maintenance/everywhere.js';
 export { answer } from './maintenance/other-tabs.js';
-export { maintain, revive } from './maintenance/requests.js';
+export { maintain, resetClosedTabs, revive } from './maintenance/requests.js';
 export { Skipper } from './skip/skipper.js';

@@ -2,13 +2,12 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import { invalidKey, isKey, type Key } from '../../common/keys.js';
 import { inSlices } from '../../common/slices.js';
-import { hasLocks } from '../leader/locks.js';
 import { forksName, slotsName } from '../leader/names.js';
 import type { Candidate, Request, Target } from '../leader/transport.js';
 import type { JobParts } from '../lifecycle/parts.js';
 import { storeFailure, Task } from '../lifecycle/task.js';
 import { Erasure } from './erasure.js';
-import { type Place, placesOf, reach, stopAll, visit } from './other-tabs.js';
+import { otherPlaces, type Place, placesOf, reach, stopAll, visit } from './other-tabs.js';
 import { olderLeader, wipe } from './requests.js';
 import { replaceState } from './snapshots.js';
 
@@ -24,16 +23,23 @@ export async function forget(job: JobParts, what: Key | KeyTest): Promise<void> 
       typeof what === 'function' ? select((await ask({ do: 'keys' })) as Candidate[], what) : [{ key: what }];
     await ask({ do: 'forget', targets });
   };
+  const { settings } = job;
+  // Only a job that has been elected knows which place is its own.
+  job.start();
+  await job.serially(() => {});
+  if (job.stopped) throw job.stopped.error;
   const failures: unknown[] = [];
-  await erase((request) => job.perform(request)).catch((error: unknown) => {
-    if (job.stopped) throw error;
-    failures.push(error);
-  });
+  const attempt = (perform: (request: Request) => Promise<unknown>): Promise<unknown> =>
+    erase(perform).catch((error: unknown) => failures.push(error));
+  // Closed tabs first, or an open one that is done might yet adopt their unsent results.
+  const open: Place[] = [];
   for (const place of await otherPlaces(job)) {
-    const perform = (request: Request): Promise<unknown> =>
-      reach(job.settings, place, request, () => performAt(job, place, request));
-    await erase(perform).catch((error: unknown) => failures.push(error));
+    if (!(await visit(settings, place, () => attempt((request) => performAt(job, place, request)))))
+      open.push(place);
   }
+  for (const place of open)
+    await attempt((request) => reach(settings, place, request, () => performAt(job, place, request)));
+  await attempt((request) => job.perform(request));
   if (failures.length > 0) throw failures[0];
 }
 
@@ -41,17 +47,6 @@ export async function prune(job: JobParts): Promise<string[]> {
   const dropped = await job.perform({ do: 'prune', keep: [...job.topology.known] });
   if (!dropped) throw olderLeader('prune');
   return dropped as string[];
-}
-
-/** The next new tab would pick up what a closed one has left. Without locks, a frozen one cannot be told from that. */
-export async function resetClosedTabs(job: JobParts): Promise<void> {
-  const { settings, tabs } = job;
-  if (settings.store.spansTabs && !hasLocks()) return;
-  for (const place of await otherPlaces(job)) {
-    // A fork leaves the newer state whole.
-    if (tabs.isFork ? place.version === settings.version : (place.version ?? 0) <= settings.version)
-      await visit(settings, place, () => wipe(settings, place.name));
-  }
 }
 
 export async function destroy(job: JobParts): Promise<void> {
@@ -91,13 +86,6 @@ function select(candidates: readonly Candidate[], test: KeyTest): Target[] {
       `job.forget: the function must answer at once; got a promise for ${show(key)}.`,
     );
   });
-}
-
-async function otherPlaces({ settings, election }: JobParts): Promise<Place[]> {
-  const places = await placesOf(settings).catch((error: unknown) => {
-    throw storeFailure(settings, 'read', error);
-  });
-  return places.filter(({ name }) => name !== election.name);
 }
 
 /** Carries out `keys` or `forget` on a state that no job has open. */

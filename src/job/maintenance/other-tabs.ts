@@ -8,6 +8,7 @@ import { lease } from '../leader/lease.js';
 import { hasLocks, lock, lockName, PATIENCE_MILLIS } from '../leader/locks.js';
 import type { Outcome, Request } from '../leader/transport.js';
 import type { JobParts } from '../lifecycle/parts.js';
+import { storeFailure } from '../lifecycle/task.js';
 import type { Settings } from '../options.js';
 
 /** How often a tab that has a state is called in vain before it is given up. */
@@ -45,6 +46,13 @@ export async function placesOf({ name, store }: Settings): Promise<Place[]> {
     return slots.map((slot) => ({ name: slotName(family, slot), family, slot, version }));
   });
   return (await Promise.all(places)).flat();
+}
+
+export async function otherPlaces({ settings, election }: JobParts): Promise<Place[]> {
+  const places = await placesOf(settings).catch((error: unknown) => {
+    throw storeFailure(settings, 'read', error);
+  });
+  return places.filter(({ name }) => name !== election.name);
 }
 
 /** Holds a place for the length of a visit, unless a tab has it. Resolves to `undefined` if one does. */

@@ -3,12 +3,14 @@ import { TidemarkError } from '../../common/errors.js';
 import { inSlices } from '../../common/slices.js';
 import type { Checkpointer } from '../checkpoint/checkpointer.js';
 import { collect } from '../inbox/collect.js';
+import { hasLocks } from '../leader/locks.js';
 import type { Outcome, Request } from '../leader/transport.js';
 import type { JobParts } from '../lifecycle/parts.js';
 import { isStoreFailure, storeFailure, Task } from '../lifecycle/task.js';
 import type { Settings } from '../options.js';
 import { INBOX, operatorNamespace, sourceNamespace } from '../topology/namespaces.js';
 import { Erasure, idOf } from './erasure.js';
+import { otherPlaces, visit } from './other-tabs.js';
 import { planReset, readSnapshot, replaceState, resetSource } from './snapshots.js';
 
 /** Call it within `serially`. */
@@ -26,6 +28,8 @@ export async function maintain(
   const snapshot = request.do === 'import' ? await readSnapshot(request.snapshot, job.settings) : undefined;
   // A change to state that lives in memory alone would be undone once the store is back.
   if (!task.checkpoints.isOpen) return checkpointer.save(task).then(() => undefined);
+  // First, since a `deliver` that starts again adopts their unsent results. The caller sees to any that are busy now.
+  if (request.do === 'reset' && request.id === undefined) await resetClosedTabs(job);
   const change = new Change(job, checkpointer, task, request.do);
   if (!(await change.prepare())) return undefined;
   switch (request.do) {
@@ -207,6 +211,17 @@ export async function revive(job: JobParts, request: Request): Promise<void> {
   if (await job.election.elect()) await wipe(job.settings, job.election.name);
   job.inbox.clear();
   job.revive();
+}
+
+/** The next new tab would pick up what a closed one has left. Without locks, a frozen one cannot be told from that. */
+export async function resetClosedTabs(job: JobParts): Promise<void> {
+  const { settings, tabs } = job;
+  if (settings.store.spansTabs && !hasLocks()) return;
+  for (const place of await otherPlaces(job)) {
+    // A fork leaves the newer state whole.
+    if (tabs.isFork ? place.version === settings.version : (place.version ?? 0) <= settings.version)
+      await visit(settings, place, () => wipe(settings, place.name));
+  }
 }
 
 /** Replaces whatever is stored under a name, readable or not, with an empty checkpoint. */
