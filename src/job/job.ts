@@ -52,6 +52,10 @@ export interface Job {
   export(): Promise<string>;
   /** Replaces all the state with a snapshot's. Subscribers stay, and go on from it. */
   import(snapshot: string): Promise<void>;
+  /** The text of `export`, a line at a time. The job stands still until the last is read, or the loop is left. */
+  exportStream(): AsyncIterable<string>;
+  /** As `import`, for a snapshot in pieces of text or of UTF-8, such as a file's stream or another job's. */
+  importStream(snapshot: AsyncIterable<string | Uint8Array>): Promise<void>;
   /** Empties the state of one operator or source, or all of it. Subscribers stay. */
   reset(id?: string): Promise<void>;
   /** Drops the state of the operators and sources that have not been subscribed in this job. Resolves to their ids. */
@@ -127,6 +131,10 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       ready = undefined;
       if (id === undefined) await (await load()).resetClosedTabs(runtime);
     },
+    async *exportStream() {
+      yield* (await load()).exportStream(runtime);
+    },
+    importStream: async (snapshot) => (await load()).importStream(runtime, snapshot),
     prune: async () => (await load()).prune(runtime),
     forget: async (key) => (await load()).forget(runtime, key),
     destroy: async () => (await load()).destroy(runtime),

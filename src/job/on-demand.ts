@@ -6,3 +6,4 @@ export { destroy, forget, prune } from './maintenance/everywhere.js';
 export { answer } from './maintenance/other-tabs.js';
 export { maintain, resetClosedTabs, revive } from './maintenance/requests.js';
 export { Skipper } from './skip/skipper.js';
+export { exportStream, importStream } from './maintenance/streams.js';

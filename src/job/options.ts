@@ -9,7 +9,7 @@ import {
   checkName,
   checkOptions,
 } from '../common/options.js';
-import type { Checkpoints } from '../state/checkpoint/checkpoints.js';
+import type { Backend, Checkpoints } from '../state/checkpoint/checkpoints.js';
 import { type ClassCodec, Codec } from '../state/checkpoint/codec.js';
 import { logCheckpoints } from '../state/checkpoint/log-checkpoints.js';
 import type { Store } from '../state/stores/store.js';
@@ -117,6 +117,7 @@ export function toSettings(name: string, options: JobOptions): Settings {
     version,
     migrate,
     codec: classes,
-    checkpointsOf: (stored) => logCheckpoints(store, stored, classes),
+    checkpointsOf: (stored) =>
+      (store as Backend).checkpointsOf?.(stored, classes) ?? logCheckpoints(store, stored, classes),
   };
 }

@@ -18,6 +18,8 @@ export type Request =
   | { do: 'prune'; keep: string[] }
   | { do: 'refresh'; id: string }
   | { do: 'import'; snapshot: string }
+  // Only for a job that does not share its tabs.
+  | { do: 'replace'; replace(): void }
   | { do: 'reset'; id: string | undefined };
 
 /** A request's value, or `undefined` if the lead has moved meanwhile, and it must be made again. */

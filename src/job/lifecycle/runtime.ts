@@ -265,6 +265,7 @@ export class Runtime implements JobLink, JobParts {
     if (!task.checkpoints.isOpen) this.lifecycle.send('degrade');
     if (this.inbox.overflow) this.#checkpointer.noteOverflow('lost');
     this.inbox.open(task.backlog, events);
+    task.checkpoints.attach?.(this.mailbox);
     task.state.onChange = () => this.#checkpointer.schedule();
     if (task.state.hasChanges) this.#checkpointer.schedule();
     this.mailbox.takeFirst(() => this.startTopology());

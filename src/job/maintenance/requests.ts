@@ -35,6 +35,8 @@ export async function maintain(
   switch (request.do) {
     case 'import':
       return change.replaceAll(() => replaceState(task.state, snapshot));
+    case 'replace':
+      return change.replaceAll(() => request.replace());
     case 'reset':
       return request.id === undefined
         ? change.replaceAll(() => replaceState(task.state))

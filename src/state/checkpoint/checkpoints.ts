@@ -1,5 +1,6 @@
 // How a job's state is restored and made durable. With backend.ts, it is all that a job knows of a state backend.
 import type { State } from '../backend.js';
+import type { Codec } from './codec.js';
 
 /** The changes since the last checkpoint, as of one moment between two turns. */
 export interface Checkpoint {
@@ -32,5 +33,14 @@ export interface Checkpoints {
   export(): Generator<string>;
   /** Reads such lines into a state that stands apart from this one. */
   stage(where: string, lines: readonly string[]): Promise<State>;
+  /** The same for more lines than memory holds. `install` moves the namespaces that are left there into `state`. */
+  stageStream?(where: string, lines: AsyncIterable<string>): Promise<{ state: State; install(): void }>;
+  /** Gives a backend with a cache the moments between turns, at which no operator is using a row. */
+  attach?(turns: { between(chore: () => void): void }): void;
   close(): Promise<void>;
+}
+
+/** What a store has besides, if it keeps the state itself in place of a log of the heap's. */
+export interface Backend {
+  checkpointsOf?(name: string, codec: Codec): Checkpoints;
 }
