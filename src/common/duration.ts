@@ -1,3 +1,4 @@
+import { VERBOSE } from './errors.js';
 import { check } from './options.js';
 
 /** Milliseconds, or a number with a unit: `'250ms'`, `'5s'`, `'1.5m'`, `'1h'`, `'7d'`. A day is 24 hours. */
@@ -13,15 +14,11 @@ export function toMillis(where: string, name: string, duration: Duration, least 
     // Rounding to 15 digits makes '1.1s' 1100 rather than 1100.0000000000002.
     millis = Number((Number(amount) * (UNITS[unit] ?? NaN)).toPrecision(15));
   }
-  if (Number.isSafeInteger(millis) && (millis as number) >= least) return millis as number;
-  const bound = least > -Infinity ? `, ${least} or more` : '';
-  check(
-    false,
-    where,
-    name,
-    `a duration in whole milliseconds${bound}, such as 500, '5s', '2m', '1h' or '7d'`,
-    duration,
-  );
+  const bound = VERBOSE && least > -Infinity ? `, ${least} or more` : '';
+  const expected =
+    VERBOSE && `a duration in whole milliseconds${bound}, such as 500, '5s', '2m', '1h' or '7d'`;
+  check(Number.isSafeInteger(millis) && (millis as number) >= least, where, name, expected, duration);
+  return millis as number;
 }
 
 /** The same for a span that may be endless: absent or `Infinity` gives `Infinity`. */

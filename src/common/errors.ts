@@ -1,3 +1,7 @@
+import { VERBOSE } from '#verbose';
+
+export { VERBOSE };
+
 /** What went wrong, in a form that programs can rely on. docs/errors.md explains each code. */
 export type ErrorCode =
   | 'INVALID_OPTION'
@@ -43,6 +47,24 @@ export class TidemarkError extends Error {
     super(message, options);
     this.code = code;
   }
+}
+
+/**
+ * Pass the message as `VERBOSE && '…'`, which a production build leaves out. There the error only gives its code,
+ * `where` it arose and the offending `values`.
+ */
+export function errorOf(
+  code: ErrorCode,
+  message: string | false,
+  where: string,
+  ...values: unknown[]
+): TidemarkError {
+  return new TidemarkError(code, message || briefly(code, where, ...values));
+}
+
+/** The short form of a message. */
+export function briefly(topic: string, where: string, ...values: unknown[]): string {
+  return [where, topic, ...values.map((value) => show(value))].join(': ');
 }
 
 /** The code of an error of ours or of Node's. */

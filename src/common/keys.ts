@@ -1,4 +1,4 @@
-import { show, TidemarkError } from './errors.js';
+import { errorOf, show, type TidemarkError, VERBOSE } from './errors.js';
 
 /** What events are grouped by. Keys are compared by value, and `1` is not `'1'`. */
 export type Key = string | number | bigint | boolean | null | readonly Key[];
@@ -23,11 +23,11 @@ export function isKey(value: unknown, depth = 0): value is Key {
 }
 
 export function invalidKey(where: string, key: unknown, ...event: [unknown?]): TidemarkError {
-  return new TidemarkError(
-    'INVALID_KEY',
+  const message =
+    VERBOSE &&
     `${where}: got the key ${show(key)}${event.length > 0 ? ` for the event ${show(event[0])}` : ''}. A key is a string, a number other than NaN, ` +
-      'a bigint, a boolean, null or an array of those. Filter such events out, or give a fallback with `??`.',
-  );
+      'a bigint, a boolean, null or an array of those. Filter such events out, or give a fallback with `??`.';
+  return errorOf('INVALID_KEY', message, where, key, ...event);
 }
 
 /** Aggregators store and hash this, so its spelling is part of the stored format. */

@@ -1,15 +1,16 @@
-import { show, TidemarkError } from './errors.js';
+import { errorOf, show, VERBOSE } from './errors.js';
 
-/** Throws unless `ok`. The message reads "where: name must be expected; got value." */
+/** Throws unless `ok`. The message reads "where: name must be expected; got value." `expected` may be `VERBOSE && '…'`. */
 export function check(
   ok: boolean,
   where: string,
   name: string,
-  expected: string,
+  expected: string | false,
   value: unknown,
 ): asserts ok {
-  if (!ok)
-    throw new TidemarkError('INVALID_OPTION', `${where}: ${name} must be ${expected}; got ${show(value)}.`);
+  if (ok) return;
+  const message = VERBOSE && `${where}: ${name} must be ${expected}; got ${show(value)}.`;
+  throw errorOf('INVALID_OPTION', message, `${where}: ${name}`, value);
 }
 
 /** Refuses a misspelt option, which would otherwise give wrong numbers silently. */
@@ -30,14 +31,20 @@ export function checkCallbacks(where: string, callbacks: Record<string, unknown>
 
 /** Checks that an option is one of `choices`, if it is given. */
 export function checkChoice(where: string, name: string, value: unknown, choices: readonly unknown[]): void {
-  const expected = `one of ${choices.map((choice) => show(choice)).join(', ')}`;
+  const expected = VERBOSE && `one of ${choices.map((choice) => show(choice)).join(', ')}`;
   check(value === undefined || choices.includes(value), where, name, expected, value);
 }
 
 export function checkCount(where: string, name: string, value: number): void {
-  check(Number.isSafeInteger(value) && value > 0, where, name, 'a whole number, 1 or more', value);
+  check(Number.isSafeInteger(value) && value > 0, where, name, VERBOSE && 'a whole number, 1 or more', value);
 }
 
 export function checkName(where: string, name: string, value: unknown): void {
-  check(typeof value === 'string' && value !== '', where, name, 'a string that is not empty', value);
+  check(
+    typeof value === 'string' && value !== '',
+    where,
+    name,
+    VERBOSE && 'a string that is not empty',
+    value,
+  );
 }

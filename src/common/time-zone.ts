@@ -1,3 +1,4 @@
+import { VERBOSE } from './errors.js';
 import { check } from './options.js';
 
 export const DAY = 86_400_000;
@@ -8,7 +9,7 @@ export type OffsetAt = (time: number) => number;
 /** Each call of the result asks `Intl`, which takes microseconds. */
 export function offsetsOf(where: string, timeZone: string): OffsetAt {
   const format = formatFor(timeZone);
-  const expected = "a time zone that Intl knows, such as 'Europe/Paris' or 'UTC'";
+  const expected = VERBOSE && "a time zone that Intl knows, such as 'Europe/Paris' or 'UTC'";
   check(format !== undefined, where, 'timeZone', expected, timeZone);
   return (time) => {
     const [, sign, hours = 0, minutes = 0, seconds = 0] =

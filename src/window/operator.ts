@@ -1,5 +1,6 @@
 import type { OperatorFunction } from 'rxjs';
 import { type Duration, toMillisOrNever } from '../common/duration.js';
+import { VERBOSE } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { check, checkCallbacks } from '../common/options.js';
 import type { Adapt, StateOptions } from '../core/runtime/engine.js';
@@ -49,7 +50,7 @@ export function windowOperator<K extends Key, T, W, R>(
   const { merging } = assigner;
   const plan = { assigner, trigger, evictor, fold, lateness, onLate, emit } as Plan<W>;
   const machinery = machineryOf(plan);
-  check(!merging || !!machinery, name, 'assigner.merging', 'made by mergeNeighbors', merging);
+  check(!merging || !!machinery, name, 'assigner.merging', VERBOSE && 'made by mergeNeighbors', merging);
   machinery?.check(name, plan);
   const isDefault = !evictor && isEventTimeTrigger(trigger);
   const simple = isDefault ? (plan as Plan<unknown> as Plan<TimeWindow>) : undefined;
@@ -102,15 +103,21 @@ function checkParts(where: string, assigner: unknown, trigger: unknown, evictor:
     isAssigner,
     where,
     'assigner',
-    "such as tumbling('1m'), or an object with assign, identify and closesAt",
+    VERBOSE && "such as tumbling('1m'), or an object with assign, identify and closesAt",
     assigner,
   );
   check(
     has(trigger, 'onElement'),
     where,
     'trigger',
-    'such as countTrigger(5), or an object with onElement',
+    VERBOSE && 'such as countTrigger(5), or an object with onElement',
     trigger,
   );
-  check(isEvictor, where, 'evictor', 'such as countEvictor(5), or an object with before or after', evictor);
+  check(
+    isEvictor,
+    where,
+    'evictor',
+    VERBOSE && 'such as countEvictor(5), or an object with before or after',
+    evictor,
+  );
 }

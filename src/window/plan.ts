@@ -1,6 +1,6 @@
 // What a window operator hands to its engine. The assigner brings the faster or larger engines, so that a bundle
 // holds only those that it uses.
-import { TidemarkError } from '../common/errors.js';
+import { errorOf, VERBOSE } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
 import { endless } from '../core/runtime/host.js';
@@ -62,11 +62,11 @@ const MAX_WINDOWS_PER_EVENT = 10_000;
 /** The general engine updates each of an event's windows in turn. */
 export function checkWindowCount(where: string, count: number): void {
   if (count <= MAX_WINDOWS_PER_EVENT) return;
-  throw new TidemarkError(
-    'LIMIT_REACHED',
+  const message =
+    VERBOSE &&
     `${where}: an event would be in ${count} windows; the limit is ${MAX_WINDOWS_PER_EVENT}. ` +
-      'Use trailing, a longer slide, or a commutative aggregator with no trigger or evictor.',
-  );
+      'Use trailing, a longer slide, or a commutative aggregator with no trigger or evictor.';
+  throw errorOf('LIMIT_REACHED', message, where, count);
 }
 
 /** `Infinity` is in no span of time. */

@@ -1,5 +1,6 @@
 import type { OperatorFunction } from 'rxjs';
 import { type Duration, toMillis, toMillisOrNever } from '../../common/duration.js';
+import { VERBOSE } from '../../common/errors.js';
 import type { Key, Keyed } from '../../common/keys.js';
 import { check, checkCallbacks, checkCount } from '../../common/options.js';
 import type { StateOptions } from '../runtime/engine.js';
@@ -91,7 +92,7 @@ function arranger(options: unknown[]): (rows: Iterable<{ value: ViewRow }>) => V
     orderBy?.length !== 1,
     name,
     'orderBy',
-    'a function of two rows, as (a, b) => b.value - a.value',
+    VERBOSE && 'a function of two rows, as (a, b) => b.value - a.value',
     orderBy,
   );
   if (limit !== Infinity) checkCount(name, 'limit', limit);

@@ -1,5 +1,5 @@
 import { Alarm, type Clock } from '../../common/clock.js';
-import { show } from '../../common/errors.js';
+import { briefly, show, VERBOSE } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Cell, Tables, Timers } from '../../state/backend.js';
 import { hasRunAhead, type Sink } from './channel.js';
@@ -188,10 +188,10 @@ export class EngineContext<R> implements Context<R> {
   late<E>(event: E, onLate: ((event: E) => void) | undefined): void {
     this.count('late');
     if (onLate) return onLate(event);
-    this.warn(
-      'late',
-      `dropped an event behind the watermark ${this.watermark}: ${show(event)}. Raise maxDelay, or pass onLate.`,
-    );
+    const message =
+      VERBOSE &&
+      `dropped an event behind the watermark ${this.watermark}: ${show(event)}. Raise maxDelay, or pass onLate.`;
+    this.warn('late', message, event);
   }
 
   count(what: 'late' | 'invalid'): void {
@@ -199,8 +199,11 @@ export class EngineContext<R> implements Context<R> {
     this.progress.touch();
   }
 
-  warn(topic: string, message: string): void {
-    if (!this.#warned.has(topic)) console.warn(`Tidemark: ${this.label}: ${message}`);
+  warn(topic: string, message: string | false, ...values: unknown[]): void {
+    if (this.#warned.has(topic)) return;
+    console.warn(
+      `Tidemark: ${message ? `${this.label}: ${message}` : briefly(topic, this.label, ...values)}`,
+    );
     this.#warned.add(topic);
   }
 

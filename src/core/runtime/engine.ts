@@ -151,6 +151,6 @@ export interface Context<R> {
   late<E>(event: E, onLate: ((event: E) => void) | undefined): void;
   /** Adds to a figure on `job.status$`. */
   count(what: 'late' | 'invalid'): void;
-  /** Writes to the console, once for each topic. */
-  warn(topic: string, message: string): void;
+  /** Writes to the console, once for each topic. Without a message, the topic and `values` stand for it. */
+  warn(topic: string, message: string | false, ...values: unknown[]): void;
 }

@@ -13,6 +13,7 @@ import {
   takeUntil,
 } from 'rxjs';
 import type { Clock } from '../../common/clock.js';
+import { VERBOSE } from '../../common/errors.js';
 import { check, checkFunction } from '../../common/options.js';
 import { type Connect, type Scope, type Sink, UNTIMED } from '../runtime/channel.js';
 import type { StreamLineage } from '../runtime/job-link.js';
@@ -108,7 +109,7 @@ export const readers = new WeakMap<Mailbox, <T>(source: Observable<T>) => Connec
 /** A stream as it is, or any other Observable as a stream without time. */
 export function toStream<T>(where: string, source: Observable<T>): Stream<T> {
   if (source instanceof Stream) return source as Stream<T>;
-  check(typeof source?.subscribe === 'function', where, 'each input', 'an Observable', source);
+  check(typeof source?.subscribe === 'function', where, 'each input', VERBOSE && 'an Observable', source);
   return new Stream({ origins: [], timed: false }, (sink, mailbox, scope) => {
     const connect = readers.get(mailbox)?.(source);
     if (connect) return connect(sink, mailbox, scope);

@@ -1,3 +1,4 @@
+import { VERBOSE } from '../../common/errors.js';
 import { hasRunAhead } from '../runtime/channel.js';
 import type { Context } from '../runtime/engine.js';
 
@@ -16,6 +17,6 @@ export function rewindIfAhead(
 ): void {
   const now = context.now();
   if (!hasRunAhead(context.watermark, timestamp, now, maxAhead)) return;
-  context.warn('rewind', ranAhead(context.watermark, now));
+  context.warn('rewind', VERBOSE && ranAhead(context.watermark, now), context.watermark);
   context.rewind(Math.min(timestamp, now) - maxAhead - maxDelay - 1, maxAhead);
 }

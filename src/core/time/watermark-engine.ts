@@ -1,5 +1,5 @@
 import type { Duration } from '../../common/duration.js';
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Sink } from '../runtime/channel.js';
 import type { Context, Engine } from '../runtime/engine.js';
@@ -127,24 +127,23 @@ export class WatermarkEngine<T> implements Engine<T> {
     const isUsable = !Number.isNaN(timestamp);
     if (isUsable && timestamp <= Math.max(context.now(), this.#time.value.newest) + maxAhead) {
       if (this.#isFirst && looksLikeSeconds(timestamp)) {
-        context.warn('seconds', `the timestamp ${timestamp} looks like seconds. If so, multiply it by 1000.`);
+        context.warn(
+          'seconds',
+          VERBOSE && `the timestamp ${timestamp} looks like seconds. If so, multiply it by 1000.`,
+          timestamp,
+        );
       }
       this.#isFirst = false;
       return true;
     }
-    const problem = isUsable
-      ? `is over ${maxAhead} ms ahead of the clock, so the event is set aside. Correct its clock or unit, or raise maxAhead.`
-      : needsZone(given)
-        ? "has no offset. Pass timeZone, such as 'UTC'."
-        : 'is unusable. Give epoch milliseconds, a Date or an ISO 8601 string with an offset, or pass onInvalid.';
-    const message = `the timestamp ${show(given)} of ${show(event)} ${problem}`;
-    const error = new TidemarkError(
-      isUsable ? 'TIMESTAMP_AHEAD' : 'INVALID_TIMESTAMP',
-      `${context.label}: ${message}`,
-    );
+    const { label } = context;
+    const problem =
+      VERBOSE && `the timestamp ${show(given)} of ${show(event)} ${faultOf(given, isUsable, maxAhead)}`;
+    const code = isUsable ? 'TIMESTAMP_AHEAD' : 'INVALID_TIMESTAMP';
+    const error = errorOf(code, VERBOSE && `${label}: ${problem}`, label, given, event);
     if (!isUsable && !onInvalid) throw error;
     context.count('invalid');
-    if (isUsable) context.warn('ahead', message);
+    if (isUsable) context.warn('ahead', problem, given, event);
     onInvalid?.(event, error);
     return false;
   }
@@ -153,7 +152,18 @@ export class WatermarkEngine<T> implements Engine<T> {
     if (watermark === undefined) return;
     if (typeof watermark === 'number' && !Number.isNaN(watermark))
       return this.#context.raise(Math.floor(watermark));
-    const problem = `the generator gave the watermark ${show(watermark)}. Return epoch milliseconds or undefined.`;
-    throw new TidemarkError('INVALID_TIMESTAMP', `${this.#context.label}: ${problem}`);
+    const { label } = this.#context;
+    const message =
+      VERBOSE &&
+      `${label}: the generator gave the watermark ${show(watermark)}. Return epoch milliseconds or undefined.`;
+    throw errorOf('INVALID_TIMESTAMP', message, label, watermark);
   }
+}
+
+function faultOf(timestamp: unknown, isAhead: boolean, maxAhead: number): string {
+  if (isAhead)
+    return `is over ${maxAhead} ms ahead of the clock, so the event is set aside. Correct its clock or unit, or raise maxAhead.`;
+  return needsZone(timestamp)
+    ? "has no offset. Pass timeZone, such as 'UTC'."
+    : 'is unusable. Give epoch milliseconds, a Date or an ISO 8601 string with an offset, or pass onInvalid.';
 }

@@ -1,6 +1,6 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { type Duration, toMillis, toMillisOrNever } from '../../common/duration.js';
-import type { TidemarkError } from '../../common/errors.js';
+import { type TidemarkError, VERBOSE } from '../../common/errors.js';
 import { isKey, type Key } from '../../common/keys.js';
 import { check, checkCallbacks, checkChoice, checkFunction, checkOptions } from '../../common/options.js';
 import type { StateOptions } from '../runtime/engine.js';
@@ -70,7 +70,7 @@ export function withWatermark<T>(options: WatermarkOptions<NoInfer<T>>): MonoTyp
       typeof partitions === 'number'
         ? Number.isInteger(partitions) && partitions > 0
         : Array.isArray(partitions) && isKey(partitions);
-    check(isValid, name, 'partitions', 'a count or a list of keys', partitions);
+    check(isValid, name, 'partitions', VERBOSE && 'a count or a list of keys', partitions);
   }
   if (generator !== undefined) {
     checkOptions(`${name}: generator`, generator, ['onEvent', 'onTick', 'every']);
@@ -78,7 +78,7 @@ export function withWatermark<T>(options: WatermarkOptions<NoInfer<T>>): MonoTyp
     checkFunction(name, 'generator.onEvent or generator.onTick', onEvent ?? onTick);
     checkCallbacks(name, { 'generator.onTick': onTick });
     for (const [option, value] of Object.entries({ maxDelay, partition }))
-      check(value === undefined, name, option, 'left out when there is a generator', value);
+      check(value === undefined, name, option, VERBOSE && 'left out when there is a generator', value);
   }
   const advanceAfter = toMillisOrNever(name, 'advanceAfter', options.advanceAfter);
   const idleAfter = toMillisOrNever(name, 'idleAfter', options.idleAfter);

@@ -1,4 +1,4 @@
-import { show } from '../../common/errors.js';
+import { VERBOSE } from '../../common/errors.js';
 import { UNTIMED } from '../../core/runtime/channel.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
 import { noTime } from '../../core/runtime/host.js';
@@ -46,8 +46,9 @@ export function openGeneral<W>(
     if (verdict === 'fire' || verdict === 'fireAndPurge') fire(pane, timing);
     else if (verdict !== 'continue' && verdict !== 'purge')
       throw panes.invalid(
-        `the trigger gave ${show(verdict)}`,
-        "'continue', 'fire', 'purge' or 'fireAndPurge'",
+        'the trigger',
+        verdict,
+        VERBOSE && ". Return 'continue', 'fire', 'purge' or 'fireAndPurge'.",
       );
     if (verdict === 'purge' || verdict === 'fireAndPurge') panes.purge(pane);
     // A global window never expires, and would outlive its key. An empty session still has its bounds.
@@ -71,7 +72,8 @@ export function openGeneral<W>(
     if (!evictor?.[when]) return;
     const elements = pane.contents?.value as Timestamped<unknown>[];
     const kept: unknown = evictor[when](elements, pane.record.window);
-    if (!Array.isArray(kept)) throw panes.invalid(`the evictor gave ${show(kept)}`, 'the elements to keep');
+    if (!Array.isArray(kept))
+      throw panes.invalid('the evictor', kept, VERBOSE && '. Return the elements to keep.');
     // A copy, since it will be appended to.
     if (kept !== elements) panes.fill(pane, [...kept]);
   }
@@ -85,7 +87,8 @@ export function openGeneral<W>(
     element(event, timestamp) {
       const { watermark } = context;
       const windows = assigner.assign(event.value, timestamp);
-      if (!Array.isArray(windows)) throw panes.invalid(`assign gave ${show(windows)}`, 'an array of windows');
+      if (!Array.isArray(windows))
+        throw panes.invalid('assign', windows, VERBOSE && '. Return an array of windows.');
       checkWindowCount(context.label, windows.length);
       // As in Flink, an event that belongs to no window counts as late only if it is behind the watermark.
       let isLate =

@@ -1,4 +1,4 @@
-import { show } from '../../common/errors.js';
+import { show, VERBOSE } from '../../common/errors.js';
 import { isKey, type Key, type KeyId, keyId } from '../../common/keys.js';
 import type { Index } from '../../state/backend.js';
 import type { Plan } from '../plan.js';
@@ -34,8 +34,9 @@ export function locateByIdentity<W>(panes: Panes<W>, { assigner }: Plan<W>): Loc
     const identity = assigner.identify(window);
     if (isKey(identity)) return keyId(identity);
     throw panes.invalid(
-      `identify gave ${show(identity)} for ${show(window)}`,
-      'a string, a number or an array',
+      'identify',
+      identity,
+      VERBOSE && ` for ${show(window)}. Return a string, a number or an array.`,
     );
   }
 

@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Context, TimeDomain } from '../../core/runtime/engine.js';
 import type { Index, Row, Table, Tables, Timers } from '../../state/backend.js';
@@ -125,7 +125,11 @@ export class Panes<W> {
   setWindow(pane: Pane<W>, window: W): void {
     const closesAt = this.#plan.assigner.closesAt(window);
     if (typeof closesAt !== 'number' || Number.isNaN(closesAt))
-      throw this.invalid(`closesAt gave ${show(closesAt)} for ${show(window)}`, 'milliseconds or Infinity');
+      throw this.invalid(
+        'closesAt',
+        closesAt,
+        VERBOSE && ` for ${show(window)}. Return milliseconds or Infinity.`,
+      );
     pane.record.window = window;
     pane.closesAt = closesAt;
     this.#ends.set(pane.id, hasClosed(closesAt, this.context.watermark) ? this.expiryOf(pane) : closesAt);
@@ -183,9 +187,10 @@ export class Panes<W> {
     return this.timers.event.byPane.count(id) + this.timers.wall.byPane.count(id) === 0;
   }
 
-  /** The error for a wrong result of the user's assigner, trigger or evictor. */
-  invalid(problem: string, expected: string): TidemarkError {
-    return new TidemarkError('INVALID_RESULT', `${this.context.label}: ${problem}. Return ${expected}.`);
+  /** The error for a wrong result of the user's assigner, trigger or evictor. `rest` ends the message. */
+  invalid(culprit: string, result: unknown, rest: string | false): TidemarkError {
+    const where = `${this.context.label}: ${culprit}`;
+    return errorOf('INVALID_RESULT', VERBOSE && `${where} gave ${show(result)}${rest}`, where, result);
   }
 
   /** A timer that keeps setting itself again would freeze the page. */
@@ -193,8 +198,10 @@ export class Panes<W> {
     if (time !== this.#lastFired) this.#repeatsLeft = MAX_REPEATS + this.records.size;
     this.#lastFired = time;
     if (this.#repeatsLeft-- > 0) return;
-    const problem = `the trigger keeps setting the timer at ${time} that is firing. Set a later one.`;
-    throw new TidemarkError('LIMIT_REACHED', `${this.context.label}: ${problem}`);
+    const { label } = this.context;
+    const message =
+      VERBOSE && `${label}: the trigger keeps setting the timer at ${time} that is firing. Set a later one.`;
+    throw errorOf('LIMIT_REACHED', message, label, time);
   }
 }
 
