@@ -140,3 +140,45 @@ it.runIf(strict.isOn)('reads as much to restart and join an event with 300 keys 
   }
   expect(await readsWith(300)).toBe(await readsWith(3));
 });
+
+it('forgets a key as if it had never had an event, and lists and counts the others', async () => {
+  const steps = fc.array(step, { minLength: 10 });
+  await fc.assert(
+    fc.asyncProperty(steps, steps, anyBounds, async (before, after, bounds) => {
+      async function resultsAfter(isSent) {
+        const running = await restartable(joining(bounds, 'full'));
+        const keys = async () => [
+          running.job.keys('j').sort(byText),
+          (await running.status()).operators.j.keys,
+        ];
+        const held = [];
+        let watermark = 0;
+        function play({ side, key, ahead, advance }, id) {
+          if (isSent(key) || id >= before.length) {
+            running[side].push({ key, value: id }, watermark + ahead);
+            const reach =
+              side === 'left' ? bounds.upper - bounds.upperExclusive : -bounds.lower - bounds.lowerExclusive;
+            held.push({ key, until: watermark + ahead + Math.max(reach, 0) });
+          }
+          watermark += advance;
+          for (const input of [running.left, running.right]) input.watermark(watermark);
+        }
+        before.forEach(play);
+        const waiting = [
+          ...new Set(held.filter(({ until }) => until > watermark).map(({ key }) => key)),
+        ].sort(byText);
+        expect(await keys()).toEqual([waiting, waiting.length]);
+
+        await running.job.forget('a');
+        await running.restart();
+        const others = waiting.filter((key) => key !== 'a');
+        expect(await keys()).toEqual([others, others.length]);
+        after.forEach((each, index) => play(each, before.length + index));
+        await running.job.close();
+        return running.output.events;
+      }
+      expect(await resultsAfter(() => true)).toEqual(await resultsAfter((key) => key !== 'a'));
+    }),
+    { numRuns: 15 },
+  );
+});

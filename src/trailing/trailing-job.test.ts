@@ -243,3 +243,45 @@ it.each([
     expect(output.values.map(({ key, value }) => key + value.tries)).toEqual(all);
   },
 );
+
+it('forgets a key as if it had never had an event, and lists the others', async () => {
+  vi.spyOn(console, 'warn').mockImplementation(() => {});
+  await fc.assert(
+    fc.asyncProperty(histories, fc.nat(), async ({ sizes, steps }, place) => {
+      const at = place % (steps.length + 1);
+      const { job, input, output, status } = await start(METRICS(sizes));
+      for (const step of steps.slice(0, at)) play(input, step);
+      const known = () => ['a', 1, ['a', 1]].filter((key) => job.get('recent', key) !== undefined);
+      const others = known().filter((key) => key !== 'a');
+      expect(new Set(job.keys('recent'))).toEqual(new Set(known()));
+
+      await job.forget('a');
+      expect([new Set(job.keys('recent')), known()]).toEqual([new Set(others), others]);
+      expect((await status()).operators.recent.keys).toBe(others.length);
+      const answered = output.values.length;
+      for (const step of steps.slice(at)) play(input, step);
+      const before = steps.slice(0, at).filter((step) => step.key !== 'a');
+      const all = model(METRICS(sizes), [...before, ...steps.slice(at)]);
+      expect(output.values.slice(answered)).toEqual(all.slice(model(METRICS(sizes), before).length));
+      await job.close();
+    }),
+    { numRuns: 30 },
+  );
+});
+
+it('forgets a key after a flush, and one of which a release has left only a timer', async () => {
+  const store = memoryStore();
+  const first = await start({ gone: { span: 10, of: count() } }, { store });
+  first.push('a', 0);
+  await first.job.close();
+  const { job, input, push, status } = await start({ n: { span: 20, of: count() } }, { store });
+  await job.forget(() => true);
+  expect((await status()).operators.recent).toMatchObject({ keys: 0, entries: 0 });
+
+  push('b', 1);
+  input.end();
+  expect((await status()).operators.recent).toMatchObject({ keys: 1, entries: 1 });
+  await job.forget(() => true);
+  expect((await status()).operators.recent).toMatchObject({ keys: 0, entries: 0 });
+  await job.close();
+});

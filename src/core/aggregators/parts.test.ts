@@ -1,4 +1,6 @@
+import { cpSync } from 'node:fs';
 import fc from 'fast-check';
+import { NEVER } from 'rxjs';
 import {
   aggregate,
   approxDistinct,
@@ -6,7 +8,9 @@ import {
   combine,
   count,
   countTrigger,
+  createJob,
   distinctCount,
+  keyBy,
   max,
   maxBy,
   mean,
@@ -16,8 +20,12 @@ import {
   trailing,
   tumbling,
   windowBy,
+  withWatermark,
 } from 'tidemark';
-import { describe, expect, it } from 'vitest';
+import { fileStore } from 'tidemark/node';
+import { describe, expect, it, vi } from 'vitest';
+import { EVENTS, FIXTURE, IN_INBOX, IN_LOG, NOW } from '../../../test/format/job.js';
+import { temporaryFolder } from '../../../test/support/jobs.js';
 import { restartable } from '../../../test/support/restartable.js';
 
 const itself = (n) => n;
@@ -146,4 +154,39 @@ it('refuses to guess where a name that has gone reads as two', async () => {
   expect(await afterRelease(rolling({ 'a: sum, b': n, c: total }), rolling({ c: total }))).toBe(
     'STATE_MISMATCH',
   );
+});
+
+it('matches the parts and the metrics of the format 1 fixture by name', async () => {
+  vi.useFakeTimers({ now: NOW });
+  const nOf = (event) => event.n;
+  async function valuesWith(operators) {
+    const folder = temporaryFolder();
+    cpSync(FIXTURE, folder, { recursive: true });
+    const codec = { Money: { type: class {}, encode: itself, decode: itself } };
+    const job = createJob('fixture', { store: fileStore(folder), codec });
+    const keyed$ = job.source('events', NEVER).pipe(
+      withWatermark({ timestamp: (event) => event.ts, maxDelay: 6 }),
+      keyBy((event) => event.key),
+    );
+    for (const operator of operators) keyed$.pipe(operator).subscribe();
+    await job.ready;
+    const values = ['combine', 'trailing'].map((name) => job.get(name, 'a'));
+    await job.close();
+    return values;
+  }
+
+  const things = { span: 40, resolution: 10, of: distinctCount(nOf) };
+  const ofA = (events) => events.filter(({ key }) => key === 'a');
+  const [all, fromInbox] = [0, IN_LOG].map((from) => ofA(EVENTS.slice(from, IN_INBOX)));
+  const newest = Math.max(...EVENTS.slice(0, IN_INBOX).map(({ ts }) => ts));
+  const counted = all.filter(({ ts }) => ts - (ts % 10) > newest - 40);
+  expect(
+    await valuesWith([
+      aggregate(combine({ added: n, sum: sum(nOf) }), { id: 'combine' }),
+      trailing({ added: { span: 20, of: n }, things }, { id: 'trailing' }),
+    ]),
+  ).toEqual([
+    { added: fromInbox.length, sum: all.reduce((sofar, event) => sofar + event.n, 0) },
+    { added: fromInbox.length, things: new Set(counted.map(nOf)).size },
+  ]);
 });

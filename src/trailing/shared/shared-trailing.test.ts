@@ -204,6 +204,26 @@ it('gives the same results wherever its job is restarted', async () => {
   expect(await checkRecovery(events(1, 2, 3, 4), pipeline)).toBeUndefined();
 });
 
+it('gives no answer for a key that is forgotten during a call, and none of its answers to another', async () => {
+  const inner = memoryBuckets();
+  let answer;
+  const isAnswered = new Promise((resolve) => (answer = resolve));
+  const buckets = { ...inner, add: vi.fn((list) => isAnswered.then(() => inner.add(list))) };
+  const running = await restartable((event$) =>
+    event$.pipe(sharedTrailing(buckets, TRIES, { id: 's', identify })),
+  );
+  for (const [id, key] of ['bo', 'ada', 'ada', 'ada'].entries())
+    running.left.push({ key, value: { id } }, id);
+  await vi.waitUntil(() => buckets.add.mock.calls.length > 0);
+  await running.job.forget('ada');
+  running.left.watermark(3);
+  running.left.push({ key: 'cy', value: { id: 0 } }, 4);
+  answer();
+  await running.job.drain();
+  expect(running.values.map(({ key, value }) => key + value.tries)).toEqual(['bo1', 'cy1']);
+  await running.job.close();
+});
+
 describe('mistakes', () => {
   const buckets = memoryBuckets();
 
