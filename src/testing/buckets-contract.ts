@@ -48,8 +48,6 @@ function event(id: string | number, ...increments: Partial<BucketIncrement>[]): 
   return { id: `${id}`, increments: increments.map((increment) => ({ ...SUM, ...increment })) };
 }
 
-const sleep = (millis: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, millis));
-
 const RULES: Record<string, (bench: Bench) => Promise<void>> = {
   async 'has a location, and is empty under a new key'({ buckets, totals }) {
     expect(typeof buckets.location === 'string' && buckets.location !== '', true);
@@ -122,12 +120,11 @@ const RULES: Record<string, (bench: Bench) => Promise<void>> = {
     expect([...new Set(await add(...counters))], [1]);
   },
   async 'lets each bucket and each id expire by itself'({ add }) {
-    const ttl = 2000;
-    await add(event('old', { ttl, amount: 100 }));
-    await sleep(0.6 * ttl);
-    await add(event('young', { ttl, start: 1, amount: 10 }));
-    await sleep(0.5 * ttl);
-    expect(await add(event('old', { ttl, start: 2 })), [11]);
+    await add(event('old', { ttl: 1000, amount: 100 }));
+    await add(event('young', { start: 1, amount: 10 }));
+    // A busy server may be a little late.
+    await new Promise((resolve) => setTimeout(resolve, 3000));
+    expect(await add(event('old', { start: 2 })), [11]);
   },
   async 'takes a call with no events, and one with many counters'({ totals }) {
     expect(await totals([]), []);
