@@ -38,8 +38,18 @@ for (const [name, origin] of Object.entries(origins)) {
   const restarted = tables(`/a@${minute(2)}`, `/b@${minute(4)}`);
   assert.deepEqual([restarted[0], restarted.at(-1)], [closed, `${closed},${open}`]);
 
-  // These need no optional peer.
-  const imports = ['node', 'indexeddb', 'testing'].map((entry) => `import 'tidemark/${entry}';`);
+  // These can be imported without their optional peers.
+  const imports = [
+    'node',
+    'indexeddb',
+    'testing',
+    'csv',
+    'postgres',
+    'mysql',
+    'redis',
+    'ignite',
+    'rocksdb',
+  ].map((entry) => `import 'tidemark/${entry}';`);
   run(project, process.execPath, '--input-type=module', '--eval', imports.join(''));
   console.log(`Installed from ${name}: the example keeps its rows and its open window over a restart.`);
 }
