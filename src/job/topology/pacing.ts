@@ -19,7 +19,8 @@ export function pacing(
         : [],
     ),
   );
-  if (clocks.size < 2) return isBusy;
+  // It is asked after every event.
+  if (clocks.size < 2) return throttles.length > 0 ? isBusy : () => false;
 
   const meetings = operators.map(({ lineage }) => lineage.origins.map(({ id }) => id));
   const peers = new Map(
