@@ -4,6 +4,7 @@ import { Alarm } from '../common/clock.js';
 import { TidemarkError } from '../common/errors.js';
 import { invalidKey, isKey, type Key, type Keyed, keyId } from '../common/keys.js';
 import { check, checkName, checkOptions } from '../common/options.js';
+import type { Change } from '../core/operators/change.js';
 import { Runtime } from './lifecycle/runtime.js';
 import type { JobStatus } from './lifecycle/status.js';
 import { type JobOptions, type LiveSourceOptions, type SourceOptions, toSettings } from './options.js';
@@ -46,6 +47,8 @@ export interface Job {
   get<V = unknown>(id: string, key: Key): V | undefined;
   /** The same by the very output of a `reduce`, `aggregate` or `trailing`, which knows the types. */
   get<K extends Key, V>(result$: Observable<Keyed<K, V>>, key: NoInfer<K>): V | undefined;
+  /** A row, by the very output of `toTable`, `groupRows`, `joinRows` or `topRows`. */
+  get<K extends Key, V>(table$: Observable<Change<K, V>>, key: NoInfer<K>): V | undefined;
   /** The keys for which an operator has state now, each once, in no promised order. Give its id or its very output. */
   keys<K extends Key = Key>(operator: string | Observable<Keyed<K, unknown>>): K[];
   /** All the state as text, which any store in any platform can import. */

@@ -133,8 +133,9 @@ export class Runtime implements JobLink, JobParts {
   /** Starts the sources and operators that wait. Call it in a turn. */
   startTopology(): void {
     if (!this.task) return;
-    if (this.topology.start(this.task.state)) this.inbox.replay();
-    else this.mailbox.takeFirst(() => this.startTopology());
+    const hasStarted = this.topology.start(this.task.state);
+    // In a turn of its own, so that the replay comes after whatever the operators put off as they start.
+    this.mailbox.takeFirst(() => (hasStarted ? this.inbox.replay() : this.startTopology()));
   }
 
   start(): void {
