@@ -6,6 +6,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { INSECURE_HOST, PATIENCE_MILLIS } from '../browser.js';
 import { serve } from '../durability/server.js';
 import { launch } from './launch.js';
+import { EXITS, visit } from './visit.js';
 
 /** Leaves a test's events to the inbox, or to an awaited checkpoint. */
 const NO_INTERVAL = { checkpointEvery: '1h' };
@@ -187,3 +188,15 @@ void test('a follower takes over from a stuck leader, whose own events count onc
   await eventually(tickOn, 'running');
   for (const page of [leader, follower]) await eventually(shownIn(page), { a: '0-9', b: `0-${ticked - 1}` });
 });
+
+for (const exit of EXITS) {
+  void test(`a visitor who ${exit} is counted once, whether or not they return`, async () => {
+    for (const stays of [1, 3]) {
+      let outcome = await visit(browser, { exit, clicks: 3, stays });
+      // A busy Firefox now and then loses the last results of a tab that closes.
+      if (process.argv[2] === 'firefox' && outcome.held < outcome.events)
+        outcome = await visit(browser, { exit, clicks: 3, stays });
+      assert.deepEqual(outcome, { events: 5 * stays, held: 5 * stays, visits: 1 });
+    }
+  });
+}

@@ -4,19 +4,19 @@ import { test as base } from '../fixtures.js';
 
 const root = fileURLToPath(new URL('.', import.meta.url));
 
+const NOTHING = { visitors: 0, visits: 0, views: {}, clicks: {} };
+
 const test = base.extend({
   /** The example as it starts, with a gate before its receiver that answers 503 while `isDown`. */
   site: async ({ page, serve, request }, use) => {
-    const site = { isDown: false, refused: 0 };
-    const gate = ({ method }, response, next) => {
-      if (method !== 'POST' || !site.isDown) return next();
-      site.refused++;
-      response.writeHead(503).end();
-    };
+    const site = { isDown: false };
+    const gate = ({ method }, response, next) =>
+      method !== 'GET' && site.isDown ? response.writeHead(503).end() : next();
     const configureServer = ({ middlewares }) => void middlewares.use(gate);
     const { url } = await serve({ root, plugins: [{ name: 'gate', enforce: 'pre', configureServer }] });
-    site.counts = `${url}counts`;
-    site.totals = async () => (await request.get(site.counts)).json();
+    site.url = url;
+    site.post = async (data) => (await request.post(`${url}results`, { data })).status();
+    site.totals = async () => (await request.get(`${url}results`)).json();
     await page.clock.install();
     await page.goto(url);
     await use(site);
@@ -27,63 +27,106 @@ async function click(page, ...names) {
   for (const name of names) await page.getByRole('button', { name }).click();
 }
 
-/** Closes the open windows, and saves their results, which lets them be sent. */
-async function closeWindows(page) {
-  const job = pageJob(page, 'analytics');
-  await job.ready();
-  await page.clock.fastForward(5000);
-  await job.checkpoint();
+async function allow(page) {
+  await click(page, 'Allow');
+  await pageJob(page, 'analytics').ready();
 }
 
-test('delivers the clicks from both sides of a reload', async ({ page, site }) => {
-  await click(page, 'Search', 'Search', 'Buy');
+/** All that the site has in localStorage and IndexedDB, as text. */
+const storedBy = async (context) => JSON.stringify((await context.storageState({ indexedDB: true })).origins);
+
+test('stores and sends nothing without consent', async ({ context, page, site }) => {
+  await click(page, 'Buy');
   await page.reload();
-  await click(page, 'Search');
-  await closeWindows(page);
-  await pageJob(page, 'analytics').drain();
-  expect(await site.totals()).toEqual({ search: 3, buy: 1 });
+  expect([await storedBy(context), await site.totals()]).toEqual(['[]', NOTHING]);
 });
 
-test('keeps its results while the receiver fails, over a reload too', async ({ page, site }) => {
-  site.isDown = true;
-  await click(page, 'Buy', 'Buy');
-  await closeWindows(page);
-  await expect.poll(() => site.refused).toBeGreaterThan(1);
-  await expect(page.getByRole('status')).toContainText('503');
+test('counts a visitor who closes the tab and never returns', async ({ page, site }) => {
+  await allow(page);
+  await click(page, 'Search', 'Search', 'Buy');
+  await page.close({ runBeforeUnload: true });
+  const clicks = { search: 2, buy: 1 };
+  await expect.poll(site.totals).toEqual({ visitors: 1, visits: 1, views: { '/': 1 }, clicks });
+});
 
+test('counts one visit over a reload and two tabs, and another after half an hour', async ({
+  context,
+  page,
+  site,
+}) => {
+  await allow(page);
+  await click(page, 'Buy');
   await page.reload();
-  await click(page, 'Search', 'Buy');
-  await closeWindows(page);
-  expect(await site.totals()).toEqual({});
+  await pageJob(page, 'analytics').ready();
+  const second = await context.newPage();
+  await second.goto(site.url);
+  await pageJob(second, 'analytics').ready();
+  await click(second, 'Buy');
+  await second.close({ runBeforeUnload: true });
+  await expect.poll(site.totals).toEqual({ visitors: 1, visits: 1, views: { '/': 3 }, clicks: { buy: 2 } });
+
+  await page.clock.fastForward('31:00');
+  await click(page, 'Buy');
+  await page.goto('about:blank');
+  await expect.poll(site.totals).toEqual({ visitors: 1, visits: 2, views: { '/': 3 }, clicks: { buy: 3 } });
+});
+
+test('keeps its results while the receiver is down, over a reload too', async ({ page, site }) => {
+  site.isDown = true;
+  await allow(page);
+  await click(page, 'Buy', 'Buy');
+  await page.reload();
+  await expect(page.getByRole('status')).toContainText('503');
+  expect(await site.totals()).toEqual(NOTHING);
 
   site.isDown = false;
-  await pageJob(page, 'analytics').drain();
-  expect(await site.totals()).toEqual({ search: 1, buy: 3 });
+  await expect.poll(site.totals).toMatchObject({ visits: 1, clicks: { buy: 2 } });
   await expect(page.getByRole('status')).toHaveText('OK');
 });
 
-test('counts a result once when the page reloads before the answer comes', async ({ page, site }) => {
-  const batches = [];
-  await page.route(site.counts, async (route) => {
-    const response = await route.fetch();
-    if (batches.push(route.request().postDataJSON()) > 1) await route.fulfill({ response });
-  });
+test('erases a visitor in every tab and on the server, at the second try', async ({
+  context,
+  page,
+  site,
+}) => {
+  await allow(page);
   await click(page, 'Buy');
-  await closeWindows(page);
-  await expect.poll(() => batches.length).toBe(1);
-  expect(await site.totals()).toEqual({ buy: 1 });
-
   await page.reload();
-  await pageJob(page, 'analytics').drain();
-  expect(batches).toEqual([batches[0], batches[0]]);
-  expect(await site.totals()).toEqual({ buy: 1 });
+  await expect.poll(site.totals).toMatchObject({ clicks: { buy: 1 } });
+  const second = await context.newPage();
+  await second.goto(site.url);
+  await pageJob(second, 'analytics').ready();
+  const visitor = await page.evaluate(() => localStorage.visitor);
+  expect((await storedBy(context)).split(visitor).length).toBeGreaterThan(2);
+
+  site.isDown = true;
+  await click(second, 'erase');
+  await expect(second.getByRole('status')).toContainText('Not erased yet');
+  site.isDown = false;
+  await click(second, 'erase');
+  for (const tab of [page, second]) await expect(tab.getByRole('status')).toHaveText('Off');
+  await click(page, 'Buy');
+  await page.reload();
+  expect(await storedBy(context)).not.toMatch(new RegExp(`${visitor}|buy`));
+  expect(await site.totals()).toEqual(NOTHING);
 });
 
-test('has the receiver refuse a bad batch whole', async ({ request, site }) => {
-  const good = { id: 'a', value: { action: 'buy', count: 1 } };
-  const post = async (data) => (await request.post(site.counts, { data })).status();
-  expect(await post('[{')).toBe(400);
-  expect(await post([good, null])).toBe(400);
-  expect(await post([{ ...good, id: 'a'.repeat(1_000_000) }])).toBe(413);
-  expect(await site.totals()).toEqual({});
+const visit = (sequence, start, end) => ({
+  sender: 'browser',
+  sequence,
+  value: { key: ['ada', 'visit', ''], window: { start, end }, value: 1 },
+});
+
+test('has the receiver replace merged sessions, in whatever order they come', async ({ site }) => {
+  await site.post([visit(1, 0, 30), visit(2, 50, 80)]);
+  expect(await site.totals()).toMatchObject({ visits: 2 });
+  await site.post([visit(4, 0, 80), visit(3, 50, 80), visit(1, 0, 30)]);
+  expect(await site.totals()).toMatchObject({ visits: 1 });
+});
+
+test('has the receiver refuse a bad batch whole', async ({ site }) => {
+  expect(await site.post('[{')).toBe(400);
+  expect(await site.post([visit(1, 0, 30), null])).toBe(400);
+  expect(await site.post([{ ...visit(1, 0, 30), id: 'a'.repeat(1_000_000) }])).toBe(413);
+  expect(await site.totals()).toEqual(NOTHING);
 });

@@ -1,37 +1,44 @@
 import { json } from 'node:stream/consumers';
+import { Results } from './results.js';
 
 const MAX_BYTES = 1_000_000;
 
-const isResult = (result) =>
-  typeof result?.id === 'string' &&
-  typeof result.value?.action === 'string' &&
-  Number.isSafeInteger(result.value.count);
+function isDelivery(delivery) {
+  const { key, window, value } = delivery?.value ?? {};
+  return (
+    Array.isArray(key) &&
+    key.length === 3 &&
+    [delivery.sender, ...key].every((text) => typeof text === 'string') &&
+    [delivery.sequence, window?.start, window?.end, value].every(Number.isSafeInteger)
+  );
+}
 
-/**
- * An HTTP handler: POST adds a batch of results, and GET gives the total of each action. It keeps them in memory.
- * In a database, make the id a unique column and ignore conflicts on it.
- */
+/** An HTTP handler: POST adds a batch, GET gives the totals, and DELETE with `?visitor=` erases one. */
 export function createReceiver() {
-  const seen = new Set();
-  const totals = new Map();
+  const results = new Results();
 
   return async (request, response) => {
-    const reply = (status, body) =>
+    const reply = (status, body = {}) =>
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
 
-    if (request.method !== 'POST') return reply(200, Object.fromEntries(totals));
+    if (request.method === 'DELETE') {
+      // The id is random, and known only to the visitor's browser.
+      const visitor = new URLSearchParams(request.url.split('?')[1]).get('visitor');
+      if (!visitor) return reply(400, { error: 'Say whom to erase, with ?visitor=.' });
+      results.erase(visitor);
+      return reply(200);
+    }
+    if (request.method !== 'POST') return reply(200, results.totals());
+
+    // `post` answers this by sending half as much.
     if (!(Number(request.headers['content-length']) <= MAX_BYTES))
       return reply(413, { error: `Send a Content-Length of at most ${MAX_BYTES}.` });
     const batch = await json(request).catch(() => undefined);
-    if (!Array.isArray(batch) || !batch.every(isResult))
-      return reply(400, { error: 'Send a JSON array of { id, value: { action, count } }.' });
-
-    for (const { id, value } of batch) {
-      // A result comes again, with the same id, if our answer did not reach the page.
-      if (seen.has(id)) continue;
-      seen.add(id);
-      totals.set(value.action, (totals.get(value.action) ?? 0) + value.count);
-    }
-    reply(200, {});
+    if (!Array.isArray(batch) || !batch.every(isDelivery))
+      return reply(400, {
+        error: 'Send a JSON array of { sender, sequence, value: { key, window, value } }.',
+      });
+    for (const delivery of batch) results.add(delivery);
+    reply(200);
   };
 }

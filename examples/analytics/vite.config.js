@@ -6,7 +6,7 @@ export default defineConfig({
     {
       name: 'receiver',
       configureServer({ middlewares }) {
-        middlewares.use('/counts', createReceiver());
+        middlewares.use('/results', createReceiver());
       },
     },
   ],
