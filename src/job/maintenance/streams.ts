@@ -81,8 +81,10 @@ async function importLines(job: JobParts, lines: AsyncIterable<string>): Promise
   // It cannot be read twice, so a job that is stopped or lacks its store must say so first.
   await job.perform({ do: 'checkpoint' });
   const { task, settings } = job;
-  if (!task || settings.isShared)
-    return void (await job.perform({ do: 'import', snapshot: (await collect(lines)).join('\n') }));
+  if (!task || settings.isShared) {
+    await job.perform({ do: 'import', snapshot: (await collect(lines)).join('\n') });
+    return;
+  }
   const staged = await task.checkpoints.stageStream?.(SNAPSHOT, lines);
   const state: State = staged?.state ?? (await task.checkpoints.stage(SNAPSHOT, await collect(lines)));
   const replace = (): void => {

@@ -1,0 +1,67 @@
+import { join } from 'node:path';
+import { getHeapStatistics } from 'node:v8';
+import { show, TidemarkError } from '../../common/errors.js';
+import { checkCount, checkName, checkOptions } from '../../common/options.js';
+import type { Backend } from '../../state/checkpoint/checkpoints.js';
+import { PagedCheckpoints } from '../../state/paged/paged-checkpoints.js';
+import { fileName, fileStore, lockJob } from '../../state/stores/file.js';
+import type { Store } from '../../state/stores/store.js';
+import { loadDriver } from '../driver.js';
+import { RocksDbDisk } from './rocksdb-disk.js';
+
+export interface RocksDbStoreOptions {
+  /** How many rows each job keeps in memory. One counts once more for every 128 bytes that it has. Default: 100,000. */
+  cache?: number | undefined;
+}
+
+const WHERE = 'rocksDbStore';
+const DRIVER = '@harperfast/rocksdb-js';
+
+/**
+ * Keeps a job's state and timers in RocksDB, so that they may be far larger than the heap. Each job has a database of
+ * its own in the folder, and one writer. It needs Node 22.18 or later, and `@harperfast/rocksdb-js`.
+ *
+ * @example
+ * ```ts
+ * const job = createJob('payments', { store: rocksDbStore('state', { cache: 200_000 }) });
+ * ```
+ */
+export function rocksDbStore(directory: string, options: RocksDbStoreOptions = {}): Store {
+  checkName(WHERE, 'directory', directory);
+  checkOptions(WHERE, options, ['cache']);
+  const { cache = 100_000 } = options;
+  checkCount(WHERE, 'cache', cache);
+  // A folder of its own, so that a file store in the same directory shares no lock or inbox with it.
+  const files = fileStore(join(directory, 'rocksdb'));
+  const { location } = files;
+  const store: Store & Backend = {
+    ...files,
+    async open() {
+      const problem = 'it keeps no log to open. Pass it to createJob as it is, with no store around it.';
+      throw new TidemarkError('INVALID_OPTION', `${WHERE}: ${problem}`);
+    },
+    checkpointsOf: (name, codec) =>
+      new PagedCheckpoints(codec, {
+        where: `The state of job ${show(name)} in ${location}`,
+        cache,
+        backlog: getHeapStatistics().heap_size_limit / 16,
+        async open() {
+          const driver = await loadRocksDb();
+          return new RocksDbDisk(driver, join(location, fileName(name)), await lockJob(location, name));
+        },
+      }),
+  };
+  return store;
+}
+
+async function loadRocksDb() {
+  try {
+    return (await loadDriver(WHERE, DRIVER, () => import('@harperfast/rocksdb-js'))).RocksDatabase;
+  } catch (cause) {
+    if (cause instanceof TidemarkError) throw cause;
+    // On an older Node, npm installs the package and silently leaves out its binary.
+    const problem = `its driver does not load on Node ${process.versions.node}: ${show(cause)}.`;
+    const cure = `With Node 22.18 or later, run: npm install ${DRIVER}`;
+    throw new TidemarkError('MISSING_DRIVER', `${WHERE}: ${problem} ${cure}`, { cause });
+  }
+}

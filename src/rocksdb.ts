@@ -1,0 +1,2 @@
+/** @module tidemark/rocksdb */
+export { rocksDbStore, type RocksDbStoreOptions } from './connectors/rocksdb/rocksdb-store.js';
