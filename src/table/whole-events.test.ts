@@ -1,5 +1,5 @@
 import { defer, delay, filter, finalize, from, mergeMap, of, range, retry, share, startWith } from 'rxjs';
-import { concat, map, Subject, take, throwError } from 'rxjs';
+import { concat, groupBy, last, map, Subject, take, throwError } from 'rxjs';
 import { count, createJob, groupRows, joinRows, keyBy, memoryStore, sum, toDeltas, toTable } from 'tidemark';
 import { toView, union } from 'tidemark';
 import { describe, expect, it, vi } from 'vitest';
@@ -130,4 +130,16 @@ describe('a source that a table reads outside a job', () => {
     const table$ = counted(of(1, 2));
     expect([observe(table$), observe(table$)].map(({ values }) => values.length)).toEqual([2, 2]);
   });
+});
+
+it('loses nothing that the groups of an RxJS groupBy give as the source completes', () => {
+  const seen = observe(
+    of({ key: 'a', value: 1 }, { key: 'b', value: 2 }, { key: 'a', value: 3 }).pipe(
+      groupBy(({ key }) => key),
+      mergeMap((group$) => group$.pipe(last())),
+      toTable(),
+    ),
+  );
+  expect(seen.values.map(({ key, after }) => key + after)).toEqual(['a3', 'b2']);
+  expect(seen.completed).toBe(true);
 });

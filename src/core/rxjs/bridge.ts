@@ -113,8 +113,14 @@ export class Bridge<T, R> {
 
   /** `alwaysFlush` is for streams outside a job, where any completion ends event time. */
   exit(crossing: Crossing<R>, alwaysFlush: boolean): Observer<R> {
+    /** How many values wait for a turn of their own, as those of the groups of a `groupBy` do. The end comes after them. */
+    let waiting = 0;
     const sendLater = (value: R, timestamp: number): void => {
-      this.#send(crossing, undefined, (sink) => sink.element(value, timestamp));
+      waiting++;
+      this.#send(crossing, undefined, (sink) => {
+        waiting--;
+        sink.element(value, timestamp);
+      });
     };
     return {
       next: (value) => {
@@ -131,7 +137,7 @@ export class Bridge<T, R> {
       },
       complete: () => {
         const flush = alwaysFlush || this.#active?.flush === true;
-        this.#send(crossing, this.#active?.mailbox, (sink) => sink.end(flush));
+        this.#send(crossing, waiting > 0 ? undefined : this.#active?.mailbox, (sink) => sink.end(flush));
       },
     };
   }
