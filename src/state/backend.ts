@@ -22,7 +22,7 @@ export type Lists = boolean | readonly number[];
 export interface Table<K extends Key = Key, V = unknown> {
   readonly name: TableName;
   readonly size: number;
-  row(key: K): Row<K, V> | undefined;
+  row(key: K, id?: KeyId): Row<K, V> | undefined;
   get(key: K): V | undefined;
   /** A cursor in order of insertion, which a restore keeps. Rows may be changed or deleted under it. */
   rows(): Iterable<Row<K, V>>;

@@ -1,4 +1,4 @@
-import type { Key, Keyed } from '../common/keys.js';
+import { type Key, type Keyed, type KeyId, keyId } from '../common/keys.js';
 import type { Cell, Row, Table, Tables } from '../state/backend.js';
 import { isEqual } from './rows.js';
 
@@ -65,9 +65,10 @@ export class Forest<V, A> {
 
   /** Adds or replaces a row. If that takes it out of another group, it returns that. */
   set(group: Key, key: Key, row: V): Key | undefined {
-    const place = this.members.get(key);
+    const id = keyId(key);
+    const place = this.members.row(key, id)?.value;
     if (place === undefined) {
-      this.#append(group, key, row);
+      this.#append(group, key, id, row);
       return undefined;
     }
     const leaf = this.#leafAt(place);
@@ -76,16 +77,17 @@ export class Forest<V, A> {
       this.#mend(leaf);
       return undefined;
     }
-    this.#remove(leaf, place % FANOUT, key);
-    this.#append(group, key, row);
+    this.#remove(leaf, place % FANOUT, key, id);
+    this.#append(group, key, id, row);
     return leaf.value.group;
   }
 
   delete(key: Key): Member<V> | undefined {
-    const place = this.members.get(key);
+    const id = keyId(key);
+    const place = this.members.row(key, id)?.value;
     if (place === undefined) return undefined;
     const leaf = this.#leafAt(place);
-    return { key, value: this.#remove(leaf, place % FANOUT, key), group: leaf.value.group };
+    return { key, value: this.#remove(leaf, place % FANOUT, key, id), group: leaf.value.group };
   }
 
   /** A list of the caller's own. */
@@ -121,19 +123,19 @@ export class Forest<V, A> {
       this.trees.update(tree, { ...tree.value, total: visit(tree.value.root) });
   }
 
-  #append(group: Key, key: Key, row: V): void {
+  #append(group: Key, key: Key, id: KeyId, row: V): void {
     const fold = this.#fold;
     const tree =
       this.trees.row(group) ??
       this.trees.insert(group, { root: this.#create(group, 0).key, size: 0, total: fold.create() });
-    const leaf = this.#leafWithRoom(tree.value);
-    this.members.insert(key, leaf.key * FANOUT + leaf.value.keys.length);
-    leaf.value.keys.push(key);
-    leaf.value.values.push(row);
-    this.#nodes.touch(leaf);
-    for (let node = this.#parentOf(leaf); node; node = this.#parentOf(node)) {
-      const { values } = node.value;
-      values[values.length - 1] = fold.add(values.at(-1) as A, row, key);
+    for (const node of this.#pathToRoom(tree.value)) {
+      const { height, keys, values } = node.value;
+      if (height > 0) values[values.length - 1] = fold.add(values.at(-1) as A, row, key);
+      else {
+        this.members.insert(key, node.key * FANOUT + keys.length, id);
+        keys.push(key);
+        values.push(row);
+      }
       this.#nodes.touch(node);
     }
     tree.value.total = fold.add(tree.value.total, row, key);
@@ -141,38 +143,39 @@ export class Forest<V, A> {
     this.trees.touch(tree);
   }
 
-  /** The last leaf, or a new one after it. */
-  #leafWithRoom(tree: Tree<A>): NodeRow {
+  /** The nodes from the root down to the last leaf, or to a new one after it. */
+  #pathToRoom(tree: Tree<A>): NodeRow[] {
     const root = this.#node(tree.root);
     const { group, height } = root.value;
-    let roomy: NodeRow | undefined;
-    for (let node = root; ; node = this.#node(node.value.keys.at(-1) as number)) {
-      if (node.value.keys.length < FANOUT) roomy = node;
-      if (node.value.height === 0) break;
-    }
+    const path = [root];
+    for (let node = root; node.value.height > 0; path.push(node))
+      node = this.#node(node.value.keys.at(-1) as Key);
+    while (path.at(-1)?.value.keys.length === FANOUT) path.pop();
+    let roomy = path.at(-1);
     if (!roomy) {
       roomy = this.#create(group, height + 1);
       adopt(roomy, root, this.#totalOf(root.value));
       this.#nodes.touch(root);
       tree.root = roomy.key;
+      path.push(roomy);
     }
     while (roomy.value.height > 0) {
       const child = this.#create(group, roomy.value.height - 1);
       adopt(roomy, child, this.#fold.create());
-      roomy = child;
+      path.push((roomy = child));
     }
-    return roomy;
+    return path;
   }
 
-  #remove(leaf: NodeRow, slot: number, key: Key): V {
+  #remove(leaf: NodeRow, slot: number, key: Key, id: KeyId): V {
     const row = vacate(leaf.value, slot) as V;
-    this.members.delete(key);
+    this.members.delete(key, id);
     let node: NodeRow | undefined = leaf;
     while (node?.value.keys.length === 0) {
-      const id: number = node.key;
+      const empty: number = node.key;
       node = this.#parentOf(node);
-      if (node) disown(node.value, id);
-      this.#nodes.delete(id);
+      if (node) disown(node.value, empty);
+      this.#nodes.delete(empty);
     }
     if (node) {
       this.#mend(node);
