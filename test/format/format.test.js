@@ -3,16 +3,16 @@ import * as tidemark from 'tidemark';
 import { fileStore } from 'tidemark/node';
 import { beforeEach, expect, it, onTestFinished, vi } from 'vitest';
 import { statusOf, temporaryFolder } from '../support/jobs.js';
-import { FIXTURE, IN_INBOX, IN_LOG, NOW, startJob, VALUES } from './job.js';
+import { FIXTURES, folderOf, IN_INBOX, IN_LOG, NOW, startJob, VALUES } from './job.js';
 
 const read = (path, base = import.meta.url) => readFileSync(new URL(path, base), 'utf8');
 
 beforeEach(() => void vi.useFakeTimers({ now: NOW }));
 
-function openFixture() {
+function openFixture(fixture = '1') {
   const folder = temporaryFolder();
-  cpSync(FIXTURE, folder, { recursive: true });
-  const life = startJob(fileStore(folder));
+  cpSync(folderOf(fixture), folder, { recursive: true });
+  const life = startJob(fileStore(folder), fixture);
   onTestFinished(() => life.job.close());
   return life;
 }
@@ -30,9 +30,9 @@ async function finish({ job, outputs, errors, release, push, end }) {
   return { ...outputs, toView: outputs.toView.slice(-1), values: [] };
 }
 
-async function runFrom(first) {
+async function runFrom(first, fixture) {
   vi.setSystemTime(NOW);
-  const life = startJob(tidemark.memoryStore());
+  const life = startJob(tidemark.memoryStore(), fixture);
   life.push(first, IN_LOG);
   await life.job.checkpoint();
   for (const results of Object.values(life.outputs)) results.length = 0;
@@ -40,14 +40,21 @@ async function runFrom(first) {
   return finish(life);
 }
 
-it('goes on from the fixture exactly as a run that was never stopped', async () => {
-  const life = openFixture();
-  const [restored, uninterrupted, stateless] = [await finish(life), await runFrom(0), await runFrom(IN_LOG)];
-  expect(restored).toStrictEqual(uninterrupted);
-  // Or else the comparison would say nothing about that step's state.
-  for (const id of life.ids.map((step) => (step === 'deliver' ? 'received' : step)))
-    expect.soft(stateless[id], id).not.toEqual(uninterrupted[id]);
-});
+it.each(Object.keys(FIXTURES))(
+  'goes on from the fixture %s exactly as a run that was never stopped',
+  async (fixture) => {
+    const life = openFixture(fixture);
+    const [restored, uninterrupted, stateless] = [
+      await finish(life),
+      await runFrom(0, fixture),
+      await runFrom(IN_LOG, fixture),
+    ];
+    expect(restored).toStrictEqual(uninterrupted);
+    // Or else the comparison would say nothing about that step's state.
+    for (const id of life.ids.map((step) => (step === 'deliver' ? 'received' : step)))
+      expect.soft(stateless[id], id).not.toEqual(uninterrupted[id]);
+  },
+);
 
 it('has every kind of value, the offset of a source, and what was set aside', async () => {
   const { job, outputs } = openFixture();
@@ -59,8 +66,8 @@ it('has every kind of value, the offset of a source, and what was set aside', as
 
 it('has every kind of chunk and operation', () => {
   const log = read(
-    readdirSync(FIXTURE).find((name) => name.endsWith('.log')),
-    FIXTURE,
+    readdirSync(folderOf(1)).find((name) => name.endsWith('.log')),
+    folderOf(1),
   );
   const chunks = [...log.matchAll(/^tidemark 1 \d+ (\w+) (.*)$/gm)];
   const operations = chunks.flatMap((chunk) => JSON.parse(chunk[2]).map((group) => group[2]));
@@ -69,7 +76,21 @@ it('has every kind of chunk and operation', () => {
 });
 
 it('uses every export but those that keep no state', () => {
-  const code = read('job.js') + read('../support/operators.js');
+  const code = read('job.js') + read('../support/operators.js') + read('../support/table-operators.js');
   const unused = Object.keys(tidemark).filter((name) => !new RegExp(`\\b${name}\\(`).test(code));
-  expect(unused.toSorted()).toEqual(['TidemarkError', 'keepTime', 'memoryStore', 'union']);
+  expect(unused.toSorted()).toEqual([
+    'TidemarkError',
+    'exportSketch',
+    'fromDebezium',
+    'keepTime',
+    'lateEvents',
+    'memoryStore',
+    'mergeSketches',
+    'ndjsonBlob',
+    'post',
+    'responder',
+    'sharedTrailing',
+    'toWatermarks',
+    'union',
+  ]);
 });

@@ -2,8 +2,15 @@
 import { Subject } from 'rxjs';
 import { createJob, deliver, keyBy, mapAsync, reduce, toView, withWatermark } from 'tidemark';
 import { LAST_STEPS, TIMED_STEPS, WALL_STEPS } from '../support/operators.js';
+import { TABLE_STEPS } from '../support/table-operators.js';
 
-export const FIXTURE = new URL('1/', import.meta.url);
+/** Both are in format 1. The first release recorded `1`; `1-tables` has the operators that came after it. */
+export const FIXTURES = {
+  1: { ...TIMED_STEPS, ...LAST_STEPS, ...WALL_STEPS },
+  '1-tables': TABLE_STEPS,
+};
+
+export const folderOf = (fixture) => new URL(`${fixture}/`, import.meta.url);
 
 /** The time at which the fixture's clock stands. */
 export const NOW = Date.UTC(2026, 0, 1);
@@ -31,7 +38,7 @@ export const VALUES = [
 ].flat();
 
 /** Until `release` is called, no async call ends and no batch is received. `outputs` has what came out, by id. */
-export function startJob(store) {
+export function startJob(store, fixture = '1') {
   const codec = { Money: { type: Money, encode: ({ cents }) => cents, decode: (cents) => new Money(cents) } };
   const job = createJob('fixture', { store, codec, checkpointEvery: Infinity });
   const event$ = new Subject();
@@ -41,9 +48,7 @@ export function startJob(store) {
   const receive = (batch) => released.then(() => outputs.received.push(...batch.map(({ value }) => value)));
 
   const steps = {
-    ...TIMED_STEPS,
-    ...LAST_STEPS,
-    ...WALL_STEPS,
+    ...FIXTURES[fixture],
     mapAsync: (keyed$, options) => keyed$.pipe(mapAsync((event) => released.then(() => event), options)),
     toView: (keyed$, options) =>
       TIMED_STEPS.continuousTrigger(keyed$, { id: 'rows' }).pipe(toView({ keep: 200, every: 0, ...options })),

@@ -1,15 +1,15 @@
-// npm run build && node test/format/record.js
-// Records the fixture of stored format 1. What a release has recorded stands for its users' data: record again
-// only to add an operator, and only while the test still passes for all the others.
+// npm run build && node test/format/record.js NAME
+// Records a fixture of job.js. What a release has recorded stands for its users' data, so none is recorded twice.
 import assert from 'node:assert/strict';
-import { rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { fileStore } from 'tidemark/node';
-import { FIXTURE, IN_INBOX, IN_LOG, NOW, startJob } from './job.js';
+import { FIXTURES, folderOf, IN_INBOX, IN_LOG, NOW, startJob } from './job.js';
 
 Date.now = () => NOW;
-rmSync(FIXTURE, { recursive: true, force: true });
-const files = fileStore(fileURLToPath(FIXTURE));
+const [fixture] = process.argv.slice(2);
+assert(fixture in FIXTURES && !existsSync(folderOf(fixture)), 'Name a new entry of FIXTURES.');
+const files = fileStore(fileURLToPath(folderOf(fixture)));
 await files.inbox('fixture').put(new Map([['damaged', 'set aside']]), false);
 
 let isFull = false;
@@ -25,7 +25,7 @@ async function open(name) {
 }
 
 // A base, then a delta, and then a failed checkpoint, which leaves its events in the inbox.
-const { job, push, errors } = startJob({ ...files, open });
+const { job, push, errors } = startJob({ ...files, open }, fixture);
 push(0, 49);
 await job.checkpoint();
 push(49, IN_LOG);
