@@ -1,11 +1,11 @@
 import type { OperatorFunction } from 'rxjs';
+import { isYes } from '../common/answer.js';
 import { type Duration, toMillis } from '../common/duration.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { checkCallbacks, checkFunction } from '../common/options.js';
 import { TimeSorter, waitingEvents } from '../core/process/time-sorter.js';
 import type { Context, Engine, StateOptions } from '../core/runtime/engine.js';
 import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
-import { isYes } from './answer.js';
 
 export interface AlertOptions<K, T> extends StateOptions {
   /** For how much event time the condition must hold. 0 fires on the first event that meets it. */

@@ -1,4 +1,5 @@
 import type { OperatorFunction } from 'rxjs';
+import { isYes } from '../common/answer.js';
 import { type Duration, toMillisOrNever } from '../common/duration.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { check, checkCallbacks, checkFunction } from '../common/options.js';
@@ -6,7 +7,6 @@ import { TimeSorter } from '../core/process/time-sorter.js';
 import type { Context, Engine, StateOptions } from '../core/runtime/engine.js';
 import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
 import { Expiry } from '../core/time/expiry.js';
-import { isYes } from './answer.js';
 
 export interface FunnelOptions<K, T> extends StateOptions {
   /** A step counts only if it comes less than this long after a first step that leads to it. Default: any time. */

@@ -1,5 +1,5 @@
 // What one event does to one partial match. Nothing here changes any state.
-import { isYes } from './answer.js';
+import { isYes } from '../common/answer.js';
 import type { Condition, Stage } from './plan.js';
 import { type Step, Trail } from './trail.js';
 

@@ -1,5 +1,6 @@
 // The operators that look at one row at a time, and so need no state.
 import type { OperatorFunction } from 'rxjs';
+import { isYes } from '../common/answer.js';
 import type { Key } from '../common/keys.js';
 import { checkFunction } from '../common/options.js';
 import type { Change } from '../core/operators/change.js';
@@ -28,7 +29,7 @@ export function filterRows<K extends Key, V>(
   test: (row: V, key: K) => unknown,
 ): OperatorFunction<Change<K, V>, Change<K, V>> {
   checkFunction('filterRows', 'test', test);
-  return eachRow('filterRows', (row, key) => (test(row, key) ? row : undefined));
+  return eachRow('filterRows', (row, key) => (isYes('filterRows', test(row, key), row) ? row : undefined));
 }
 
 /**

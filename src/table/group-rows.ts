@@ -7,7 +7,7 @@ import { startingInJob } from '../core/operators/table-start.js';
 import type { Context, StateOptions } from '../core/runtime/engine.js';
 import { checkStateOptions } from '../core/rxjs/stateful.js';
 import type { Tables } from '../state/backend.js';
-import { catchUp } from './catch-up.js';
+import { catchUp, presentTime } from './catch-up.js';
 import { erasure, keysOf } from './erasure.js';
 import { type Fold, Forest } from './forest.js';
 import {
@@ -17,7 +17,6 @@ import {
   emitChange,
   isStale,
   markStale,
-  presentTime,
   tableOperator,
   reworkIfStale,
   type TableEngine,

@@ -5,7 +5,7 @@ import { startingInJob } from '../core/operators/table-start.js';
 import type { Context, Upgrade } from '../core/runtime/engine.js';
 import type { TableInput } from '../core/runtime/note.js';
 import type { Index, Row, Table, Tables } from '../state/backend.js';
-import { catchUp, type Rows } from './catch-up.js';
+import { catchUp, presentTime, type Rows } from './catch-up.js';
 import { erasure, keysOf } from './erasure.js';
 import {
   checkChange,
@@ -13,7 +13,6 @@ import {
   checkedRow,
   emitChange,
   markStale,
-  presentTime,
   reworkIfStale,
   type TableEngine,
 } from './operator.js';

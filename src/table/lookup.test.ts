@@ -4,6 +4,7 @@ import { collect, createJob, keyBy, lookup, memoryStore, toTable, tumbling, wind
 import { withWatermark } from 'tidemark';
 import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
+import { faulty } from '../../test/support/jobs.js';
 import { restartable } from '../../test/support/restartable.js';
 import { observe } from '../../test/support/streams.js';
 import { handTable } from '../../test/support/tables.js';
@@ -31,12 +32,40 @@ describe('the present row', () => {
     expect(seen.completed).toBe(true);
   });
 
+  it('makes no event late, and so takes no onLate', () => {
+    expect(() => enriched(of(), { onLate() {} })).toThrow(/only asOf/);
+  });
+
   it('is there for the first event if the table is at hand', () => {
     const table$ = of(['a', 1]).pipe(
       map(([key, value]) => ({ key, value })),
       toTable(),
     );
     expect(observe(of('a').pipe(enriched(table$))).values).toEqual(['a:1']);
+  });
+
+  it('is the one of its time for an event that is replayed from the inbox', async () => {
+    const control = faulty();
+    function start(store) {
+      const job = createJob('test', { store });
+      const [row$, event$] = [new Subject(), new Subject()];
+      const table$ = job.source('rows', row$).pipe(toTable({ id: 'table' }));
+      const seen = observe(job.source('events', event$).pipe(enriched(table$, { id: 'lookup' })));
+      return { job, row$, event$, seen };
+    }
+    vi.spyOn(console, 'warn').mockImplementation(() => {});
+    const first = start(control.store);
+    await first.job.checkpoint();
+    for (const value of [1, 2]) {
+      first.event$.next('a');
+      first.row$.next({ key: 'a', value });
+    }
+    control.beforeWrite = () => Promise.reject(new Error('full'));
+    await expect(first.job.close()).rejects.toMatchObject({ code: 'STORE_FAILED' });
+    const { job, seen } = start(control.inner);
+    await job.checkpoint();
+    await job.close();
+    expect(seen.values).toEqual(['a:undefined', 'a:1']);
   });
 
   it('leaves time to the events, whether or not the table has any, also after a reset', async () => {

@@ -1,6 +1,6 @@
 import type { Observable, OperatorFunction } from 'rxjs';
 import type { Key } from '../common/keys.js';
-import { checkCallbacks, checkChoice, checkFunction } from '../common/options.js';
+import { check, checkCallbacks, checkChoice, checkFunction } from '../common/options.js';
 import type { Change } from '../core/operators/change.js';
 import { unionOfSides } from '../core/operators/union.js';
 import { Relay, type Sink, UNTIMED } from '../core/runtime/channel.js';
@@ -44,6 +44,7 @@ export function lookup<T, K extends Key, V, R>(
   for (const [option, value] of Object.entries({ asOf, wait }))
     checkChoice(name, option, value, [true, false]);
   checkCallbacks(name, { onLate });
+  check(asOf || !onLate, name, 'onLate', 'left out, since only asOf makes an event late', onLate);
 
   return (source) => {
     const events = toStream(name, source);

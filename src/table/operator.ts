@@ -6,7 +6,7 @@ import { type Change, isChange } from '../core/operators/change.js';
 import type { Context, Definition, Engine } from '../core/runtime/engine.js';
 import type { Lineage } from '../core/runtime/lineage.js';
 import type { Sort } from '../core/runtime/note.js';
-import { stateful } from '../core/rxjs/stateful.js';
+import { outputs, stateful } from '../core/rxjs/stateful.js';
 import { Stream, toStream } from '../core/rxjs/stream.js';
 import type { Cell, Tables } from '../state/backend.js';
 import { catchUp, type Contents, contents } from './catch-up.js';
@@ -52,6 +52,7 @@ export function tableOperator<T, R>(
     const sort: Sort = (rows, keyOf) => running?.sort?.(rows, keyOf) ?? [...rows];
     const table$ = asTable(stateful({ ...definition, open })(source), sort);
     contents.set(table$, () => running);
+    outputs.set(table$, definition.options.id);
     return table$;
   };
 }
@@ -77,8 +78,6 @@ function watchStart(state: Tables, engine: Engine<never>, onStart: (isUntold: bo
     forget(key);
   };
 }
-
-export { presentTime } from './catch-up.js';
 
 /** Emits a change, unless it changes nothing. */
 export function emitChange<K, V>(
@@ -111,8 +110,10 @@ export function checkedKey<K>(where: string, key: K, row: unknown): K & Key {
 
 /** A callback that has forgotten to return would otherwise delete rows without a word. */
 export function checkedRow<V>(where: string, row: V, from: unknown): V {
-  if (row !== undefined) return row;
-  const problem = `got undefined as the row for ${show(from)}. Return a row or null, or leave it out with filterRows.`;
+  if (row !== undefined && !(row instanceof Promise)) return row;
+  const problem = row
+    ? `got a promise as the row for ${show(from)}. Do async work before toTable, in mapAsync.`
+    : `got undefined as the row for ${show(from)}. Return a row or null, or leave it out with filterRows.`;
   throw new TidemarkError('INVALID_RESULT', `${where}: ${problem}`);
 }
 

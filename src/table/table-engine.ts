@@ -1,15 +1,18 @@
+import { isYes } from '../common/answer.js';
 import { show, TidemarkError } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { type Change, isChange } from '../core/operators/change.js';
-import { mergedWindows } from '../core/operators/merged-windows.js';
+import { mergedInto } from '../core/operators/merged-windows.js';
 import { describe } from '../core/operators/window-keys.js';
 import type { Sink } from '../core/runtime/channel.js';
 import type { Context, Upgrade } from '../core/runtime/engine.js';
+import type { Note } from '../core/runtime/note.js';
 import { Expiry } from '../core/time/expiry.js';
 import type { Table, Tables } from '../state/backend.js';
 import type { TimeWindow } from '../window/boundaries.js';
+import { presentTime } from './catch-up.js';
 import { erasure, keysOf, rowsOf } from './erasure.js';
-import { presentTime, type TableEngine } from './operator.js';
+import type { TableEngine } from './operator.js';
 import { copy, isEqual } from './rows.js';
 
 export interface TableSettings {
@@ -40,7 +43,7 @@ export function openTable(
   out: Pick<Sink<Change<Key, unknown>>, 'element' | 'note'>,
   { remove, keep }: TableSettings,
 ): TableEngine<Event> {
-  const { state, lineage } = context;
+  const { state, lineage, label } = context;
   const rows = state.table('rows');
   /** The results of the windows that may still fire. */
   const windows = state.table<WindowKey, unknown>('windows');
@@ -57,6 +60,7 @@ export function openTable(
   const expiry = keep < Infinity ? new Expiry<Key>(context, 'expiry', keep, expire) : undefined;
   if (expiry) for (const table of [rows, windows]) expiry.adopt(table);
   else state.drop('expiry');
+  let lastNote: Note | undefined;
 
   /** `time` is what the row's age counts from. */
   function write<K extends Key>(
@@ -68,7 +72,7 @@ export function openTable(
   ): void {
     const stored = table.row(key);
     const before = stored?.value;
-    if (row === undefined || remove?.(row, key)) {
+    if (row === undefined || (remove && isYes(label, remove(row, key), row))) {
       if (!stored) return;
       table.delete(key);
       expiry?.forget(key);
@@ -86,7 +90,8 @@ export function openTable(
 
   function writeResult(result: Event, timestamp: number): void {
     const key = keyOfWindow(result.key, result.window);
-    for (const merged of mergedInto(result)) write(windows, merged, undefined, timestamp);
+    for (const merged of replacedBy(result)) write(windows, merged, undefined, timestamp);
+    lastNote = undefined;
     // A result is stamped with its window's last millisecond, and `keep` counts from the one after.
     write(windows, key, result, timestamp, timestamp + 1);
     const closesAt = timestamp + (lineage.lateness ?? Infinity);
@@ -94,9 +99,9 @@ export function openTable(
   }
 
   /** Spans are known by their bounds, which a copy of the result still has. */
-  function mergedInto({ key, window }: Event): WindowKey[] {
-    if (!isSpan(window))
-      return (mergedWindows.get(window as object) ?? []).map((old) => keyOfWindow(key, old));
+  function replacedBy(result: Event): WindowKey[] {
+    const { key, window } = result;
+    if (!isSpan(window)) return (mergedInto(result, lastNote) ?? []).map((old) => keyOfWindow(key, old));
     const isWithin = ([, start, end]: WindowKey): boolean =>
       start !== 'window' &&
       (start === window.start ? (end as number) < window.end : (end as number) <= window.end);
@@ -129,11 +134,12 @@ export function openTable(
       if (event.window !== undefined) return writeResult(event, timestamp);
       if (event.value === undefined && isChange(event)) {
         const problem = `got the change ${show(event)}, so its input is a table already. Leave it out.`;
-        throw new TidemarkError('INVALID_RESULT', `${context.label}: ${problem}`);
+        throw new TidemarkError('INVALID_RESULT', `${label}: ${problem}`);
       }
       write(rows, event.key, event.value, timestamp);
     },
     note(note) {
+      lastNote = note;
       if (note.type === 'expired') for (const window of note.windows) close(keyOfWindow(note.key, window));
     },
     get: (key) => copy(rows.row(key) ? rows.get(key) : windows.get(key as WindowKey)),

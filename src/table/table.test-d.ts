@@ -1,7 +1,7 @@
 import { BehaviorSubject, map, type Observable } from 'rxjs';
 import { type Change, combine, count, filterRows, groupRows, joinRows, type Key, keyBy } from 'tidemark';
 import { type Keyed, lookup, mapRows, max, session, toDeltas, topRows, toTable, toView } from 'tidemark';
-import { type ViewOptions, windowBy, type WindowResult } from 'tidemark';
+import { type Job, type ViewOptions, windowBy, type WindowResult } from 'tidemark';
 import { expectTypeOf, it } from 'vitest';
 
 interface Order {
@@ -110,4 +110,11 @@ it('keeps the type of a view of results that is generic', () => {
 it('refuses events where it needs changes', () => {
   // @ts-expect-error It lacks keyBy and toTable.
   order$.pipe(filterRows(() => true));
+});
+
+it('gives job.get the types of a table', () => {
+  const job = {} as Job;
+  expectTypeOf(job.get(orders$, 1)).toEqualTypeOf<Order | undefined>();
+  // @ts-expect-error: the keys are numbers
+  job.get(orders$, '1');
 });

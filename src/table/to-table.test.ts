@@ -211,9 +211,12 @@ describe('window results', () => {
         merge: (a, b) => (b.low <= a.high ? { low: a.low, high: Math.max(a.high, b.high) } : undefined),
       }),
     };
-    const input = total(windowAll(neighbors, count(), { trigger: countTrigger(1) }));
-    for (const n of [1, 3, 2]) input.push(n, 0);
-    expect(input.now()).toBe(3);
+    for (const project of [(result) => result, (result) => structuredClone(result)]) {
+      const windows = windowAll(neighbors, count(), { trigger: countTrigger(1) });
+      const input = total((event$) => event$.pipe(windows, map(project)));
+      for (const n of [1, 3, 2]) input.push(n, 0);
+      expect(input.now()).toBe(3);
+    }
   });
 
   it('are deleted when keep has passed since the end of their window', () => {
@@ -303,4 +306,26 @@ it.each([
   ],
 ])('reports %s', (_, build, message) => {
   expect(observe(build()).error.message).toMatch(message);
+});
+
+it.each([
+  ['remove', [toTable({ remove: async () => false })]],
+  ['filterRows', [toTable(), filterRows(async () => false)]],
+  ['mapRows', [toTable(), mapRows(async (row) => row)]],
+])('refuses a promise from %s, which would pass for a yes or a row', (_, steps) => {
+  const { error } = observe(of({ key: 1, value: 1 }).pipe(...steps));
+  expect(error).toMatchObject({
+    code: 'INVALID_RESULT',
+    message: expect.stringMatching(/promise.*mapAsync/),
+  });
+});
+
+it('gives job.get a row by the very table, as by its id', async () => {
+  const job = createJob('test', { store: memoryStore() });
+  const rows$ = job.source('rows', of({ key: 'a', value: 2 })).pipe(toTable({ id: 'rows' }));
+  const total$ = rows$.pipe(groupRows(() => 'all', sum(Number), { id: 'total' }));
+  total$.subscribe();
+  await job.checkpoint();
+  expect([job.get(rows$, 'a'), job.get(total$, 'all')]).toEqual([2, 2]);
+  await job.close();
 });

@@ -7,7 +7,7 @@ import type { Context, StateOptions } from '../core/runtime/engine.js';
 import type { Note, Sort } from '../core/runtime/note.js';
 import { checkStateOptions } from '../core/rxjs/stateful.js';
 import type { Tables } from '../state/backend.js';
-import { catchUp } from './catch-up.js';
+import { catchUp, presentTime } from './catch-up.js';
 import { erasure, keysOf } from './erasure.js';
 import { Forest } from './forest.js';
 import {
@@ -16,7 +16,6 @@ import {
   emitChange,
   isStale,
   markStale,
-  presentTime,
   reworkIfStale,
   type TableEngine,
   tableOperator,

@@ -5,9 +5,10 @@ import { checkName } from '../../common/options.js';
 import type { Context, StateOptions } from '../../core/runtime/engine.js';
 import { checkStateOptions } from '../../core/rxjs/stateful.js';
 import type { Cell, Table } from '../../state/backend.js';
+import { presentTime } from '../../table/catch-up.js';
 import { keysOf, rowsOf } from '../../table/erasure.js';
 import type { Change } from '../../table/index.js';
-import { presentTime, type TableEngine, tableOperator } from '../../table/operator.js';
+import { type TableEngine, tableOperator } from '../../table/operator.js';
 import { copy, isEqual } from '../../table/rows.js';
 import { type Fields, isNamed, setField, type TableChange, type Transaction } from './transaction.js';
 

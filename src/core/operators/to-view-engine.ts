@@ -1,8 +1,9 @@
 import { type Key, type Keyed, spell } from '../../common/keys.js';
 import type { Context, Engine } from '../runtime/engine.js';
+import type { Note } from '../runtime/note.js';
 import { Expiry } from '../time/expiry.js';
 import { type Change, isChange } from './change.js';
-import { mergedWindows } from './merged-windows.js';
+import { mergedInto } from './merged-windows.js';
 import { startingInJob } from './table-start.js';
 import { pace } from './to-view-pace.js';
 import { describe, finder, windowedKey } from './window-keys.js';
@@ -24,6 +25,7 @@ export function openView(
   if (expiry) expiry.adopt(rows);
   else context.state.drop('expiry');
   let sort = table?.sort;
+  let lastNote: Note | undefined;
   let shown: ViewRow[] | undefined;
 
   const { changed, ...pacing } = pace(context, every, (timestamp) => {
@@ -45,7 +47,7 @@ export function openView(
 
   function put(row: ViewRow, timestamp: number): void {
     const { key, window } = row;
-    if (window) for (const merged of mergedWindows.get(window) ?? []) remove(identify(key, merged));
+    if (window) for (const merged of mergedInto(row, lastNote) ?? []) remove(identify(key, merged));
     const id = identify(key, window);
     rows.set(id, row);
     // A window's result is stamped with its last millisecond, and `keep` counts from the one after.
@@ -70,9 +72,14 @@ export function openView(
       table?.catchUp(context, { table$: source, keys, write });
       changed();
     }),
-    element: (event, timestamp) =>
-      isChange(event) ? write(event.key, event.after, timestamp) : put(event, timestamp),
+    element(event, timestamp) {
+      if (isChange(event)) return write(event.key, event.after, timestamp);
+      put(event, timestamp);
+      // Unlike a table's row, its value may be one that was shown before, and has been changed in place.
+      shown = lastNote = undefined;
+    },
     note(note) {
+      lastNote = note;
       if (note.type !== 'ranked') return;
       sort = note.sort;
       changed();

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { BehaviorSubject, of, Subject } from 'rxjs';
+import { BehaviorSubject, map, of, scan, Subject } from 'rxjs';
 import {
   count,
   countTrigger,
@@ -8,6 +8,7 @@ import {
   mapAsync,
   memoryStore,
   session,
+  toTable,
   toView,
   tumbling,
   windowAll,
@@ -146,6 +147,36 @@ it('does not emit for each of the events that have had to wait their turn', asyn
   vi.setSystemTime(5);
   await job.checkpoint();
   expect(seen.values).toEqual([[], [{ key: 'a', value: 200 }]]);
+});
+
+it.each([
+  ['map', [map((result) => structuredClone(result))]],
+  ['mapAsync', [mapAsync(async (result) => structuredClone(result))]],
+  ['map and then mapAsync', [map((result) => structuredClone(result)), mapAsync(async (result) => result)]],
+])('drops a session that merged away, though %s has copied its successor deeply', async (_, copying) => {
+  const seen = observe(
+    of(0, 20, 40, 10).pipe(
+      withWatermark({ timestamp: (time) => time, maxDelay: 100 }),
+      windowAll(session(10), count(), { trigger: countTrigger(1) }),
+      ...copying,
+      toView({ every: 0 }),
+    ),
+  );
+  await vi.waitUntil(() => seen.completed);
+  expect(seen.values.at(-1).map(describeResult)).toEqual(['null [40,50) = 1', 'null [0,30) = 3']);
+});
+
+it('shows a value that is changed in place, also if it stems from the changes of a table', () => {
+  const lengths = [];
+  of({ key: 'a', value: 1 }, { key: 'b', value: 2 })
+    .pipe(
+      toTable(),
+      scan((log, change) => (log.push(change), log), []),
+      map((value) => ({ key: 'log', value })),
+      toView({ every: 0 }),
+    )
+    .subscribe(([{ value }]) => lengths.push(value.length));
+  expect(lengths).toEqual([1, 2]);
 });
 
 it('drops a session that merged away while its successor was in mapAsync at a restart', async () => {

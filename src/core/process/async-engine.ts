@@ -2,14 +2,17 @@ import type { Alarm } from '../../common/clock.js';
 import { show, TidemarkError } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Cell } from '../../state/backend.js';
-import { mergedWindows } from '../operators/merged-windows.js';
+import { mergedInto, mergedWindows } from '../operators/merged-windows.js';
 import type { Signals } from '../runtime/channel.js';
 import type { Context, Engine } from '../runtime/engine.js';
+import type { Note } from '../runtime/note.js';
 import { monotonicClock } from '../rxjs/stream.js';
 import { type HeldEvent, HeldQueue, type Signal } from './held-queue.js';
 
 interface Call<T, R> {
   readonly event: T;
+  /** The windows that have merged into the event's. */
+  readonly merged: readonly object[] | undefined;
   readonly timestamp: number;
   readonly deadline: number;
   readonly controller: AbortController;
@@ -32,6 +35,7 @@ const windowOf = (event: unknown): object => (event as { window?: object } | und
 export class AsyncEngine<T, R> implements Engine<T> {
   readonly signals: Signals;
   readonly #context: Context<R>;
+  #lastNote: Note | undefined;
   readonly #settings: Settings<T, R>;
   readonly #queue: HeldQueue<T>;
   /** The signals that have gone out, which lag behind those that the host has stored. */
@@ -84,9 +88,14 @@ export class AsyncEngine<T, R> implements Engine<T> {
       const problem = `${MAX_HELD_EVENTS} events are waiting for their results.`;
       throw new TidemarkError('LIMIT_REACHED', `${this.#context.label}: ${problem} ${cure}`);
     }
-    const merged = mergedWindows.get(windowOf(event));
+    const merged = windowOf(event) && mergedInto(event as object, this.#lastNote);
+    this.#lastNote = undefined;
     this.#queue.pushEvent(merged ? { event, timestamp, merged } : { event, timestamp });
     this.#proceed();
+  }
+
+  note(note: Note): void {
+    this.#lastNote = note;
   }
 
   isBusy(): boolean {
@@ -155,6 +164,10 @@ export class AsyncEngine<T, R> implements Engine<T> {
         if (!call.outcome) return;
         if ('error' in call.outcome) throw call.outcome.error;
         this.#calls.delete(queue.head);
+        if (call.merged) {
+          const { key, window } = call.event as { key: Key; window: unknown };
+          this.#context.out.note?.({ type: 'merged', key, window, windows: call.merged });
+        }
         this.#context.out.element(call.outcome.result, call.timestamp);
       } else {
         const held = queue.at(queue.head);
@@ -188,7 +201,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
     if (merged && windowOf(event)) mergedWindows.set(windowOf(event), merged);
     const { timeout } = this.#settings;
     const deadline = timeout === Infinity ? timeout : monotonicClock.now() + timeout;
-    const call: Call<T, R> = { event, timestamp, deadline, controller: new AbortController() };
+    const call: Call<T, R> = { event, merged, timestamp, deadline, controller: new AbortController() };
     const settle = (outcome: NonNullable<Call<T, R>['outcome']>): void => {
       const isForgotten = this.#calls.get(position) !== call;
       if (isForgotten) return;

@@ -9,6 +9,13 @@ export type Sort = <T>(rows: Iterable<T>, keyOf: (row: T) => Key) => T[];
 export type Note =
   /** These windows of a key, which might have merged, can now neither merge nor fire. */
   | { readonly type: 'expired'; readonly key: Key; readonly windows: readonly unknown[] }
+  /** The result that comes next is of this window, into which those of earlier results have merged. */
+  | {
+      readonly type: 'merged';
+      readonly key: Key;
+      readonly window: unknown;
+      readonly windows: readonly object[];
+    }
   /** A table's row will never change again. */
   | { readonly type: 'final'; readonly key: Key }
   /** A table's rows may have changed places. */

@@ -107,8 +107,12 @@ class Merger<W> implements Locator<W> {
   }
 
   onFire({ record }: Pane<W>): void {
-    const { window, absorbed } = record;
-    if (absorbed) mergedWindows.set(window as object, absorbed as object[]);
+    const { key, window } = record;
+    const windows = record.absorbed as object[] | undefined;
+    if (windows) {
+      mergedWindows.set(window as object, windows);
+      this.#panes.context.out.note?.({ type: 'merged', key, window, windows });
+    }
     record.absorbed = undefined;
     record.hasFired = true;
   }

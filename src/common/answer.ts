@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../common/errors.js';
+import { show, TidemarkError } from './errors.js';
 
 /** Takes what a condition gave for an event as yes or no. A promise would always pass for a yes. */
 export function isYes(where: string, answer: unknown, event: unknown): boolean {
