@@ -39,6 +39,8 @@ export const monotonicClock: Clock = {
     const now = clock.now();
     // A marble test replaces only RxJS's time. The second look rules out that the clock has merely ticked.
     if (now !== Date.now() && now === clock.now()) return now;
+    // Node's mock timers have no other clock.
+    if ('isMock' in Date && setInterval.name !== 'setInterval') return now;
     // Fake timers that leave `performance` alone, as Vitest 2 does, still carry one of their own.
     const { clock: fake } = setInterval as { clock?: { performance?: { now(): number } } };
     return Math.floor((fake?.performance ?? performance).now());

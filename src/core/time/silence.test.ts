@@ -1,3 +1,4 @@
+import { mock } from 'node:test';
 import { map, NEVER, Subject } from 'rxjs';
 import { TestScheduler } from 'rxjs/testing';
 import { count, createJob, memoryStore, tumbling, windowAll, withWatermark } from 'tidemark';
@@ -181,6 +182,18 @@ describe('tests can drive it', () => {
     expect(counts).toEqual([]);
     vi.advanceTimersByTime(1);
     expect(counts).toEqual([2]);
+  });
+
+  it("with the mock timers of Node's test runner", async () => {
+    vi.useRealTimers();
+    const { event$, counts } = await counting('plain', 10);
+    mock.timers.enable({ apis: ['Date', 'setInterval'] });
+    onTestFinished(() => mock.timers.reset());
+    event$.next(1);
+    mock.timers.tick(99);
+    expect(counts).toEqual([]);
+    mock.timers.tick(1);
+    expect(counts).toEqual([1]);
   });
 
   it('with a wall clock that is fixed', async () => {
