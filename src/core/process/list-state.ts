@@ -128,7 +128,10 @@ class ExpiringList<T> extends List<T> {
 
   get(): T[] {
     const rows = this.#rows;
-    return rows.byKey.range(rows.liveKey(this.#scope)).map((row) => rows.read(row));
+    return rows
+      .inOrder()
+      .range(rows.liveKey(this.#scope))
+      .map((row) => rows.read(row));
   }
 
   add(item: T): void {

@@ -102,9 +102,9 @@ class Entries<K extends Key, V> implements MapState<K, V> {
 
   /** As with a `Map`, entries may be added and deleted meanwhile. */
   *#all(): Iterable<EntryRow<K, V>> {
-    const { byKey } = this.#rows;
+    const entries = this.#rows.inOrder();
     const key = this.#rows.liveKey(this.#scope);
-    for (let row = byKey.first(key); row; row = byKey.first(key, row.key + 1)) yield row;
+    for (let row = entries.first(key); row; row = entries.first(key, row.key + 1)) yield row;
   }
 
   #find(name: K): EntryRow<K, V> | undefined {

@@ -7,6 +7,7 @@ import type { HandlerScope } from './scope.js';
 /** Where one state lives. */
 export interface Place {
   table<K extends Key, V>(): Table<K, V>;
+  readonly isBeyondHeap: boolean;
   /** Its rows' timers, if it has a time to live. */
   expiry<K extends Key>(onExpire: (rowKey: K) => void): Expiry<K> | undefined;
   /** Hears that the state has begun (1) or ceased (-1) to hold something for a key. */
@@ -77,15 +78,16 @@ export type StoredEntry<N = Key, V = unknown> = [key: Key, name: N, value: V];
 
 export type EntryRow<N, V> = Row<number, StoredEntry<N, V>>;
 
+const keyOf = (entry: StoredEntry<unknown>): Key => entry[0];
+
 /** One row for each entry of each key, under a number that rises. */
 export class EntryRows<N, V> implements StateRows {
   readonly table: Table<number, StoredEntry<N, V>>;
   /** The number of the next row, which is above all that are in use. */
   nextNumber: number;
-  /** Ordered by number, which is the order of insertion. */
+  /** With a time to live it is ordered by their end, to find those that are over for an event ahead of the watermark. */
   readonly byKey: Index<Key, EntryRow<N, V>>;
-  /** Finds the entries that are over for an event which is ahead of the watermark. */
-  readonly #byEnd: Index<Key, EntryRow<N, V>> | undefined;
+  #inOrder: Index<Key, EntryRow<N, V>> | undefined;
   readonly #expiry: Expiry<number> | undefined;
   readonly #onKey: Place['onKey'];
   /** What `liveKey` did last, and need not do again: whatever has been written since lives beyond that time. */
@@ -97,17 +99,22 @@ export class EntryRows<N, V> implements StateRows {
   constructor(place: Place) {
     const table = place.table<number, StoredEntry<N, V>>();
     const expiry = place.expiry((number: number) => this.delete(table.row(number) as EntryRow<N, V>));
-    const keyOf = (entry: StoredEntry<N, V>): Key => entry[0];
     this.table = table;
     this.nextNumber = (table.lastKey() ?? -1) + 1;
-    this.byKey = table.index('key', keyOf, (_, number) => number);
-    this.#byEnd = expiry && table.index('end', keyOf, (_, number) => expiry.endOf(number));
+    this.byKey = expiry ? table.index('end', keyOf, (_, number) => expiry.endOf(number)) : this.inOrder();
+    // In the heap, a map that is never gone through is spared this index. Elsewhere a late one would cost a scan.
+    if (place.isBeyondHeap) this.inOrder();
     this.#expiry = expiry;
     this.#onKey = place.onKey;
   }
 
   get keyCount(): number {
     return this.byKey.size;
+  }
+
+  /** Each key's entries by number, which is the order of insertion. */
+  inOrder(): Index<Key, EntryRow<N, V>> {
+    return (this.#inOrder ??= this.table.index('key', keyOf, (_, number) => number));
   }
 
   keys(): Iterable<Key> {
@@ -130,13 +137,15 @@ export class EntryRows<N, V> implements StateRows {
     if (key === this.#sweptKey && time === this.#sweptAt && Number.isFinite(time)) return key;
     this.#sweptKey = key;
     this.#sweptAt = time;
-    for (let row; (row = this.#byEnd?.first(key)) && expiry.isOver(row.key, time);) this.delete(row);
+    for (let row; (row = this.byKey.first(key)) && expiry.isOver(row.key, time);) this.delete(row);
     return key;
   }
 
   /** The key's entries, less those whose time is up. Changes nothing. */
   peek(key: Key): StoredEntry<N, V>[] {
-    const rows = this.byKey.range(key).filter((row) => !this.#expiry?.hasLapsed(row.key));
+    const rows = this.inOrder()
+      .range(key)
+      .filter((row) => !this.#expiry?.hasLapsed(row.key));
     return rows.map(({ value }) => value);
   }
 

@@ -58,7 +58,7 @@ export class States {
   /** What each declared state has for the key, unless none has anything. */
   peek(key: Key): object | undefined {
     const found = this.#declared.map(([, state]) => state.peek(key));
-    if (!found.some(Boolean)) return undefined;
+    if (found.every((each) => each === undefined)) return undefined;
     return Object.fromEntries(
       this.#declared.map(([name, state], at) => [name, found[at] ? found[at].value : state.empty()]),
     );
@@ -80,6 +80,7 @@ export class States {
     if (ttl === Infinity) context.state.drop(timers);
     return {
       table: () => context.state.table(`${layout}:${name}`, layout === 'list'),
+      isBeyondHeap: context.state.capacity < Infinity,
       expiry: (onExpire) => (ttl < Infinity ? new Expiry(context, timers, ttl, onExpire) : undefined),
       onKey: (key, change) => {
         const count = this.#count.value;
