@@ -1,4 +1,5 @@
 import type { Key, Keyed } from '../common/keys.js';
+import { isLate } from '../core/runtime/channel.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
 import type { Timers } from '../state/backend.js';
 import type { Attempt, Branch, KeyMatches } from './key-matches.js';
@@ -52,7 +53,7 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
   }
 
   element(event: Keyed<Key, unknown>, timestamp: number): void {
-    if (timestamp <= this.#context.watermark) return this.#context.late(event, this.#settings.onLate);
+    if (isLate(timestamp, this.#context.watermark)) return this.#context.late(event, this.#settings.onLate);
     this.#ledger.addEvent(event.key, event.value, timestamp);
   }
 

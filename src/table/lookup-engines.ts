@@ -2,6 +2,7 @@ import type { Key } from '../common/keys.js';
 import type { Change } from '../core/operators/change.js';
 import { startingInJob } from '../core/operators/table-start.js';
 import { finder } from '../core/operators/window-keys.js';
+import { isLate } from '../core/runtime/channel.js';
 import type { Context, Engine, Upgrade } from '../core/runtime/engine.js';
 import { noTime } from '../core/runtime/host.js';
 import type { JobOrigin } from '../core/runtime/job-link.js';
@@ -231,7 +232,7 @@ export function openAsOf<R>(context: Context<R>, settings: LookupSettings<R>): E
 
   function admit(held: Held): void {
     const { event, timestamp } = held;
-    if (timestamp > context.watermark) return due.set(events.hold(event, timestamp), timestamp);
+    if (!isLate(timestamp, context.watermark)) return due.set(events.hold(event, timestamp), timestamp);
     const version = versionFor(held);
     if (version) events.emit(held, version.row);
     else context.late(event, settings.onLate);

@@ -5,6 +5,7 @@ import { Relay, type Sink, UNTIMED } from '../core/runtime/channel.js';
 import { noTime } from '../core/runtime/host.js';
 import { Stream, toStream } from '../core/rxjs/stream.js';
 import type { Assigner } from './assigners/assigner.js';
+import { hasClosed } from './boundaries.js';
 
 export interface LateEventsOptions<T> {
   /** Keeps only the events that these windows would drop. They must not be ones that merge. */
@@ -65,7 +66,7 @@ class LateEvents<T> extends Relay<T, T> {
   element(event: T, timestamp: number): void {
     try {
       if (!(timestamp > UNTIMED)) throw noTime('lateEvents', event);
-      if (this.#expiryOf(event, timestamp) > this.#watermark) return;
+      if (!hasClosed(this.#expiryOf(event, timestamp), this.#watermark)) return;
     } catch (error) {
       return this.out.error(error);
     }

@@ -1,5 +1,6 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { checkCallbacks } from '../../common/options.js';
+import { isLate } from '../runtime/channel.js';
 import type { StateOptions } from '../runtime/engine.js';
 import { checkStateOptions, stateful } from '../rxjs/stateful.js';
 import { TimeSorter, waitingEvents } from './time-sorter.js';
@@ -35,7 +36,7 @@ export function sortByTime<T>(options: SortOptions<NoInfer<T>> = {}): MonoTypeOp
       const sorter = new TimeSorter<T>(context, (event, timestamp) => context.out.element(event, timestamp));
       return {
         element(event, timestamp) {
-          if (timestamp <= context.watermark) context.late(event, onLate);
+          if (isLate(timestamp, context.watermark)) context.late(event, onLate);
           else sorter.add(event, timestamp);
         },
         keys: () => sorter.keys(),

@@ -37,6 +37,9 @@ export function dueAfter(reached: number, sink: Sink<never>): number {
   return due > reached ? due : Infinity;
 }
 
+/** Whether an event breaks the promise of a watermark, which rules out its own instant too. */
+export const isLate = (timestamp: number, watermark: number): boolean => timestamp <= watermark;
+
 /** Whether a watermark is so far beyond both the clock and a newer `time` that the clock must have been wrong. */
 export function hasRunAhead(watermark: number, time: number, now: number, maxAhead = Infinity): boolean {
   return watermark > Math.max(time, now) + maxAhead && watermark < Infinity && time > -Infinity;

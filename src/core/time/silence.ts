@@ -1,5 +1,6 @@
 import type { Alarm } from '../../common/clock.js';
 import type { Cell } from '../../state/backend.js';
+import { isLate } from '../runtime/channel.js';
 import type { Context } from '../runtime/engine.js';
 import { Pacer } from '../runtime/pacer.js';
 import { monotonicClock } from '../rxjs/stream.js';
@@ -111,7 +112,7 @@ export class Silence {
   /** A late event says nothing of the time, unless a run of them shows that the sender's own time has fallen behind. */
   #isStraggler(timestamp: number): boolean {
     const { advanceAfter } = this.#settings;
-    if (timestamp > this.#context.watermark || advanceAfter === Infinity) return false;
+    if (!isLate(timestamp, this.#context.watermark) || advanceAfter === Infinity) return false;
     if (timestamp <= this.#time.value.newest) return true;
     this.#firstLate = Math.min(this.#firstLate, timestamp);
     return timestamp - this.#firstLate < advanceAfter;

@@ -2,7 +2,7 @@ import { type Key, keyId } from '../../common/keys.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
 import type { Cache, Table, Timers } from '../../state/backend.js';
 import { alignDown } from '../assigners/tumbling.js';
-import { expiryOf, hasExpired, lastMillisecond, type TimeWindow } from '../boundaries.js';
+import { expiryOf, hasClosed, hasExpired, lastMillisecond, type TimeWindow } from '../boundaries.js';
 import { checkFinite, type KeyedEvent, type MergingFold, type Plan } from '../plan.js';
 import { Slices } from './slices.js';
 import { type Lane, resultOf, Stacks } from './stacks.js';
@@ -61,7 +61,7 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     const cut = last + (size % slide);
     const slice = timestamp < cut ? last : cut;
     // Ahead of the watermark, all of the event's windows are open.
-    const table = timestamp > watermark && this.#slices.tables.get(slice);
+    const table = !hasClosed(timestamp, watermark) && this.#slices.tables.get(slice);
     if (table) this.#slices.add(table, event, timestamp);
     else this.#addWithCare(event, timestamp, slice, last);
   }
