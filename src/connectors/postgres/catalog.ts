@@ -9,11 +9,17 @@ export interface Table extends TableName {
   oid: number;
   /** Name, type, its modifier and the column's number. */
   columns: [string, number, number, number][];
+  /** What last altered each column, since `ALTER COLUMN … USING` may change every value and keep the type. */
+  versions: string[];
   key: string[] | null;
   /** Whether the log says which primary key an update or a delete is about. */
   logsKey: boolean;
   /** The files of its partitions, since the log is silent on one that is attached, dropped or truncated. */
   partitions: number[] | null;
+  /** A partition that is unlogged, or does not log its key. */
+  silentPartition: string | null;
+  /** A table that this is a partition of, and under whose name its changes come. */
+  publishedParent: string | null;
   isPartitioned: boolean;
   isLogged: boolean;
   isPublished: boolean;
@@ -24,22 +30,29 @@ export interface Table extends TableName {
 
 // The log has no generated columns, so the snapshot leaves them out as well.
 const TABLES = `
+  WITH published AS (SELECT t.oid FROM pg_publication_tables JOIN pg_namespace s ON nspname = schemaname
+    JOIN pg_class t ON relnamespace = s.oid AND relname = tablename WHERE pubname = $2)
   SELECT wanted.name, c.oid, n.nspname AS schema, c.relname AS table, c.relkind = 'p' AS "isPartitioned",
     c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AS "isLogged",
-    (SELECT json_agg(json_build_array(attname, atttypid::int8, atttypmod, attnum) ORDER BY attnum) FROM pg_attribute
-      WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') AS columns,
+    columns, versions,
     (SELECT json_agg(attname ORDER BY place) FROM unnest(pk.indkey) WITH ORDINALITY AS part(number, place)
       JOIN pg_attribute ON attrelid = c.oid AND attnum = number WHERE place <= pk.indnkeyatts) AS key,
     pk.indimmediate AND (c.relreplident IN ('d', 'f') OR pk.indisreplident) AS "logsKey",
     (SELECT json_agg(pg_relation_filenode(relid)::int8 ORDER BY relid) FROM pg_partition_tree(c.oid)
       WHERE isleaf AND level > 0) AS partitions,
-    EXISTS (SELECT FROM pg_publication_tables
-      WHERE pubname = $2 AND schemaname = n.nspname AND tablename = c.relname) AS "isPublished",
-    member.oid AS membership,
+    (SELECT min(relid::text) FROM pg_partition_tree(c.oid) JOIN pg_class part ON part.oid = relid
+      JOIN pg_index ON indrelid = relid AND indisprimary WHERE isleaf AND level > 0
+      AND NOT (relpersistence = 'p' AND (relreplident IN ('d', 'f') OR indisreplident))) AS "silentPartition",
+    (SELECT min(relid::text) FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid
+      AND relid IN (TABLE published)) AS "publishedParent",
+    c.oid IN (TABLE published) AS "isPublished", member.oid AS membership,
     coalesce(to_jsonb(member) ->> 'prqual', to_jsonb(member) ->> 'prattrs') IS NOT NULL AS "isFiltered"
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   JOIN unnest($1::text[]) AS wanted(name)
     ON c.relname = name AND pg_table_is_visible(c.oid) OR n.nspname || '.' || c.relname = name
+  CROSS JOIN LATERAL (SELECT json_agg(xmin::text ORDER BY attnum) AS versions,
+      json_agg(json_build_array(attname, atttypid::int8, atttypmod, attnum) ORDER BY attnum) AS columns
+    FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') attributes
   LEFT JOIN pg_index pk ON pk.indrelid = c.oid AND pk.indisprimary
   LEFT JOIN pg_publication_rel member
     ON prrelid = c.oid AND prpubid = (SELECT oid FROM pg_publication WHERE pubname = $2)
@@ -56,14 +69,15 @@ export async function describe(client: Client, names: readonly string[], slot: s
   }
   const tables = new Map<number, Table>();
   for (const { name, ...table } of rows) {
-    const problem = problemOf(table);
+    const problem = problemOf(table, slot);
     if (problem) throw refusal(NAME, `${show(name)} ${problem}`);
     tables.set(table.oid, table);
   }
   return [...tables.values()];
 }
 
-function problemOf(table: Table): string | undefined {
+function problemOf(table: Table, slot: string): string | undefined {
+  const { silentPartition, publishedParent } = table;
   const alter = `ALTER TABLE ${sqlName(table)}`;
   if (!table.isLogged)
     return 'is a view or an unlogged table, which the log does not hold. Follow a logged table.';
@@ -71,8 +85,13 @@ function problemOf(table: Table): string | undefined {
   if (!table.key.every((part) => table.columns.some(([name]) => name === part)))
     return 'has a generated column in its primary key, which the log does not hold. Give it another key.';
   if (table.isFiltered) return 'is published with a row filter or a column list. Publish it whole.';
-  if (table.logsKey) return undefined;
-  return `does not log its primary key. That must not be DEFERRABLE, and needs: ${alter} REPLICA IDENTITY DEFAULT.`;
+  if (!table.logsKey)
+    return `does not log its primary key. That must not be DEFERRABLE, and needs: ${alter} REPLICA IDENTITY DEFAULT.`;
+  if (silentPartition)
+    return `has a partition that does not log its rows. Run: ALTER TABLE ${silentPartition} SET LOGGED, REPLICA IDENTITY DEFAULT`;
+  if (!publishedParent) return undefined;
+  const cure = `Follow only that, or leave it out and run: ALTER PUBLICATION ${quote(slot)} DROP TABLE ${publishedParent}`;
+  return `is a partition of ${publishedParent}, under whose name its changes are published. ${cure}`;
 }
 
 /** Checks the server, and gives the database's identity. */

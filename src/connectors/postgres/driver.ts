@@ -18,8 +18,14 @@ export function configOf(connection: string | object): ClientConfig {
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
     ...(typeof connection === 'string' ? { connectionString: connection } : connection),
+    // To the driver, the whole stream is one query.
+    query_timeout: 0,
   };
 }
+
+/** A snapshot may take hours, and one that the server cuts off starts again. Older servers lack some of these. */
+const PATIENCE = `SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN
+  ('statement_timeout', 'transaction_timeout', 'idle_session_timeout', 'idle_in_transaction_session_timeout')`;
 
 /** Opens a connection that lasts no longer than the session, and ends that if it fails. */
 export async function connect(config: ClientConfig, session: AbortController): Promise<Client> {
@@ -29,6 +35,7 @@ export async function connect(config: ClientConfig, session: AbortController): P
   const connecting = client.connect();
   onAbort(session.signal, () => client.connection.stream.destroy());
   await connecting;
+  await client.query(PATIENCE);
   return client;
 }
 

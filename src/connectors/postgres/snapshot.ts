@@ -8,8 +8,7 @@ import { keyIn } from './rows.js';
 import { asText, type Parse, parseRow, TEXT_FORMAT, type Texts } from './values.js';
 
 /** With row security off, a policy that would hide rows is an error. The log heeds none. */
-const SETTINGS = `${TEXT_FORMAT}; SET row_security = off;
-  SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0`;
+const SETTINGS = `${TEXT_FORMAT}; SET row_security = off`;
 
 /** Only making a slot ties a transaction's view to a place in the log, so this makes one and drops it at once. */
 export async function takeSnapshot(

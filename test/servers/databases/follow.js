@@ -26,10 +26,10 @@ export function useServer(name) {
  * them. `again()` starts another job on the same store and adds to the same rows.
  */
 export function follow(database, tables, options = {}) {
-  const { store = memoryStore(), url = database.url, rows = {}, checkpointEvery = 20 } = options;
+  const { source, store = memoryStore(), url = database.url, rows = {}, checkpointEvery = 20 } = options;
   const job = createJob('test', { store, checkpointEvery });
   onTestFinished(() => job.close().catch(() => {}));
-  const db$ = job.replayable('db', changesOf(url, tables));
+  const db$ = job.replayable('db', source ?? changesOf(url, tables));
   const events = observe(db$);
   const changes = {};
   const mistakes = [];

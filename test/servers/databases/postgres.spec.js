@@ -1,3 +1,4 @@
+import { postgresChanges } from 'tidemark/postgres';
 import { expect, it } from 'vitest';
 import { startServer } from '../server.js';
 import { followsTheContract, ITEMS, silenceWarnings } from './contract.js';
@@ -102,6 +103,64 @@ it('follows a partitioned table in another schema, also when a partition is drop
   await run.matches('s.t', 's.t');
   await db.sql('DROP TABLE low');
   await run.matches('s.t', 's.t');
+});
+
+const PARTED = `CREATE TABLE t (id int PRIMARY KEY) PARTITION BY RANGE (id);
+  CREATE TABLE part PARTITION OF t DEFAULT; INSERT INTO t VALUES (1)`;
+
+/** Expects a refusal that ends in a statement, runs that, and then follows one table through an update. */
+async function expectCure(db, tables, message, table) {
+  const error = await follow(db, tables).failure();
+  expect(error).toMatchObject({ code: 'SOURCE_REFUSED', message: expect.stringContaining(message) });
+  await db.sql(/run: (.*)/i.exec(error.message)[1]);
+  const run = follow(db, [table]);
+  await run.caughtUp();
+  await db.sql('UPDATE t SET id = 2');
+  await run.matches(table);
+}
+
+it('refuses a partition whose changes come under the name of its parent', async () => {
+  await expectCure(await server.database(PARTED), ['t', 'part'], '"part" is a partition of t', 'part');
+});
+
+it.each(['SET UNLOGGED', 'REPLICA IDENTITY NOTHING'])(
+  'refuses a table with a partition that has %s',
+  async (harm) => {
+    await expectCure(
+      await server.database(`${PARTED}; ALTER TABLE part ${harm}`),
+      ['t'],
+      'has a partition',
+      't',
+    );
+  },
+);
+
+it('follows a column that is rewritten in the same type, and takes no snapshot for upkeep', async () => {
+  const db = await server.database(ITEMS);
+  const run = follow(db, ['items']);
+  await run.caughtUp();
+  await db.sql('ALTER TABLE items ALTER name TYPE varchar(50) USING upper(name)');
+  await run.matches('items');
+  await run.job.close();
+  for (const upkeep of ['CREATE INDEX ON items (name)', 'VACUUM FULL ANALYZE', 'VACUUM FREEZE'])
+    await db.sql(upkeep);
+  const next = run.again();
+  await next.caughtUp();
+  expect(next.snapshots()).toBe(0);
+});
+
+it("is not cut off by the server's or the driver's timeouts", async () => {
+  const warn = silenceWarnings();
+  const db = await server.database(ITEMS);
+  await db.sql(`ALTER DATABASE ${db.name} SET idle_session_timeout = 500`);
+  const connection = { connectionString: db.url, query_timeout: 1000 };
+  const run = follow(db, ['items'], {
+    source: postgresChanges({ connection, tables: ['items'], slot: db.name }),
+  });
+  await run.caughtUp();
+  await db.sql("SELECT pg_sleep(1.5); INSERT INTO items VALUES (3, 'three')");
+  await run.matches('items');
+  expect(warn).not.toHaveBeenCalled();
 });
 
 it('leaves a generated column out of the snapshot, as the log does', async () => {
