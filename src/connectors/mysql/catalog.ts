@@ -1,5 +1,5 @@
 // What the server must have before its binary log can be followed.
-import { show } from '../../common/errors.js';
+import { codeOf, show } from '../../common/errors.js';
 import { gap, refusal } from '../changes/database.js';
 import type { TableName } from '../changes/transaction.js';
 import { type Client, NAME, quote, split, sqlName } from './driver.js';
@@ -64,7 +64,10 @@ export async function checkPosition({ query }: Client, position: string): Promis
 
 export async function endOfLog({ query }: Client): Promise<string> {
   // MySQL 8.4 knows only the second name.
-  const [end] = await query('SHOW MASTER STATUS').catch(() => query('SHOW BINARY LOG STATUS'));
+  const [end] = await query('SHOW MASTER STATUS').catch((error: unknown) => {
+    if (codeOf(error) !== 'ER_PARSE_ERROR') throw error;
+    return query('SHOW BINARY LOG STATUS');
+  });
   return `${end?.File}:${end?.Position}`;
 }
 

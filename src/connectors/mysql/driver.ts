@@ -12,18 +12,28 @@ export function loadDrivers(): Promise<[typeof import('mysql2'), typeof import('
   );
 }
 
-/** The drivers are told to leave values as text where they can, for values.ts to convert. */
-export function configOf(connection: string | object): ConnectionOptions {
-  return {
-    keepAliveInitialDelay: 10_000,
-    ...(typeof connection === 'string' ? { uri: connection } : connection),
-    charset: 'utf8mb4',
-    timezone: 'Z',
-    dateStrings: true,
-    jsonStrings: true,
-    supportBigNumbers: true,
-    decimalNumbers: false,
-  };
+/** Whatever an application's own options say, the drivers leave values as text where they can, for values.ts. */
+const FORM = {
+  charset: 'utf8mb4',
+  timezone: 'Z',
+  dateStrings: true,
+  jsonStrings: true,
+  supportBigNumbers: true,
+  decimalNumbers: false,
+  typeCast: true,
+  rowsAsArray: false,
+  nestTables: false,
+};
+
+/** Its error for a malformed URL holds the password. */
+export function configOf(connection: string | ConnectionOptions): ConnectionOptions {
+  const given = typeof connection === 'string' ? { uri: connection } : connection;
+  const config = { keepAliveInitialDelay: 10_000, ...given, ...FORM };
+  if (!config.uri) return config;
+  // The driver lets a URL overrule an option that is false.
+  const url = new URL(config.uri);
+  for (const name of Object.keys(FORM)) url.searchParams.delete(name);
+  return { ...config, uri: url.href };
 }
 
 /** The server drops a client that is idle, or takes nothing while the job holds the reading back. */

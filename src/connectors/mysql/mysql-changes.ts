@@ -32,12 +32,8 @@ import { takeSnapshot } from './snapshot.js';
  */
 export function mysqlChanges(options: DatabaseOptions): Replay<Transaction, DatabaseOffset> {
   checkDatabaseOptions(NAME, options);
-  const connector = {
-    name: NAME,
-    isLasting,
-    open: open.bind(null, configOf(options.connection), options.tables),
-  };
-  return (after, context) => capture(connector, after, context);
+  return (after, context) =>
+    capture({ name: NAME, isLasting, open: open.bind(null, options) }, after, context);
 }
 
 /**
@@ -54,11 +50,11 @@ function isLasting(error: unknown): boolean {
 }
 
 async function open(
-  config: ConnectionOptions,
-  names: readonly string[],
+  { connection, tables: names }: DatabaseOptions,
   position: string | null,
   session: AbortController,
 ): Promise<Database> {
+  const config = configOf(connection);
   const client = await connect(config, session);
   const server = await checkServer(client);
   const tables = await describe(client, server, names);

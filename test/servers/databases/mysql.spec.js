@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { mysqlChanges } from 'tidemark/mysql';
 import { expect, it, onTestFinished } from 'vitest';
 import { followsTheContract, ITEMS, silenceWarnings } from './contract.js';
 import { eventually, follow, useServer } from './follow.js';
@@ -88,6 +89,27 @@ it('agrees with the snapshot on random times, decimals and floats', async () => 
   await run.until(() => expect(run.rows.t.size).toBe(600));
   const values = [...run.rows.t.values()].map((row) => Object.values(row).slice(1));
   expect(values.slice(300)).toEqual(values.slice(0, 300));
+});
+
+it.each([
+  ['decimalNumbers in a URL', (uri) => `${uri}${uri.includes('?') ? '&' : '?'}decimalNumbers=true`],
+  [
+    'typeCast',
+    (uri) => ({ uri, typeCast: (field, next) => (field.type === 'BIT' ? !!field.buffer() : next()) }),
+  ],
+  ['rowsAsArray', (uri) => ({ uri, rowsAsArray: true })],
+  ['nestTables', (uri) => ({ uri, nestTables: true })],
+])("gives the same values with an application's %s", async (_, connectionOf) => {
+  const db = await server.database(
+    'CREATE TABLE t (id int PRIMARY KEY, d decimal(3,2), b bit(1)); INSERT INTO t VALUES (1, 1.5, 1)',
+  );
+  const run = follow(db, ['t'], {
+    source: mysqlChanges({ connection: connectionOf(db.url), tables: ['t'] }),
+  });
+  await run.caughtUp();
+  await db.sql('INSERT INTO t VALUES (2, 1.5, 1)');
+  await run.until(() => expect(run.rows.t.size).toBe(2));
+  expect([...run.rows.t.values()]).toEqual([1, 2].map((id) => ({ id, d: '1.50', b: Uint8Array.of(1) })));
 });
 
 it('has generated and invisible columns from both', async () => {
@@ -192,6 +214,15 @@ it('needs only the privileges that the manual lists', async () => {
   await run.caughtUp();
   await db.sql('UPDATE items SET id = 3 WHERE id = 1');
   await run.until(() => expect(run.rows.items.get('3')).toEqual({ id: 3, name: 'one', tags: [1] }));
+});
+
+it("names the privilege to see the log's position", async () => {
+  const db = await server.database(`${ITEMS}; CREATE USER blind IDENTIFIED BY 'secret';
+    GRANT SELECT, RELOAD, REPLICATION SLAVE ON *.* TO blind`);
+  const url = db.url.replace(/\/\/.*@/, '//blind:secret@');
+  expect((await follow(db, ['items'], { url }).failure()).message).toMatch(
+    /BINLOG MONITOR|REPLICATION CLIENT/,
+  );
 });
 
 it('names each setting of the server that is wrong', async () => {
