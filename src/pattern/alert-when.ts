@@ -4,6 +4,7 @@ import { type Duration, toMillis } from '../common/duration.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { checkCallbacks, checkFunction } from '../common/options.js';
 import { TimeSorter, waitingEvents } from '../core/process/time-sorter.js';
+import { isLate } from '../core/runtime/channel.js';
 import type { Context, Engine, StateOptions } from '../core/runtime/engine.js';
 import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
 
@@ -116,7 +117,7 @@ function openAlerts<K extends Key, T>(
 
   return {
     element(event, timestamp) {
-      if (timestamp <= context.watermark) return context.late(event, onLate);
+      if (isLate(timestamp, context.watermark)) return context.late(event, onLate);
       const { key, value } = event;
       sorter.add({ key, value, holds: isYes(label, condition(value, key), value) }, timestamp);
       if (timestamp > newest.value.timestamp) setNewest(timestamp);

@@ -4,6 +4,7 @@ import { type Duration, toMillisOrNever } from '../common/duration.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { check, checkCallbacks, checkFunction } from '../common/options.js';
 import { TimeSorter } from '../core/process/time-sorter.js';
+import { isLate } from '../core/runtime/channel.js';
 import type { Context, Engine, StateOptions } from '../core/runtime/engine.js';
 import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
 import { Expiry } from '../core/time/expiry.js';
@@ -116,7 +117,7 @@ function openFunnel<K extends Key, T, Step extends string>(
         isYes(label, condition(value), value) ? step : [],
       );
       if (fits.length === 0) return;
-      if (timestamp <= context.watermark) context.late(event, onLate);
+      if (isLate(timestamp, context.watermark)) context.late(event, onLate);
       else sorter.add({ key, value: fits }, timestamp);
     },
     get: (step) => totals.value[names.indexOf(step as Step)],
