@@ -95,3 +95,21 @@ export function countingJob(store, { name = 'test', watermark, source, ...option
     push: (...events) => events.forEach((event) => event$.next(at(event))),
   };
 }
+
+/** Counts events that are their own keys. */
+export const totals =
+  (id = 'totals', options = {}) =>
+  (source) =>
+    source.pipe(
+      keyBy((key) => key),
+      aggregate(count(), { id, ...options }),
+    );
+
+/** A replay of these values, each at its index. */
+export const numbered =
+  (values) =>
+  (after = -1) =>
+    values.map((value, offset) => ({ value, offset })).slice(after + 1);
+
+export const newJob = (store = memoryStore(), options = {}) =>
+  createJob('test', { store, checkpointEvery: Infinity, ...options });

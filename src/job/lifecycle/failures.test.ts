@@ -190,6 +190,8 @@ describe('a user function that throws', () => {
   });
 
   it('lets a mended program read a replayable source on from the last checkpoint', async () => {
+    // Or on a busy machine the checkpoint comes between two slices of the log.
+    vi.spyOn(performance, 'now').mockReturnValue(0);
     const store = memoryStore();
     const log = (numbers) => (job) =>
       job.replayable('log', (after = -1) =>
