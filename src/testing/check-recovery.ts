@@ -4,7 +4,7 @@ import { check, checkFunction } from '../common/options.js';
 import type { Sink } from '../core/runtime/channel.js';
 import type { Stream } from '../core/rxjs/stream.js';
 import { createJob, type Job } from '../job/job.js';
-import type { Runtime } from '../job/lifecycle/runtime.js';
+import { jobOf } from '../job/sink/sink-job.js';
 import { type JobOptions, toSettings } from '../job/options.js';
 import { memoryStore } from '../state/stores/memory.js';
 import { record } from './record.js';
@@ -36,7 +36,7 @@ export async function checkRecovery<T, R, Classes>(
     const job = createJob('checkRecovery', { ...options, store, checkpointEvery: Infinity });
     const event$ = new Subject<T>();
     const source$ = job.source('events', event$, { onEnd: 'flush' }) as Stream<T>;
-    const { topology, mailbox } = source$.lineage.job as Runtime;
+    const { topology, mailbox } = jobOf(source$.lineage);
     const output = record(pipeline(source$, job));
     // What comes before the job has started, as from `startWith`, depends on no state.
     output.values.length = 0;
