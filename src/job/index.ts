@@ -1,5 +1,6 @@
 export { deliver, type DeliverOptions } from './sink/deliver.js';
-export { createJob, type DrainOptions, type Job } from './job.js';
+export { createJob, type Job } from './job.js';
+export type { DrainOptions } from './lifecycle/drain.js';
 export type { JobOptions, LiveSourceOptions, Migration, SourceOptions } from './options.js';
 export type { Delivery, SendContext } from './sink/delivery.js';
 export { post, type PostOptions } from './sink/post.js';

@@ -1,24 +1,14 @@
 import { Observable } from 'rxjs';
-import { type Duration, toMillisOrNever } from '../common/duration.js';
-import { Alarm } from '../common/clock.js';
-import { TidemarkError } from '../common/errors.js';
 import { invalidKey, isKey, type Key, type Keyed, keyId } from '../common/keys.js';
-import { check, checkName, checkOptions } from '../common/options.js';
+import { check, checkName } from '../common/options.js';
 import type { Change } from '../core/operators/change.js';
+import { drain, type DrainOptions } from './lifecycle/drain.js';
 import { Runtime } from './lifecycle/runtime.js';
 import type { JobStatus } from './lifecycle/status.js';
 import { type JobOptions, type LiveSourceOptions, type SourceOptions, toSettings } from './options.js';
 import { engineOf } from './read.js';
 import type { Replay } from './source/replay.js';
 import { liveStream, replayableStream } from './source/sources.js';
-
-/** When `job.drain` stops waiting. What is undelivered then is kept, and still retried. */
-export interface DrainOptions {
-  /** After this long it rejects with `TIMEOUT`. Default: never. */
-  timeout?: Duration | undefined;
-  /** Once this aborts, it rejects with the signal's reason. */
-  signal?: AbortSignal | undefined;
-}
 
 /** Keeps the state of the operators that are piped from its sources, and saves all of it together. */
 export interface Job {
@@ -27,7 +17,7 @@ export interface Job {
   readonly ready: Promise<void>;
   /** The present status. Reading it does not start the job. */
   readonly status: JobStatus;
-  /** Emits at once, and then on each change of phase, checkpoint and error. It does not start the job. */
+  /** Emits at once, then on each change of phase, checkpoint and error, and as a source catches up. It does not start the job. */
   readonly status$: Observable<JobStatus>;
   /** A live source: what is missed cannot be read again. Its events must be plain data. */
   source<T>(id: string, event$: Observable<T>, options?: LiveSourceOptions): Observable<T>;
@@ -153,31 +143,4 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
   };
   (globalThis as Record<symbol, ((job: Job) => void) | undefined>)[Symbol.for(FIXTURE)]?.(job);
   return job;
-}
-
-async function drain(runtime: Runtime, options: DrainOptions | undefined): Promise<void> {
-  const where = 'job.drain';
-  // As an event listener or in `then`, it is given something that is no options.
-  const given = options?.constructor === Object ? options : {};
-  checkOptions(where, given, ['timeout', 'signal']);
-  const timeout = toMillisOrNever(where, 'timeout', given.timeout);
-  const { signal } = given;
-  check(!signal || typeof signal.addEventListener === 'function', where, 'signal', 'an AbortSignal', signal);
-  signal?.throwIfAborted();
-
-  const over = new AbortController();
-  await new Promise((resolve, reject) => {
-    const problem = `results are still undelivered after ${timeout} ms. They are kept and retried; job.status says why.`;
-    const alarm = new Alarm(runtime.mailbox.clock, () =>
-      reject(new TidemarkError('TIMEOUT', `${where}: ${problem}`)),
-    );
-    const abort = (): void => reject(signal?.reason);
-    alarm.setDelay(timeout);
-    signal?.addEventListener('abort', abort);
-    over.signal.onabort = () => {
-      alarm.set(Infinity);
-      signal?.removeEventListener('abort', abort);
-    };
-    runtime.perform({ do: 'drain' }, over.signal).then(resolve, reject);
-  }).finally(() => over.abort());
 }

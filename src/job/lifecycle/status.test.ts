@@ -159,6 +159,11 @@ describe('drain, with a receiver that hangs', () => {
     await expect(draining).rejects.toBe('enough');
     await expect(job.drain({ signal: controller.signal })).rejects.toBe('enough');
   });
+
+  it('refuses a bare signal, which it would not heed', async () => {
+    const { job } = await hanging();
+    await expect(job.drain(AbortSignal.abort())).rejects.toThrow('options must be { signal }');
+  });
 });
 
 it('saves the changes of a hidden page without a timer', async () => {
