@@ -123,6 +123,22 @@ it('stays with the old file for as long as the new one is empty', async () => {
   expect(seen.values).toEqual([1, 2, 3]);
 });
 
+it('waits a little for a writer that is still at the old file once the new one has begun', async () => {
+  const log = fileOf('1\n', 'app.log');
+  const values = [];
+  let polls = 0;
+  // The source says at each poll whether it is behind.
+  const setBacklog = () => values.length === 1 && ++polls === 2 && appendFileSync(`${log}.1`, '2\n');
+  for await (const { value } of ndjsonFile(log, { follow: true })(undefined, { setBacklog })) {
+    values.push(value);
+    if (value === 3) break;
+    if (value === 2) continue;
+    rotate(log);
+    writeFileSync(log, '3\n');
+  }
+  expect(values).toEqual([1, 2, 3]);
+});
+
 it('tells the old file from a new one that begins alike, and reads the header of each', async () => {
   const [log, store] = [fileOf('a,b\n1,0\n', 'app.csv'), memoryStore()];
   const replay = csvFile(log, { columns: { a: 'number' }, follow: true });

@@ -7,10 +7,8 @@ import { NAME, quote, rank, sqlName } from './driver.js';
 
 export interface Table extends TableName {
   oid: number;
-  /** Name, type, its modifier and the column's number. */
-  columns: [string, number, number, number][];
-  /** What last altered each column, since `ALTER COLUMN … USING` may change every value and keep the type. */
-  versions: string[];
+  /** Name, type, its modifier, and the transaction that last altered it, which may have rewritten every value. */
+  columns: [string, number, number, string][];
   key: string[] | null;
   /** Whether the log says which primary key an update or a delete is about. */
   logsKey: boolean;
@@ -34,7 +32,8 @@ const TABLES = `
     JOIN pg_class t ON relnamespace = s.oid AND relname = tablename WHERE pubname = $2)
   SELECT wanted.name, c.oid, n.nspname AS schema, c.relname AS table, c.relkind = 'p' AS "isPartitioned",
     c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AS "isLogged",
-    columns, versions,
+    (SELECT json_agg(json_build_array(attname, atttypid::int8, atttypmod, a.xmin::text) ORDER BY attnum)
+      FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') AS columns,
     (SELECT json_agg(attname ORDER BY place) FROM unnest(pk.indkey) WITH ORDINALITY AS part(number, place)
       JOIN pg_attribute ON attrelid = c.oid AND attnum = number WHERE place <= pk.indnkeyatts) AS key,
     pk.indimmediate AND (c.relreplident IN ('d', 'f') OR pk.indisreplident) AS "logsKey",
@@ -50,9 +49,6 @@ const TABLES = `
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   JOIN unnest($1::text[]) AS wanted(name)
     ON c.relname = name AND pg_table_is_visible(c.oid) OR n.nspname || '.' || c.relname = name
-  CROSS JOIN LATERAL (SELECT json_agg(xmin::text ORDER BY attnum) AS versions,
-      json_agg(json_build_array(attname, atttypid::int8, atttypmod, attnum) ORDER BY attnum) AS columns
-    FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') attributes
   LEFT JOIN pg_index pk ON pk.indrelid = c.oid AND pk.indisprimary
   LEFT JOIN pg_publication_rel member
     ON prrelid = c.oid AND prpubid = (SELECT oid FROM pg_publication WHERE pubname = $2)
