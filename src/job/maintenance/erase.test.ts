@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { NEVER, Subject } from 'rxjs';
+import { map, NEVER, Subject } from 'rxjs';
 import * as t from 'tidemark';
 import { fileStore } from 'tidemark/node';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
@@ -61,6 +61,42 @@ describe('forget', () => {
       }),
       { numRuns: 30 },
     );
+  });
+
+  const table = t.toTable({ id: 'table' });
+  const totals = t.aggregate(t.count(), { id: 'totals' });
+  const nest = ({ key }) => ({ user: { name: key } });
+
+  it.each([
+    ['the rows of a view', [totals, t.toView({ id: 'view', every: '1h' })]],
+    ['deltas', [table, t.toDeltas({ id: 'deltas', every: '1h' })]],
+    ['a table of windows', [t.windowBy(t.tumbling(5), t.count(), { id: 'windows' }), table]],
+    ['nested events', [map(nest)]],
+    ['results of mapAsync', [totals, t.mapAsync(nest, { id: 'async' })]],
+  ])("takes a key out of undelivered %s, and leaves the others'", async (_, operators) => {
+    for (const what of ['secret', (key) => key === 'secret']) {
+      const store = t.memoryStore();
+      const job = t.createJob('test', { store });
+      const [event$, received] = [new Subject(), []];
+      const send = vi.fn().mockRejectedValue(new Error('down'));
+      observe(
+        job.source('events', event$).pipe(
+          t.withWatermark({ timestamp: (e) => e.ts }),
+          t.keyBy((e) => e.key),
+          ...operators,
+          t.deliver({ id: 'out', send }),
+        ),
+      );
+      for (const event of ['secret@1', 'bob@2', 'cy@10']) event$.next(at(event));
+      await job.checkpoint();
+      await job.checkpoint();
+      await job.forget(what);
+      expect(await storedText(store)).not.toContain('secret');
+      send.mockImplementation((batch) => received.push(...batch));
+      await job.drain();
+      await job.close();
+      expect(JSON.stringify(received)).toContain('bob');
+    }
   });
 
   it('tells a test the id of each operator', async () => {

@@ -11,10 +11,12 @@ import { isSideInput, readRecord, writeRecords } from '../inbox/inbox-records.js
 import type { Candidate, Target } from '../leader/transport.js';
 import type { JobParts } from '../lifecycle/parts.js';
 import type { Task } from '../lifecycle/task.js';
+import type { Outbox } from '../sink/outbox.js';
 import { Unsent } from '../sink/unsent.js';
 import { checkCompatibility, storedIdentity, takeOver } from '../topology/compatibility.js';
 import { INBOX } from '../topology/namespaces.js';
 import { holdsAny, leavesOf, likelyKeys, mentionOf } from './mentions.js';
+import { forgetUnsent, unsentKeys } from './unsent-results.js';
 
 type Eraser = Pick<Engine<never>, 'keys' | 'forget'>;
 
@@ -38,6 +40,8 @@ export class Erasure {
   readonly #task: Task;
   /** By namespace, parents before children, since a live table passes a deletion on. */
   readonly #erasers = new Map<string, Eraser | undefined>();
+  /** By id. They come last, since they are sent those deletions. */
+  readonly #sinks = new Map<string, Unsent<unknown>>();
   readonly #borrowed: Operator[] = [];
 
   constructor(job: JobParts, task: Task) {
@@ -49,8 +53,11 @@ export class Erasure {
       return operator ? topology.upstreamOf(operator).length : Infinity;
     };
     const namespaces = task.state.namespaces().filter((namespace) => storedIdentity(task.state, namespace));
-    for (const namespace of namespaces.sort((a, b) => depthOf(a) - depthOf(b) || 0))
-      this.#erasers.set(namespace, this.#eraserOf(namespace));
+    for (const namespace of namespaces.sort((a, b) => depthOf(a) - depthOf(b) || 0)) {
+      if (storedIdentity(task.state, namespace)?.kind === 'deliver')
+        this.#sinks.set(idOf(namespace), this.#unsentOf(namespace));
+      else this.#erasers.set(namespace, this.#eraserOf(namespace));
+    }
   }
 
   /** Every key that there is, or may be, to forget. */
@@ -61,9 +68,10 @@ export class Erasure {
     };
     for (const [namespace, eraser] of this.#erasers)
       add(idOf(namespace), eraser?.keys?.() ?? likelyKeys(this.#task.state.of(namespace)), !eraser?.keys);
+    for (const [id, unsent] of this.#sinks) add(id, unsentKeys(unsent), true);
     // A table's deletion, which has the row in it, is yet to reach the sinks.
     const known = [...found.values()].filter(({ isGuess }) => !isGuess).map(({ key }) => key);
-    for (const namespace of this.#task.committers.keys()) add(idOf(namespace), known, true);
+    for (const id of this.#sinks.keys()) add(id, known, true);
     const events = [...records.values()].flatMap((text) => this.#read(text)?.events ?? []);
     for (const { source, value } of events) if (!isSideInput(source)) add(source, leavesOf(value), true);
     for (const { value } of this.#setAside.rows()) add(INBOX, leavesOf(value), true);
@@ -72,13 +80,17 @@ export class Erasure {
 
   /** Gives the error to reject with, once the rest is saved, if a key is where it cannot be erased. */
   forget(targets: readonly Target[]): TidemarkError | undefined {
+    const keysFor = (id: string): Key[] =>
+      targets.filter((target) => (target.id ?? id) === id).map(({ key }) => key);
     const stuck: string[] = [];
     for (const [namespace, eraser] of this.#erasers) {
       const id = idOf(namespace);
-      const keys = targets.filter((target) => (target.id ?? id) === id).map(({ key }) => key);
+      const keys = keysFor(id);
       if (eraser?.forget) for (const key of keys) eraser.forget(key);
       else if (holdsAny(this.#task.state.of(namespace), keys)) stuck.push(id);
     }
+    if (this.#task === this.#job.task) this.#job.topology.publish(true);
+    for (const [id, unsent] of this.#sinks) forgetUnsent(unsent, keysFor(id));
     const isAbout = this.#testOf(targets);
     for (const { key, value } of this.#setAside.rows())
       this.#setAside.set(
@@ -139,13 +151,18 @@ export class Erasure {
         : mentions((entry as { value: unknown }).value);
   }
 
+  #unsentOf(namespace: string): Unsent<unknown> {
+    const { committers, state } = this.#task;
+    const outbox = committers.get(namespace) as Outbox<unknown> | undefined;
+    return outbox?.unsent ?? new Unsent(state.of(namespace), this.#job.settings.codec, idOf(namespace));
+  }
+
   #eraserOf(namespace: string): Eraser | undefined {
-    const { topology, settings, task: own } = this.#job;
+    const { topology, task: own } = this.#job;
     const { state } = this.#task;
     const engine = this.#task === own && topology.engineOf(namespace);
     if (engine) return engine;
     const { kind } = storedIdentity(state, namespace) ?? {};
-    if (kind === 'deliver') return new Unsent(state.of(namespace), settings.codec, idOf(namespace));
     const operator = topology.operators.get(namespace) ?? topology.retired.get(namespace);
     return operator && kind ? this.#borrow(operator, namespace) : undefined;
   }

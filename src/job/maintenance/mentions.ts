@@ -38,7 +38,7 @@ function* keysIn(value: unknown, isInKey: boolean): Generator<Key> {
   for (const part of partsOf(value)) yield* keysIn(part, isInKey);
 }
 
-function partsOf(value: unknown): Iterable<unknown> {
+export function partsOf(value: unknown): Iterable<unknown> {
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return [];
   return value instanceof Map || value instanceof Set ? value : Object.values(value);
 }

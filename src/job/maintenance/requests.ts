@@ -134,7 +134,6 @@ class Change {
       const failure = erasure.once(() => erasure.forget(targets));
       job.topology.tape.clear();
       job.skipper?.discard();
-      job.topology.publish(true);
       job.status.note('set aside', this.#task.backlog.problem);
       return { erasure, failure };
     });

@@ -111,7 +111,5 @@ function engineFor<T>({ unsent }: Outbox<T>, job: SinkJob, context: Context<T>):
     },
     isBusy: () => unsent.isCrowded,
     countKeys: () => unsent.size,
-    keys: () => unsent.keys(),
-    forget: (key) => unsent.forget(key),
   };
 }

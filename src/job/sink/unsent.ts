@@ -1,5 +1,5 @@
 import { TidemarkError } from '../../common/errors.js';
-import { isKey, type Key, type KeyId, keyId } from '../../common/keys.js';
+import { isKey, type Key } from '../../common/keys.js';
 import type { Table, Tables } from '../../state/backend.js';
 import { seal } from '../../state/checkpoint/chunk.js';
 import type { Codec } from '../../state/checkpoint/codec.js';
@@ -44,8 +44,6 @@ export class Unsent<T> {
   /** Of the values. */
   #bytes = 0;
   #lastSequence = NaN;
-  /** Made when a key is to be forgotten, and dropped at the next change. */
-  #byKey: Map<KeyId, { key: Key; entries: Entry[] }> | undefined;
 
   constructor(state: Tables, codec: Codec, label: string) {
     this.numbering = new Numbering(state);
@@ -151,14 +149,18 @@ export class Unsent<T> {
     this.seal();
   }
 
-  keys(): Key[] {
-    return Array.from(this.#index().values()).flatMap(({ key, entries }) =>
-      entries.some(({ isGone }) => !isGone) ? [key] : [],
-    );
+  /** With the key that each was emitted under, where it no longer shows that. */
+  results(): { entry: Entry; value: T; key: Key | undefined }[] {
+    return Array.from(this.between(0, this.end), (entry) => ({
+      entry,
+      value: this.#results.get(entry.id) as T,
+      key: this.#keys.get(entry.id),
+    }));
   }
 
-  forget(key: Key): void {
-    this.remove(this.#index().get(keyId(key))?.entries ?? []);
+  /** Keeps only a part of a result, whose bytes count as before. */
+  replace({ id }: Entry, part: T): void {
+    this.#results.set(id, part);
   }
 
   #insert(names: Names, value: T, key: Key | undefined): void {
@@ -173,7 +175,6 @@ export class Unsent<T> {
     this.#entries.push({ id, sender, sequence, place: this.end++, bytes, continuesTurn, isGone: false });
     this.#lastSequence = sequence;
     this.#bytes += bytes;
-    this.#byKey = undefined;
   }
 
   /** Of a stored result. One from Tidemark 0.1 is numbered when it is first seen. */
@@ -199,30 +200,9 @@ export class Unsent<T> {
     if (text === undefined || text.includes('{}')) text = this.#encode(value);
     return /[\u0080-\uffff]/.test(text) ? new TextEncoder().encode(text).length : text.length;
   }
-
-  #index(): Map<KeyId, { key: Key; entries: Entry[] }> {
-    if (this.#byKey) return this.#byKey;
-    const byKey = (this.#byKey = new Map<KeyId, { key: Key; entries: Entry[] }>());
-    for (const entry of this.between(0, this.end)) {
-      const value = this.#results.get(entry.id);
-      const known = [this.#keys.get(entry.id), keyIn(value)].filter((key) => key !== undefined);
-      for (const key of known.length > 0 ? known : stringsIn(value)) {
-        const found = byKey.get(keyId(key)) ?? { key, entries: [] };
-        found.entries.push(entry);
-        byKey.set(keyId(key), found);
-      }
-    }
-    return byKey;
-  }
 }
 
 export function keyIn(value: unknown): Key | undefined {
   const key = (value as { key?: unknown } | null | undefined)?.key;
   return isKey(key) ? key : undefined;
-}
-
-/** A result whose key is unknown is taken to be about any string that it is, or has as a field. */
-function stringsIn(value: unknown): string[] {
-  const fields: unknown[] = typeof value === 'object' && value !== null ? Object.values(value) : [value];
-  return fields.filter((field) => typeof field === 'string');
 }
