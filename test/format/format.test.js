@@ -2,8 +2,8 @@ import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import * as tidemark from 'tidemark';
 import { fileStore } from 'tidemark/node';
 import { beforeEach, expect, it, onTestFinished, vi } from 'vitest';
-import { statusOf, temporaryFolder } from '../support/jobs.js';
-import { FIXTURES, folderOf, IN_INBOX, IN_LOG, NOW, startJob, VALUES } from './job.js';
+import { statusOf, storedText, temporaryFolder } from '../support/jobs.js';
+import { EVENTS, FIXTURES, folderOf, IN_INBOX, IN_LOG, NOW, startJob, VALUES } from './job.js';
 
 const read = (path, base = import.meta.url) => readFileSync(new URL(path, base), 'utf8');
 
@@ -55,6 +55,41 @@ it.each(Object.keys(FIXTURES))(
       expect.soft(stateless[id], id).not.toEqual(uninterrupted[id]);
   },
 );
+
+it('goes on to release 2, back to 1 and on to 2 again', async () => {
+  vi.spyOn(console, 'warn').mockImplementation(() => {});
+  const folder = temporaryFolder();
+  cpSync(folderOf('1'), folder, { recursive: true });
+  const store = fileStore(folder);
+  const first = { onNewer: 'fork' };
+  const second = { version: 2, migrate: (value, { id }) => (id === 'count' ? value + 1000 : value) };
+  async function run(options, from, to) {
+    const { job, push, errors } = startJob(store, '1', options);
+    push(from, to);
+    await job.close();
+    return errors[0]?.code ?? job.get('count', 'a');
+  }
+  const counted = (to) => EVENTS.slice(0, to).filter(({ key }) => key === 'a').length;
+
+  expect(await run(second, IN_INBOX, IN_INBOX)).toBe(1000 + counted(IN_INBOX));
+  const newer = await storedText(store);
+  expect([await run({}, 0, 3), await storedText(store)]).toEqual(['STORE_NEWER', newer]);
+  expect([await run(first, 0, 3), await run(first, 3, 6)]).toEqual([counted(3), counted(6)]);
+
+  const life = startJob(store, '1', second);
+  onTestFinished(() => life.job.close());
+  const { count, received, toView, ...outputs } = await finish(life);
+  const uninterrupted = await runFrom(0);
+  expect(life.job.get('count', 'a')).toBe(1000 + counted(EVENTS.length));
+  expect([count.at(-1).value, received, toView]).toStrictEqual([
+    1000 + uninterrupted.count.at(-1).value,
+    uninterrupted.received,
+    uninterrupted.toView,
+  ]);
+  // What the inbox's events gave has been emitted by the first run of release 2.
+  for (const [id, results] of Object.entries(outputs))
+    expect(results.slice(-1), id).toStrictEqual(uninterrupted[id].slice(-1));
+});
 
 it('has every kind of value, the offset of a source, and what was set aside', async () => {
   const { job, outputs } = openFixture();

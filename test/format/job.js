@@ -38,9 +38,9 @@ export const VALUES = [
 ].flat();
 
 /** Until `release` is called, no async call ends and no batch is received. `outputs` has what came out, by id. */
-export function startJob(store, fixture = '1') {
+export function startJob(store, fixture = '1', jobOptions = {}) {
   const codec = { Money: { type: Money, encode: ({ cents }) => cents, decode: (cents) => new Money(cents) } };
-  const job = createJob('fixture', { store, codec, checkpointEvery: Infinity });
+  const job = createJob('fixture', { store, codec, checkpointEvery: Infinity, ...jobOptions });
   const event$ = new Subject();
   const [outputs, errors] = [{}, []];
   let release;
