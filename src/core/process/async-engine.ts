@@ -23,6 +23,8 @@ interface Settings<T, R> {
   project(event: T, signal: AbortSignal): PromiseLike<R> | R;
   concurrency: number;
   timeout: number;
+  /** Runs what comes of an event's call, and throws what that throws unless the job skips the event. */
+  resume(event: T, work: () => void): void;
 }
 
 const MAX_HELD_EVENTS = 1_000_000;
@@ -91,7 +93,8 @@ export class AsyncEngine<T, R> implements Engine<T> {
     const merged = windowOf(event) && mergedInto(event as object, this.#lastNote);
     this.#lastNote = undefined;
     this.#queue.pushEvent(merged ? { event, timestamp, merged } : { event, timestamp });
-    this.#proceed();
+    // Results have turns of their own, or this event would get the blame for what they throw.
+    this.#startCalls();
   }
 
   note(note: Note): void {
@@ -116,12 +119,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
     const positions = this.#queue.forget(key);
     for (const position of positions) {
       const call = this.#calls.get(position);
-      if (!call) continue;
-      this.#calls.delete(position);
-      if (!call.outcome) {
-        this.#running--;
-        call.controller.abort();
-      } else if ('error' in call.outcome) this.#failures--;
+      if (call) this.#drop(position, call);
     }
     if (positions.length > 0) this.#context.afterTurn(() => this.#proceed());
   }
@@ -139,21 +137,11 @@ export class AsyncEngine<T, R> implements Engine<T> {
     this.#started = Math.min(this.#started, queue.end);
   }
 
-  /** Emits what is ready, starts the calls that there is room for, and waits for the oldest. */
   #proceed(): void {
     this.#emitReady();
     this.#startCalls();
-    const oldest = this.#calls.get(this.#queue.head);
-    if (!oldest) {
-      this.#timeoutOfOldest.set(Infinity);
-      if (this.#end && !this.#isClosed) this.#context.end(this.#end.flush);
-      return;
-    }
-    if (oldest.deadline === Infinity) return;
-    if (monotonicClock.now() < oldest.deadline) return this.#timeoutOfOldest.set(oldest.deadline);
-    const problem = `the call for ${show(oldest.event)} has taken ${this.#settings.timeout} ms.`;
-    const cure = 'Raise timeout, or give up inside the function and return a fallback.';
-    throw new TidemarkError('TIMEOUT', `${this.#context.label}: ${problem} ${cure}`);
+    if (this.#end && !this.#isClosed && !this.#calls.has(this.#queue.head))
+      this.#context.end(this.#end.flush);
   }
 
   #emitReady(): void {
@@ -161,14 +149,9 @@ export class AsyncEngine<T, R> implements Engine<T> {
     while (queue.head < queue.end) {
       const call = this.#calls.get(queue.head);
       if (call) {
-        if (!call.outcome) return;
-        if ('error' in call.outcome) throw call.outcome.error;
-        this.#calls.delete(queue.head);
-        if (call.merged) {
-          const { key, window } = call.event as { key: Key; window: unknown };
-          this.#context.out.note?.({ type: 'merged', key, window, windows: call.merged });
-        }
-        this.#context.out.element(call.outcome.result, call.timestamp);
+        if (!call.outcome && (call.deadline === Infinity || monotonicClock.now() < call.deadline)) return;
+        this.#drop(queue.head, call);
+        this.#settings.resume(call.event, () => this.#emit(call));
       } else {
         const held = queue.at(queue.head);
         if (!held || 'event' in held) return;
@@ -178,15 +161,40 @@ export class AsyncEngine<T, R> implements Engine<T> {
     }
   }
 
+  #emit({ event, merged, timestamp, outcome }: Call<T, R>): void {
+    const { label, out } = this.#context;
+    if (!outcome) {
+      const problem = `the call for ${show(event)} has taken ${this.#settings.timeout} ms.`;
+      const cure = 'Raise timeout, or give up inside the function and return a fallback.';
+      throw new TidemarkError('TIMEOUT', `${label}: ${problem} ${cure}`);
+    }
+    if ('error' in outcome) throw outcome.error;
+    if (merged) {
+      const { key, window } = event as { key: Key; window: unknown };
+      out.note?.({ type: 'merged', key, window, windows: merged });
+    }
+    out.element(outcome.result, timestamp);
+  }
+
+  #drop(position: number, { outcome, controller }: Call<T, R>): void {
+    this.#calls.delete(position);
+    if (!outcome) {
+      this.#running--;
+      controller.abort();
+    } else if ('error' in outcome) this.#failures--;
+  }
+
+  /** Starts the calls that there is room for, and waits for the oldest. */
   #startCalls(): void {
     const queue = this.#queue;
     this.#started = Math.max(this.#started, queue.head);
     while (this.#started < queue.end && this.#running < this.#settings.concurrency) {
-      if (this.#isClosed || this.#failures > 0) return;
+      if (this.#isClosed || this.#failures > 0) break;
       const position = this.#started++;
       const held = queue.at(position);
       if (held && 'event' in held) this.#begin(position, held);
     }
+    if (!this.#isClosed) this.#timeoutOfOldest.set(this.#calls.get(queue.head)?.deadline ?? Infinity);
   }
 
   #send(signal: Signal): void {

@@ -35,14 +35,20 @@ export function mapAsync<T, R>(
   if (concurrency !== Infinity) checkCount(name, 'concurrency', concurrency);
   const timeout = toMillisOrNever(name, 'timeout', options.timeout);
 
-  return stateful<T, R>(({ lateness }) => ({
+  return stateful<T, R>((input) => ({
     name,
     options,
-    lateness,
+    lateness: input.lateness,
     migrate: (state, upgrade) =>
       state
         .table<number, Held<T>>('held')
         .map((held) => ('event' in held ? { ...held, event: upgrade(held.event, 'event') } : held)),
-    open: (context) => new AsyncEngine(context, { project, concurrency, timeout }),
+    open: (context) =>
+      new AsyncEngine(context, {
+        project,
+        concurrency,
+        timeout,
+        resume: (event, work) => (input.job?.skipper ? input.job.skipper.resume(input, event, work) : work()),
+      }),
   }));
 }

@@ -50,6 +50,8 @@ export type Signal = 'element' | 'watermark' | 'idle' | 'note';
 export interface Skipping {
   /** Call it with what a function has thrown. If the result is `true`, go on as if it had not been called. */
   skip(error: unknown): boolean;
+  /** Does an operator's later work for an event. If that throws, the event can be skipped from there on. */
+  resume(lineage: StreamLineage, event: unknown, work: () => void): void;
   /** An operator is about to open an engine on this context. */
   watch(operator: Operator, context: EngineContext<unknown>): void;
   /** Returns whether it has seen to this call of the operator's. */

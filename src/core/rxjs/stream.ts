@@ -63,14 +63,7 @@ export class Stream<T> extends Observable<T> {
 
   /** RxJS 7 calls this for each of its own operators, which lets time travel around them. */
   override lift<R>(operator?: Operator<T, R>): Observable<R> {
-    const bridge = new Bridge<T, R>();
-    return bridged(this, bridge, (crossing, output) => {
-      const input$ = new Observable<T>((input) => enter(this, bridge, crossing, input));
-      const run = (to: Subscriber<R>, from$: Observable<T>): void => to.add(operator?.call(to, from$));
-      const protection = this.lineage.job?.protection;
-      if (protection) protection.operator(run, output, input$);
-      else run(output, input$);
-    });
+    return bridged(this, new Bridge<T, R>(), (to, from$) => to.add(operator?.call(to, from$)));
   }
 }
 
@@ -88,17 +81,23 @@ export function keepTime<T, R>(operator: OperatorFunction<T, R>): OperatorFuncti
   return (source) => {
     const stream = toStream('keepTime', source);
     const bridge = new Bridge<T, R>();
-    let subscribing: Crossing<R> | undefined;
+    let subscribing: Observable<T> | undefined;
     const result = operator(
       new Observable((input) => {
         // The operator does not say for whom it connects: for whoever is subscribing, or else has been cut off.
-        const crossing = subscribing ?? [...bridge.crossings].find(({ connections }) => !connections);
-        enter(stream, bridge, crossing, input);
+        if (subscribing) subscribing.subscribe(input);
+        else
+          enter(
+            stream,
+            bridge,
+            [...bridge.crossings].find(({ connections }) => !connections),
+            input,
+          );
       }),
     );
-    return bridged(stream, bridge, (crossing, output) => {
+    return bridged(stream, bridge, (output, input$) => {
       const outer = subscribing;
-      subscribing = crossing;
+      subscribing = input$;
       result.subscribe(output);
       subscribing = outer;
     });
@@ -186,15 +185,19 @@ function enter<T, R>(
 
 /** What an RxJS operator writes to. */
 function bridged<T, R>(
-  { lineage }: Stream<T>,
+  stream: Stream<T>,
   bridge: Bridge<T, R>,
-  subscribe: (crossing: Crossing<R>, output: Subscriber<R>) => void,
+  run: (output: Subscriber<R>, input$: Observable<T>) => void,
 ): Stream<R> {
+  const { lineage } = stream;
   return new Stream(lineage, (sink, mailbox, scope) => {
     bridge.cross(sink, mailbox, scope, (crossing) => {
       const open = (output: Subscriber<R>): void => {
         crossing.connector = lineage.job?.restartGroup.connector(lineage.origins, output);
-        subscribe(crossing, output);
+        const input$ = new Observable<T>((input) => enter(stream, bridge, crossing, input));
+        const protection = lineage.job?.protection;
+        if (protection) protection.operator(run, output, input$);
+        else run(output, input$);
       };
       listen(scope, open, bridge.exit(crossing, !lineage.job));
     });

@@ -90,9 +90,10 @@ export class Journal {
   }
 
   unnoted(call: () => void): void {
+    const { isCalling } = this;
     this.isCalling = true;
     call();
-    this.isCalling = false;
+    this.isCalling = isCalling;
   }
 
   /** Goes back to the mark. Mute the operator's output meanwhile, since all that it gives has been given before. */

@@ -96,6 +96,7 @@ async function run(isReplayable, steps, onEventError) {
 }
 
 it('gives the results and the state of a run without the skipped events, wherever they throw', async () => {
+  vi.spyOn(console, 'warn').mockImplementation(() => {});
   const event = fc.record({
     key: fc.constantFrom('a', 'b'),
     ts: fc.nat(40),
@@ -159,6 +160,13 @@ describe('onEventError', () => {
     );
     await push(0, 0, 0);
     expect(totals()).toEqual([1, 4]);
+  });
+
+  it('covers a function within keepTime', async () => {
+    const parsing = t.keepTime(map((keyed) => (JSON.parse(keyed.value), keyed)));
+    const { job, push, totals } = adding(() => 'skip', undefined, parsing);
+    await push('1', 'x', '2', 'y', '3');
+    expect([totals(), job.status.sources.events.skipped]).toEqual([[1, 3, 6], 2]);
   });
 
   it('does not bring back what a wall timer has expired', async () => {

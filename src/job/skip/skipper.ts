@@ -1,12 +1,13 @@
 // Loaded when a job with `onEventError` starts.
 import { type Sink, UNTIMED } from '../../core/runtime/channel.js';
 import type { EngineContext } from '../../core/runtime/context.js';
-import type { Operator, Signal } from '../../core/runtime/job-link.js';
+import type { Operator, Signal, StreamLineage } from '../../core/runtime/job-link.js';
 import type { EventSkipper, JobParts } from '../lifecycle/parts.js';
+import { positionCell } from '../topology/namespaces.js';
 import { Fanout } from '../topology/share.js';
 import { Journal, send } from './journal.js';
 
-/** A source's event on its way through the pipelines. */
+/** An event on its way through the pipelines, from its source or from an operator that has held it. */
 interface Passage {
   readonly event: unknown;
   readonly reached: Set<Journal>;
@@ -14,6 +15,7 @@ interface Passage {
   readonly held: [call: () => void, isEnd: boolean][];
   /** What `onEventError` has decided, once something has thrown. */
   isSkipped?: boolean;
+  error?: unknown;
   unmute?: () => void;
 }
 
@@ -30,15 +32,18 @@ export class Skipper implements EventSkipper {
   }
 
   emit<T>(out: Sink<T>, event: T): boolean {
-    const passage: Passage = (this.#passage = { event, reached: new Set(), held: [] });
-    this.skipped = undefined;
-    out.element(event, UNTIMED);
-    this.#passage = undefined;
-    const hasFailed = !this.#job.task;
-    if (passage.isSkipped && !hasFailed) this.#rollBack(passage);
-    else passage.unmute?.();
-    for (const [call, isEnd] of passage.held) if (isEnd || !passage.isSkipped) call();
-    return hasFailed || !passage.isSkipped;
+    this.skipped = this.#pass(event, () => out.element(event, UNTIMED));
+    return !this.skipped;
+  }
+
+  resume({ origins: [origin] }: StreamLineage, event: unknown, work: () => void): void {
+    if (this.#passage || this.#rollingBack) return work();
+    const { task, status } = this.#job;
+    if (!this.#pass(event, work) || !task || !origin) return;
+    const position = positionCell(task.state, origin.id);
+    position.value.skipped = (position.value.skipped ?? 0) + 1;
+    position.touch();
+    status.announce();
   }
 
   hold(call: () => void, isEnd: boolean): void {
@@ -57,7 +62,7 @@ export class Skipper implements EventSkipper {
       this.#job.fail(thrown);
     }
     if (!passage.isSkipped) return false;
-    this.skipped = { error };
+    passage.error = error;
     passage.unmute = mute(this.#job.topology.outputs().values());
     return true;
   }
@@ -65,6 +70,7 @@ export class Skipper implements EventSkipper {
   watch(operator: Operator, context: EngineContext<unknown>): void {
     const { task, settings, mailbox } = this.#job;
     if (!task) return;
+    if (!this.#journals.has(operator)) this.#watchOutput(operator);
     const journal =
       this.#rollingBack ??
       new Journal(operator, task.state, context.state.namespace, settings.codec, mailbox);
@@ -98,6 +104,29 @@ export class Skipper implements EventSkipper {
     for (const operator of this.#job.topology.operators.values()) this.#journals.get(operator)?.discard();
   }
 
+  /** Gives the error if the event is skipped. What `work` throws is thrown on, unless it is skipped. */
+  #pass(event: unknown, work: () => void): { error: unknown } | undefined {
+    const passage: Passage = (this.#passage = { event, reached: new Set(), held: [] });
+    try {
+      work();
+    } catch (error) {
+      if (!this.skip(error)) throw error;
+    } finally {
+      this.#passage = undefined;
+    }
+    const hasFailed = !this.#job.task;
+    if (passage.isSkipped && !hasFailed) this.#rollBack(passage);
+    else passage.unmute?.();
+    for (const [call, isEnd] of passage.held) if (isEnd || !passage.isSkipped) call();
+    return passage.isSkipped && !hasFailed ? { error: passage.error } : undefined;
+  }
+
+  /** What an operator emits by itself, as on a wall timer, is an event to those after it. */
+  #watchOutput({ out, lineage }: Operator): void {
+    const element = out.element.bind(out);
+    out.element = (value, timestamp) => this.resume(lineage, value, () => element(value, timestamp));
+  }
+
   /** Returns whether that worked. State that cannot be stored is no fault of this event. */
   #mark(journal: Journal, passage: Passage): boolean {
     try {
@@ -126,17 +155,18 @@ export class Skipper implements EventSkipper {
   }
 
   #rollBack({ reached, unmute }: Passage): void {
-    const { topology } = this.#job;
+    const { topology, mailbox } = this.#job;
     for (const journal of reached) (this.#rollingBack = journal).rollBack();
     this.#rollingBack = undefined;
     unmute?.();
     topology.tape.clear();
     // A union may have heard of a watermark that has now never been.
     topology.resetTime();
-    for (const operator of topology.operators.values()) {
-      const journal = this.#journals.get(operator);
-      journal?.unnoted(() => operator.announce());
-    }
+    // After the turn, as an operator that is firing has yet to give the results up to its watermark.
+    mailbox.takeFirst(() => {
+      for (const operator of topology.operators.values())
+        this.#journals.get(operator)?.unnoted(() => operator.announce());
+    });
   }
 }
 
