@@ -43,10 +43,13 @@ async function readLog() {
   const progress = job.status$
     .pipe(
       filter(({ phase }) => phase === 'running'),
-      map(({ lastCheckpoint, sources, errors }) => {
+      // An error that ends the pipeline is printed where it is caught.
+      map((status) => ({ ...status, outage: status.errors.find(({ code }) => code === 'STORE_FAILED') })),
+      distinctUntilChanged((a, b) => a.lastCheckpoint === b.lastCheckpoint && a.outage === b.outage),
+      map(({ lastCheckpoint, sources, outage }) => {
         const events = sources.log?.events;
         return (
-          errors[0]?.message ??
+          outage?.message ??
           (events && `${lastCheckpoint ? 'Read' : 'Resuming after'} ${format(events)} requests`)
         );
       }),
