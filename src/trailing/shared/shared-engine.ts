@@ -2,6 +2,7 @@ import { Backoff } from '../../common/backoff.js';
 import type { Alarm } from '../../common/clock.js';
 import { show, TidemarkError } from '../../common/errors.js';
 import { invalidKey, isKey, type Key, type Keyed, spell } from '../../common/keys.js';
+import { check } from '../../common/options.js';
 import { randomId } from '../../common/random-id.js';
 import { type Held, HeldQueue, type Signal } from '../../core/process/held-queue.js';
 import type { Signals } from '../../core/runtime/channel.js';
@@ -164,16 +165,18 @@ export class SharedEngine<K extends Key, T, V> implements Engine<Keyed<K, T>> {
     this.#isOutdated = false;
     const batch: BucketEvent[] = [];
     const positions: number[] = [];
+    // It stops at the last event: the signals after that may be merged, and leave their positions to new events.
     let end = this.#queue.head;
-    for (; end < this.#queue.end && batch.length < MAX_BATCH; end++) {
-      const held = this.#queue.at(end);
+    for (let at = end; at < this.#queue.end && batch.length < MAX_BATCH; at++) {
+      const held = this.#queue.at(at);
       if (!held || !('event' in held)) continue;
+      end = at + 1;
       const { key, value, id, watermark } = held.event;
       const increments = counters.incrementsOf(value, held.timestamp, watermark);
       // An event that has waited through a release may be late for all its metrics.
       if (increments.length === 0) continue;
       batch.push({ key: prefix + spell(key), id, increments });
-      positions.push(end);
+      positions.push(at);
     }
     new Promise<BucketTotal[][]>((resolve) => resolve(buckets.add(batch))).then(
       (answers) => this.#context.turn(() => this.#answered(positions, answers, end)),
@@ -183,6 +186,9 @@ export class SharedEngine<K extends Key, T, V> implements Engine<Keyed<K, T>> {
 
   /** Emits all before `end`, and the signals after it. `positions` has that of each answer. */
   #answered(positions: readonly number[], answers: readonly BucketTotal[][], end: number): void {
+    const { label } = this.#context;
+    const expected = `such that add gives one answer for each event, here ${positions.length}`;
+    check(answers?.length === positions.length, label, 'buckets', expected, answers);
     this.#recovered();
     if (this.#isOutdated) return this.#call();
     const queue = this.#queue;

@@ -224,6 +224,33 @@ it('gives no answer for a key that is forgotten during a call, and none of its a
   await running.job.close();
 });
 
+it('counts an event that comes during a call, into the place of signals that have been merged', async () => {
+  const inner = memoryBuckets();
+  const calls = [];
+  const add = (list) => new Promise((resolve) => calls.push(() => resolve(inner.add(list))));
+  const running = await restartable((event$) =>
+    event$.pipe(sharedTrailing({ ...inner, add }, TRIES, { id: 's', identify })),
+  );
+  for (const [id, key] of ['bo', 'ada', 'ada', 'ada'].entries())
+    running.left.push({ key, value: { id } }, id);
+  await vi.waitUntil(() => calls[0]);
+  await running.job.forget('ada');
+  calls[0]();
+  await vi.waitUntil(() => calls[1]);
+  running.left.watermark(3);
+  running.left.push({ key: 'bo', value: { id: 4 } }, 4);
+  await vi.waitFor(() => {
+    calls.splice(1).forEach((answer) => answer());
+    expect(running.values.map(({ value }) => value.tries)).toEqual([1, 2]);
+  });
+  await running.job.close();
+});
+
+it('fails rather than guess, if the buckets leave an event unanswered', async () => {
+  const buckets = { ...memoryBuckets(), add: async () => [[]] };
+  await expect(answers(events(1, 2), buckets, TRIES)).rejects.toThrow('one answer for each event');
+});
+
 describe('mistakes', () => {
   const buckets = memoryBuckets();
 
