@@ -20,46 +20,72 @@ local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local stored = call('MGET', unpack(KEYS))
 local counters = {}
 
--- Positions in a counter are those of bytes, from 1. What is stored differs from the position "changed" on.
+-- A counter's buckets have indexes from 0. Those from "changed" on are in "fresh", so that no event copies the string.
 local function open(place, ttl)
   local buckets, live = stored[place] or '', 1
   while live < #buckets and read('<d', buckets, live + 8) <= now do live = live + SIZE end
   if live > 1 then buckets = string.sub(buckets, live) end
-  local changed = live > 1 and 1 or #buckets + 1
-  counters[place] = { buckets = buckets, ttl = ttl, changed = changed, isGrown = false, total = false }
+  local size = #buckets / SIZE
+  counters[place] = {
+    buckets = buckets, size = size, changed = size, fresh = {}, ttl = ttl,
+    isTrimmed = live > 1, isGrown = false, total = false,
+  }
   return counters[place]
 end
 
--- Of the buckets from the time "from" to just before the position "own". Events in order go on from the total before.
-local function totalBefore(counter, fold, from, own)
-  local buckets, known = counter.buckets, counter.total
-  local at, count, value, oldest = 1, 0, false, math.huge
-  if known and known.own <= own and known.from <= from and from <= known.oldest then
-    at, count, value, oldest = known.own, known.count, known.value, known.oldest
+local function startAt(counter, index)
+  if index >= counter.changed then return (read('<d', counter.fresh[index])) end
+  return (read('<d', counter.buckets, index * SIZE + 1))
+end
+
+-- The index of the first bucket that starts at "time" or later, which is at most "high".
+local function search(counter, time, high)
+  if high == 0 or startAt(counter, 0) >= time then return 0 end
+  local low = 1
+  while low < high do
+    local middle = math.floor((low + high) / 2)
+    if startAt(counter, middle) < time then low = middle + 1 else high = middle end
   end
-  for at = at, own - SIZE, SIZE do
-    local start, expires, events, amount = read(BUCKET, buckets, at)
+  return low
+end
+
+-- Of the buckets from the time "from" to just before the index "own". Events in order go on from the total before.
+local function totalBefore(counter, fold, from, own)
+  local buckets, fresh, known = counter.buckets, counter.fresh, counter.total
+  local first, count, value, oldest = 0, 0, false, math.huge
+  if known and known.own <= own and known.from <= from and from <= known.oldest then
+    first, count, value, oldest = known.own, known.count, known.value, known.oldest
+  else first = search(counter, from, own) end
+  for index = first, own - 1 do
+    local bucket = fresh[index]
+    local start, expires, events, amount = read(BUCKET, bucket or buckets, bucket and 1 or index * SIZE + 1)
     if start >= from and expires > now then
-      count, value, oldest = count + events, value and fold(value, amount) or amount, math.min(oldest, start)
+      count, value = count + events, value and fold(value, amount) or amount
+      if start < oldest then oldest = start end
     end
   end
-  counter.total = own > 1 and { own = own, from = from, oldest = oldest, count = count, value = value }
+  counter.total = own > 0 and { own = own, from = from, oldest = oldest, count = count, value = value }
   return count, value
 end
 
 local function increment(counter, fold, amount, start, from)
-  local buckets = counter.buckets
-  local after = #buckets + 1
-  while after > 1 and read('<d', buckets, after - SIZE) > start do after = after - SIZE end
-  local own, expires, count, value = after, 0, 0, 0
-  if after > 1 and read('<d', buckets, after - SIZE) == start then
-    own = after - SIZE
-    expires, count, value = read('<ddd', buckets, own + 8)
+  local fresh, own = counter.fresh, counter.size
+  local last = own > 0 and startAt(counter, own - 1) or -math.huge
+  if last == start then own = own - 1 elseif last > start then own = search(counter, start, own - 1) end
+  for index = own, counter.changed - 1 do
+    fresh[index] = string.sub(counter.buckets, index * SIZE + 1, (index + 1) * SIZE)
+  end
+  if own < counter.changed then counter.changed = own end
+
+  local found, expires, count, value = false, 0, 0, 0
+  if own < counter.size then found, expires, count, value = read(BUCKET, fresh[own]) end
+  if found ~= start then
+    for index = counter.size, own + 1, -1 do fresh[index] = fresh[index - 1] end
+    counter.size, expires = counter.size + 1, 0
   end
   if expires > now then count, value = count + 1, fold(value, amount)
   else expires, count, value, counter.isGrown = now + counter.ttl, 1, amount, true end
-  counter.buckets = string.sub(buckets, 1, own - 1) .. pack(BUCKET, start, expires, count, value) .. string.sub(buckets, after)
-  if own < counter.changed then counter.changed = own end
+  fresh[own] = pack(BUCKET, start, expires, count, value)
   local earlier, folded = totalBefore(counter, fold, from, own)
   return earlier + count, folded and fold(folded, value) or value
 end
@@ -84,10 +110,12 @@ while at < #request do
 end
 
 for place, counter in pairs(counters) do
-  local key, changed = KEYS[place], counter.changed
-  if changed == 1 then call('SET', key, counter.buckets, 'PX', counter.ttl)
+  local key, kept = KEYS[place], counter.changed * SIZE
+  local rest = table.concat(counter.fresh, '', counter.changed, counter.size - 1)
+  if kept == 0 or counter.isTrimmed then
+    call('SET', key, string.sub(counter.buckets, 1, kept) .. rest, 'PX', counter.ttl)
   else
-    call('SETRANGE', key, changed - 1, string.sub(counter.buckets, changed))
+    call('SETRANGE', key, kept, rest)
     if counter.isGrown then call('PEXPIRE', key, counter.ttl) end
   end
 end
