@@ -22,6 +22,15 @@ it('keeps a connection until a call fails or gets no answer, or it ends by itsel
   expect([lives.every(({ signal }) => signal.aborted), vi.getTimerCount()]).toEqual([true, 0]);
 });
 
+it('lets go of a connection only once its calls are over', async () => {
+  const lives = [];
+  const link = new Link(1000, async (life) => lives.push(life));
+  const call = link.use(async () => lives[0].signal.aborted);
+  link.release();
+  expect([await call, lives[0].signal.aborted]).toEqual([false, true]);
+  expect([await link.use(async (number) => number), lives[1].signal.aborted]).toEqual([2, false]);
+});
+
 it.each([
   [redisBuckets, 'redis://127.0.0.1:6379/0'],
   [redisStore, 'redis://127.0.0.1:6379/0'],
@@ -30,6 +39,11 @@ it.each([
   expect(create({ url: `${new URL(location).protocol}//ada:secret@127.0.0.1` }).location).toBe(location);
   for (const url of [undefined, '', 'ada:secret@127.0.0.1', 'http://ada:secret@127.0.0.1']) {
     expect(() => create({ url })).toThrow('url must be a URL such as');
+    expect(() => create({ url })).not.toThrow('secret');
+  }
+  for (const password of ['12/secret', '12#secret', '12?secret', '%secret']) {
+    const url = `${new URL(location).protocol}//ada:${password}@127.0.0.1`;
+    expect(() => create({ url })).toThrow('encodeURIComponent');
     expect(() => create({ url })).not.toThrow('secret');
   }
 });

@@ -10,6 +10,8 @@ export class Link<C> {
   readonly #patience: number;
   readonly #connect: (life: AbortController) => Promise<C>;
   #present: { life: AbortController; connection: Promise<C> } | undefined;
+  #calls = 0;
+  #isReleased = false;
 
   /** A call fails once it has taken `patience` milliseconds. */
   constructor(patience: number, connect: (life: AbortController) => Promise<C>) {
@@ -23,7 +25,8 @@ export class Link<C> {
       this.#present = { life, connection: this.#connect(life) };
     }
     const { life, connection } = this.#present;
-    return new Promise((resolve, reject: (error: unknown) => void) => {
+    this.#calls++;
+    return new Promise<R>((resolve, reject: (error: unknown) => void) => {
       const fail = (error: unknown): void => {
         cancel();
         reject(error);
@@ -36,7 +39,16 @@ export class Link<C> {
         cancel();
         resolve(result);
       }, fail);
+    }).finally(() => {
+      this.#calls--;
+      if (this.#isReleased) this.release();
     });
+  }
+
+  /** Closes as soon as no call is under way, so that others who use it notice nothing. */
+  release(): void {
+    this.#isReleased = this.#calls > 0;
+    if (!this.#isReleased) this.close();
   }
 
   close(): void {
@@ -47,8 +59,18 @@ export class Link<C> {
 /** Checks the URL of a server, and never shows it: it may hold a password. */
 export function serverUrl(where: string, url: unknown, protocols: readonly string[]): URL {
   const parsed = typeof url === 'string' && URL.canParse(url) ? new URL(url) : undefined;
-  if (parsed?.hostname && protocols.includes(parsed.protocol)) return parsed;
-  const got = typeof url === 'string' ? 'other text' : typeof url;
+  if (parsed?.hostname && protocols.includes(parsed.protocol) && isEscaped(parsed)) return parsed;
+  const got = typeof url === 'string' ? 'other text. Pass a password through encodeURIComponent' : typeof url;
   const expected = `a URL such as '${protocols[0]}//user:password@host:port'`;
   throw new TidemarkError('INVALID_OPTION', `${where}: url must be ${expected}; got ${got}.`);
+}
+
+/** A bare `/`, `?` or `#` in a password makes its start the port, and leaves the rest where messages would show it. */
+function isEscaped({ username, password, pathname, search, hash }: URL): boolean {
+  try {
+    decodeURIComponent(`${username}:${password}`);
+    return /^\/?\d*$/.test(pathname) && !`${search}${hash}`.includes('@');
+  } catch {
+    return false;
+  }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createJob } from 'tidemark';
 import { redisBuckets, redisStore } from 'tidemark/redis';
-import { storeContract } from 'tidemark/testing';
+import { memoryBuckets, storeContract } from 'tidemark/testing';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { countingJob } from '../support/jobs.js';
 import { redisCli, startCluster } from './redis-cluster.js';
@@ -61,6 +61,19 @@ describe.each([
       expect(answers.map(([{ count }]) => count)).toEqual(events.map((_, index) => index + 1));
     });
 
+    it('counts among the many buckets of a backfill, also far behind the newest', async () => {
+      const starts = Array.from({ length: 2000 }, (_, at) => (at % 7 === 0 ? (at * 31) % (at + 1) : at));
+      const events = starts.map((start, id) => {
+        const [increment] = eventAt('backfill', start, 60_000).increments;
+        return { key: 'backfill', id: `${id}`, increments: [{ ...increment, from: start - 20 }] };
+      });
+      const [buckets, model] = [redisBuckets({ url: server.url }), memoryBuckets()];
+      for (let at = 0; at < events.length; at += 500) {
+        const batch = events.slice(at, at + 500);
+        expect(await buckets.add(batch)).toEqual(await model.add(batch));
+      }
+    });
+
     it('counts nothing while Redis is full', async () => {
       const buckets = redisBuckets({ url: server.url });
       const events = [eventAt('full', 0, 60_000), { ...eventAt('full', 0, 60_000), id: 'second' }];
@@ -118,6 +131,18 @@ describe.each([
       await log.replace(['new base']);
       await log.close();
       expect((await open('evicted')).chunks).toEqual(['new base']);
+    });
+
+    it('leaves no connection once its job is closed, or has been refused', async () => {
+      const clients = async () => (await onEach('client', 'list')).join('\n').match(/^id=.*cmd=(?!client)/gm);
+      await onEach('client', 'kill', 'type', 'normal');
+      const { job, push } = countingJob(store(), { name: 'tidy' });
+      push('a@1');
+      await job.checkpoint();
+      expect(await clients()).not.toBeNull();
+      await expect(store().open('tidy')).rejects.toMatchObject({ code: 'STORE_LOCKED' });
+      await job.close();
+      await vi.waitFor(async () => expect(await clients()).toBeNull(), 5000);
     });
 
     it('keeps a job through a restart of the server', async () => {

@@ -7,7 +7,8 @@ import {
   type BucketTotal,
 } from '../../trailing/shared/buckets.js';
 import { ADD } from './buckets-script.js';
-import { keyPrefix, type RedisOptions, RedisServer } from './server.js';
+import type { RedisOptions } from './options.js';
+import { keyPrefix, RedisServer } from './server.js';
 
 /** As the script packs them. */
 const [EVENT_BYTES, INCREMENT_BYTES, TOTAL_BYTES] = [8, 44, 20];

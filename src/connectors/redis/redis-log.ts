@@ -112,6 +112,7 @@ export class RedisLog implements StoredLog {
     this.#closed.abort();
     // A lease that cannot be given back runs out.
     await this.#step('release').catch(() => {});
+    this.#server.release();
   }
 
   async #tryToOpen(): Promise<boolean> {

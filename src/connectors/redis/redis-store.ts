@@ -1,8 +1,9 @@
 import { type Duration, toMillis } from '../../common/duration.js';
 import { checkOptions } from '../../common/options.js';
 import type { Store, StoredInbox } from '../../state/stores/store.js';
+import type { RedisOptions } from './options.js';
 import { RedisLog } from './redis-log.js';
-import { keyPrefix, type RedisOptions, RedisServer, Script } from './server.js';
+import { keyPrefix, RedisServer, Script } from './server.js';
 
 export interface RedisStoreOptions extends RedisOptions {
   /** How long a process may be silent before a standby takes its job over. Default: `'5s'`. */
@@ -31,7 +32,10 @@ export function redisStore(options: RedisStoreOptions): Store {
     location: server.location,
     async open(name, onLost, signal) {
       const log = new RedisLog(server, name, lease);
-      await log.open(onLost, signal);
+      await log.open(onLost, signal).catch((error: unknown) => {
+        server.release();
+        throw error;
+      });
       return log;
     },
     inbox: (name) => inboxAt(server, `${keyPrefix('job', name)}inbox`),

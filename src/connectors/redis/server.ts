@@ -1,11 +1,7 @@
 import { createHash } from 'node:crypto';
 import { loadDriver } from '../driver.js';
 import { Link, serverUrl } from '../link.js';
-
-export interface RedisOptions {
-  /** As `redis://user:password@host:6379/0`, or with `rediss:` for TLS. For a cluster, that of any one node. */
-  url: string;
-}
+import type { RedisOptions } from './options.js';
 
 export class Script {
   readonly text: string;
@@ -60,6 +56,10 @@ export class RedisServer {
         throw error;
       }),
     );
+  }
+
+  release(): void {
+    this.#link.release();
   }
 
   close(): void {
