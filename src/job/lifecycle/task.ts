@@ -79,8 +79,7 @@ function describe({ name, store }: Settings): string {
 /** What a store has thrown, as an error of ours. */
 export function storeFailure(settings: Settings, verb: string, cause: unknown): TidemarkError {
   if (cause instanceof TidemarkError) return cause;
-  const cure =
-    'Until it is closed, the job runs on in memory and tries again. Check free space and permissions.';
+  const cure = 'Until it is closed, the job tries again. Check free space and permissions.';
   return new TidemarkError(
     'STORE_FAILED',
     `Could not ${verb} ${describe(settings)}: ${show(cause)}. ${cure}`,
