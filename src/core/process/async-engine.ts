@@ -116,12 +116,11 @@ export class AsyncEngine<T, R> implements Engine<T> {
   }
 
   forget(key: Key): void {
-    const positions = this.#queue.forget(key);
-    for (const position of positions) {
-      const call = this.#calls.get(position);
-      if (call) this.#drop(position, call);
-    }
-    if (positions.length > 0) this.#context.afterTurn(() => this.#proceed());
+    this.#abandon(this.#queue.forget(key));
+  }
+
+  dropEvents(test: (event: T) => boolean): void {
+    this.#abandon(this.#queue.dropEvents(test));
   }
 
   close(): void {
@@ -174,6 +173,14 @@ export class AsyncEngine<T, R> implements Engine<T> {
       out.note?.({ type: 'merged', key, window, windows: merged });
     }
     out.element(outcome.result, timestamp);
+  }
+
+  #abandon(positions: readonly number[]): void {
+    for (const position of positions) {
+      const call = this.#calls.get(position);
+      if (call) this.#drop(position, call);
+    }
+    if (positions.length > 0) this.#context.afterTurn(() => this.#proceed());
   }
 
   #drop(position: number, { outcome, controller }: Call<T, R>): void {

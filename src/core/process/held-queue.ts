@@ -81,13 +81,21 @@ export class HeldQueue<T> {
   /** Takes a key's events out, and returns their positions. */
   forget(key: Key): number[] {
     this.#byKey ??= this.#table.index('key', (held) => [keyOf(held)].filter((each) => each !== undefined));
-    return this.#byKey.range([key]).map((row) => {
-      // This fills the gap and says nothing new, since the input was not idle when the event came.
-      this.#table.update(row, { idle: false });
-      this.#table.move(row);
-      this.#changed(-1);
-      return row.key;
-    });
+    return this.#byKey.range([key]).map((row) => this.#takeOut(row));
+  }
+
+  /** The same for the events that pass a test. */
+  dropEvents(test: (event: T) => boolean): number[] {
+    const rows = [...this.#table.rows()].filter(({ value }) => 'event' in value && test(value.event));
+    return rows.map((row) => this.#takeOut(row));
+  }
+
+  #takeOut(row: Row<number, Held<T>>): number {
+    // This fills the gap and says nothing new, since the input was not idle when the event came.
+    this.#table.update(row, { idle: false });
+    this.#table.move(row);
+    this.#changed(-1);
+    return row.key;
   }
 
   #changed(events: number): void {

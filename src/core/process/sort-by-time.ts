@@ -41,6 +41,7 @@ export function sortByTime<T>(options: SortOptions<NoInfer<T>> = {}): MonoTypeOp
         },
         keys: () => sorter.keys(),
         forget: (key) => sorter.forget(key),
+        dropEvents: (test) => sorter.dropEvents(test),
       };
     },
   });

@@ -39,20 +39,24 @@ export class TimeSorter<T> {
 
   forget(key: Key): void {
     const id = keyId(key);
-    const isKept = (event: T): boolean => {
+    const hasKey = (event: T): boolean => {
       const other = keyOfEvent(event);
-      return other === undefined || keyId(other) !== id;
+      return other !== undefined && keyId(other) === id;
     };
     this.#timesByKey ??= this.#findTimes();
-    for (const timestamp of this.#timesByKey.get(id) ?? []) {
-      const kept = this.#waiting.get(timestamp)?.filter(isKept) ?? [];
-      if (kept.length > 0) this.#waiting.set(timestamp, kept);
-      else {
-        this.#waiting.delete(timestamp);
-        this.#releases.delete(timestamp);
-      }
-    }
+    for (const timestamp of this.#timesByKey.get(id) ?? []) this.#dropAt(timestamp, hasKey);
     this.#timesByKey.delete(id);
+  }
+
+  dropEvents(test: (event: T) => boolean): void {
+    for (const { key, value } of this.#waiting.rows()) if (value.some(test)) this.#dropAt(key, test);
+  }
+
+  #dropAt(timestamp: number, test: (event: T) => boolean): void {
+    const kept = this.#waiting.get(timestamp)?.filter((event) => !test(event)) ?? [];
+    if (kept.length > 0) return void this.#waiting.set(timestamp, kept);
+    this.#waiting.delete(timestamp);
+    this.#releases.delete(timestamp);
   }
 
   *#keysAndTimes(): Iterable<[key: Key, timestamp: number]> {

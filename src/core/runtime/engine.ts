@@ -95,6 +95,8 @@ export interface Engine<T> {
   keys?(): Iterable<Key>;
   /** Deletes all that is stored of a key, timers too, as if it had never had an event. */
   forget?(key: Key): void;
+  /** For one that holds events which need have no key: drops those that pass the test. */
+  dropEvents?(test: (event: unknown) => boolean): void;
   /** Emits what it only holds back to save work. `isLast` when the stream is about to end, else for a checkpoint. */
   publish?(isLast: boolean): void;
   /** For a view whose outputs build on each other: emits all of it again, for a tab that has missed some. */

@@ -99,6 +99,44 @@ describe('forget', () => {
     }
   });
 
+  it.each(['secret', (key) => key === 'secret'])(
+    'drops held events that have no key yet: %s',
+    async (what) => {
+      const store = t.memoryStore();
+      const job = t.createJob('test', { store });
+      const event$ = new Subject();
+      let release;
+      const released = new Promise((resolve) => (release = resolve));
+      const timed$ = job
+        .source('events', event$)
+        .pipe(t.withWatermark({ timestamp: (e) => e.ts, maxDelay: 50 }));
+      const seen = [
+        t.sortByTime({ id: 'sort' }),
+        t.mapAsync((e) => released.then(() => e), { id: 'async' }),
+      ].map((operator) =>
+        observe(
+          timed$.pipe(
+            operator,
+            map((e) => e.user),
+          ),
+        ),
+      );
+      for (const [user, ts] of [
+        ['secret', 1],
+        ['bob', 1],
+        ['secret', 2],
+      ])
+        event$.next({ user, ts });
+      await job.forget(what);
+      expect(await storedText(store)).not.toContain('secret');
+      release();
+      event$.next({ user: 'cy', ts: 100 });
+      await job.drain();
+      await job.close();
+      expect(seen.map(({ values }) => values)).toEqual([['bob'], ['bob', 'cy']]);
+    },
+  );
+
   it('tells a test the id of each operator', async () => {
     const { job, push, fired } = countingJob(t.memoryStore());
     push('a@1');

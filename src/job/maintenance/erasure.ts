@@ -16,9 +16,9 @@ import { Unsent } from '../sink/unsent.js';
 import { checkCompatibility, storedIdentity, takeOver } from '../topology/compatibility.js';
 import { INBOX } from '../topology/namespaces.js';
 import { holdsAny, leavesOf, likelyKeys, mentionOf } from './mentions.js';
-import { forgetUnsent, unsentKeys } from './unsent-results.js';
+import { forgetUnsent, subjectsOf, subjectTest, unsentKeys } from './subjects.js';
 
-type Eraser = Pick<Engine<never>, 'keys' | 'forget'>;
+type Eraser = Pick<Engine<never>, 'keys' | 'forget' | 'dropEvents'>;
 
 const NOWHERE: Sink<unknown> = {
   element() {},
@@ -66,8 +66,14 @@ export class Erasure {
     const add = (id: string, keys: Iterable<Key>, isGuess: boolean): void => {
       for (const key of keys) found.set(spell([id, key]), { id, key, isGuess });
     };
-    for (const [namespace, eraser] of this.#erasers)
-      add(idOf(namespace), eraser?.keys?.() ?? likelyKeys(this.#task.state.of(namespace)), !eraser?.keys);
+    for (const [namespace, eraser] of this.#erasers) {
+      const id = idOf(namespace);
+      eraser?.dropEvents?.((event) => {
+        add(id, subjectsOf(event), true);
+        return false;
+      });
+      add(id, eraser?.keys?.() ?? likelyKeys(this.#task.state.of(namespace)), !eraser?.keys);
+    }
     for (const [id, unsent] of this.#sinks) add(id, unsentKeys(unsent), true);
     // A table's deletion, which has the row in it, is yet to reach the sinks.
     const known = [...found.values()].filter(({ isGuess }) => !isGuess).map(({ key }) => key);
@@ -88,6 +94,8 @@ export class Erasure {
       const keys = keysFor(id);
       if (eraser?.forget) for (const key of keys) eraser.forget(key);
       else if (holdsAny(this.#task.state.of(namespace), keys)) stuck.push(id);
+      const isAbout = subjectTest(keys);
+      eraser?.dropEvents?.((event) => isAbout(event));
     }
     if (this.#task === this.#job.task) this.#job.topology.publish(true);
     for (const [id, unsent] of this.#sinks) forgetUnsent(unsent, keysFor(id));
