@@ -24,7 +24,7 @@ import {
 } from 'tidemark';
 import { fileStore } from 'tidemark/node';
 import { describe, expect, it, vi } from 'vitest';
-import { EVENTS, FIXTURE, IN_INBOX, IN_LOG, NOW } from '../../../test/format/job.js';
+import { EVENTS, folderOf, IN_INBOX, IN_LOG, NOW } from '../../../test/format/job.js';
 import { temporaryFolder } from '../../../test/support/jobs.js';
 import { restartable } from '../../../test/support/restartable.js';
 
@@ -161,7 +161,7 @@ it('matches the parts and the metrics of the format 1 fixture by name', async ()
   const nOf = (event) => event.n;
   async function valuesWith(operators) {
     const folder = temporaryFolder();
-    cpSync(FIXTURE, folder, { recursive: true });
+    cpSync(folderOf(1), folder, { recursive: true });
     const codec = { Money: { type: class {}, encode: itself, decode: itself } };
     const job = createJob('fixture', { store: fileStore(folder), codec });
     const keyed$ = job.source('events', NEVER).pipe(
