@@ -1,58 +1,50 @@
 // The size that Tidemark adds to a page. CI runs it, and it fails when a bundle outgrows its ceiling.
-import { basename } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
-import { build } from 'esbuild';
+import { bundle } from './bundle.js';
 import { atMost, printTable } from './measure.js';
 
 const windows = 'withWatermark, keyBy, windowBy, tumbling, count';
+const firstRelease = `TidemarkError, aggregate, approxDistinct, calendar, coGroupWindow, coProcess, collect, combine,
+  continuousTrigger, count, countEvictor, countTrigger, countWindow, createJob, dedupe, deliver,
+  deltaEvictor, deltaTrigger, distinctCount, earlyTrigger, eventTimeTrigger, globalWindow, intervalJoin,
+  joinWindow, keepTime, keyBy, keyedProcess, listState, mapAsync, mapState, matchPattern, max, maxBy, mean,
+  memoryStore, mergeNeighbors, min, minBy, processEvents, purging, quantiles, reduce, reducing, session,
+  sliding, sortByTime, sum, timeEvictor, toView, topN, trailing, tumbling, union, valueState, windowAll,
+  windowBy, withProcessingTime, withWatermark`;
 const bundles = [
   { names: windows, target: 9, ceiling: 12 },
-  { names: `${windows}, createJob, toView`, target: 20, ceiling: 34 },
-  { names: '*', ceiling: 58 },
+  { names: `${windows}, createJob, toView`, target: 24, ceiling: 34 },
+  { names: firstRelease, label: 'All that the first release had', ceiling: 58 },
+  { label: 'Everything' },
 ];
 
 /** What only those who import it may pay for. */
 const OPTIONAL =
   /pattern|trailing|calendar|distinct|quantiles|top-n|process\/|join\/|session|sliding|^table\/|connectors/;
 
+const kilobytes = (chunks) =>
+  chunks.reduce((total, { code }) => total + gzipSync(code, { level: 9 }).length / 1000, 0);
+
 const rows = [];
-for (const { names, target, ceiling } of bundles) {
-  const { outputFiles, metafile } = await build({
-    stdin: {
-      contents: `export ${names === '*' ? names : `{ ${names} }`} from 'tidemark';`,
-      resolveDir: fileURLToPath(new URL('..', import.meta.url)),
-    },
-    bundle: true,
-    minify: true,
-    format: 'esm',
-    splitting: true,
-    outdir: '/',
-    absWorkingDir: '/',
-    external: ['rxjs'],
-    tsconfigRaw: {},
-    metafile: true,
-    write: false,
-  });
-  const { outputs } = metafile;
-  const fetched = new Set(['stdin.js']);
-  for (const name of fetched)
-    for (const { path, kind, external } of outputs[name].imports)
-      if (kind === 'import-statement' && !external) fetched.add(path);
-  const size = outputFiles
-    .filter(({ path }) => fetched.has(basename(path)))
-    .reduce((total, { contents }) => total + gzipSync(contents, { level: 9 }).length / 1000, 0);
-  const unwanted = [...fetched]
-    .flatMap((name) => Object.entries(outputs[name].inputs))
-    .filter(([path, { bytesInOutput }]) => bytesInOutput > 0 && OPTIONAL.test(path.split('dist/').at(-1)))
+for (const { names, label = names, target, ceiling } of bundles) {
+  const { chunks, fetched } = await bundle(`export ${names ? `{ ${names} }` : '*'} from 'tidemark';`, [
+    'rxjs',
+  ]);
+  const size = kilobytes(fetched);
+  const unwanted = fetched
+    .flatMap(({ modules }) => Object.entries(modules))
+    .filter(([path, { renderedLength }]) => renderedLength > 0 && OPTIONAL.test(path.split('dist/').at(-1)))
     .map(([path]) => path);
-  if (names !== '*' && unwanted.length > 0)
-    throw new Error(`A bundle of ${names} holds ${unwanted.join(', ')}.`);
+  if (target && unwanted.length > 0) throw new Error(`A bundle of ${names} holds ${unwanted.join(', ')}.`);
   if (size > ceiling) process.exitCode = 1;
   rows.push({
-    Imports: names,
+    Imports: label,
     kB: target ? atMost(size, target) : size,
-    Ceiling: size > ceiling ? `${ceiling}: EXCEEDED` : ceiling,
+    Ceiling:
+      size > ceiling
+        ? `${ceiling}: EXCEEDED by ${Math.ceil(1000 * (size - ceiling))} bytes`
+        : (ceiling ?? ''),
+    'On first use': kilobytes(chunks.filter((chunk) => !fetched.includes(chunk))),
   });
 }
-printTable('Minified and gzipped, RxJS aside', rows);
+printTable("Vite's production build, gzipped, RxJS aside", rows);

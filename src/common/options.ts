@@ -15,12 +15,12 @@ export function check(
 
 /** Refuses a misspelt option, which would otherwise give wrong numbers silently. */
 export function checkOptions(where: string, options: unknown, known: readonly string[]): void {
-  check(typeof options === 'object' && options !== null, where, 'options', 'an object', options);
+  check(typeof options === 'object' && options !== null, where, 'options', VERBOSE && 'an object', options);
   for (const name of Object.keys(options)) checkChoice(where, 'each option', name, known);
 }
 
 export function checkFunction(where: string, name: string, value: unknown): void {
-  check(typeof value === 'function', where, name, 'a function', value);
+  check(typeof value === 'function', where, name, VERBOSE && 'a function', value);
 }
 
 /** Checks that each of these options is a function, if it is given. */

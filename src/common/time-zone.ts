@@ -8,23 +8,18 @@ export type OffsetAt = (time: number) => number;
 
 /** Each call of the result asks `Intl`, which takes microseconds. */
 export function offsetsOf(where: string, timeZone: string): OffsetAt {
-  const format = formatFor(timeZone);
-  const expected = VERBOSE && "a time zone that Intl knows, such as 'Europe/Paris' or 'UTC'";
-  check(format !== undefined, where, 'timeZone', expected, timeZone);
-  return (time) => {
-    const [, sign, hours = 0, minutes = 0, seconds = 0] =
-      /GMT([+−-])(\d+):(\d+)(?::(\d+))?/.exec(format.format(time)) ?? [];
-    return (sign === '+' ? 1000 : -1000) * (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds));
-  };
-}
-
-function formatFor(timeZone: string): Intl.DateTimeFormat | undefined {
-  if (typeof timeZone !== 'string') return undefined;
+  let format: Intl.DateTimeFormat | undefined;
   try {
-    return new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
+    format = new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
   } catch {
-    return undefined;
+    // Reported below.
   }
+  const expected = VERBOSE && "a time zone that Intl knows, such as 'Europe/Paris' or 'UTC'";
+  check(typeof timeZone === 'string' && !!format, where, 'timeZone', expected, timeZone);
+  return (time) => {
+    const [, sign, clock = '00:00'] = /GMT([+−-])(.+)/.exec(format.format(time)) ?? [];
+    return (sign === '+' ? 1 : -1) * Date.parse(`1970-01-01T${clock}Z`);
+  };
 }
 
 /**

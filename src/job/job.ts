@@ -1,4 +1,5 @@
 import { Observable } from 'rxjs';
+import { VERBOSE } from '../common/errors.js';
 import { invalidKey, isKey, type Key, type Keyed, keyId } from '../common/keys.js';
 import { check, checkName } from '../common/options.js';
 import type { Change } from '../core/operators/change.js';
@@ -110,14 +111,14 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
         typeof snapshot === 'string',
         'job.import',
         'snapshot',
-        'the text that job.export() gave',
+        VERBOSE && 'the text that job.export() gave',
         snapshot,
       );
       await runtime.perform({ do: 'import', snapshot });
       ready = undefined;
     },
     async reset(id, ...more: unknown[]) {
-      const expected = 'left out. To erase one key, call job.forget(key)';
+      const expected = VERBOSE && 'left out. To erase one key, call job.forget(key)';
       check(more[0] === undefined, 'job.reset', 'a second argument', expected, more[0]);
       if (id !== undefined) checkName('job.reset', 'id', id);
       await runtime.perform({ do: 'reset', id });

@@ -1,5 +1,6 @@
 import { defaultStore } from '#default-store';
 import { type Duration, toMillisOrNever } from '../common/duration.js';
+import { VERBOSE } from '../common/errors.js';
 import type { Key } from '../common/keys.js';
 import {
   check,
@@ -97,14 +98,20 @@ export function toSettings(name: string, options: JobOptions): Settings {
     checkChoice(where, option, options[option as keyof JobOptions], choices);
   const { store = defaultStore(), tabs, version = 1, migrate, codec = {} } = options;
   const isStore = typeof store?.open === 'function' && typeof store.inbox === 'function' && !!store.location;
-  check(isStore, where, 'store', 'a store such as memoryStore(), with location, open and inbox', store);
+  check(
+    isStore,
+    where,
+    'store',
+    VERBOSE && 'a store such as memoryStore(), with location, open and inbox',
+    store,
+  );
   checkCount(where, 'version', version);
   checkCallbacks(where, { migrate, onEventError: options.onEventError });
   for (const [tag, entry] of Object.entries(codec)) {
     const isCodec = (['type', 'encode', 'decode'] as const).every(
       (part) => typeof entry?.[part] === 'function',
     );
-    check(isCodec, where, `codec.${tag}`, 'an object with type, encode and decode', entry);
+    check(isCodec, where, `codec.${tag}`, VERBOSE && 'an object with type, encode and decode', entry);
   }
   const checkpointEvery = toMillisOrNever(where, 'checkpointEvery', options.checkpointEvery ?? '1s');
   const classes = new Codec(codec);

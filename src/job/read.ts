@@ -1,7 +1,7 @@
 // `job.get` and `job.keys`.
-import { show, TidemarkError } from '../common/errors.js';
+import { errorOf, show, type TidemarkError, VERBOSE } from '../common/errors.js';
 import type { Engine } from '../core/runtime/engine.js';
-import { outputs } from '../core/rxjs/stateful.js';
+import { outputs } from '../core/runtime/job-link.js';
 import { Stream } from '../core/rxjs/stream.js';
 import type { JobParts } from './lifecycle/parts.js';
 import { operatorNamespace } from './topology/namespaces.js';
@@ -17,13 +17,14 @@ export function engineOf(
 ): Engine<never> | undefined {
   const { lifecycle, topology, settings } = job;
   const { phase } = lifecycle;
-  const notReady = (problem: string): TidemarkError =>
-    new TidemarkError('NOT_READY', `job.${method}: ${problem}`);
+  const where = `job.${method}`;
+  const notReady = (problem: string | false, value: unknown): TidemarkError =>
+    errorOf('NOT_READY', VERBOSE && `${where}: ${problem}`, where, value);
   if (phase === 'failed') throw job.stopped?.error;
   if (phase !== 'running' && phase !== 'closed') {
     const cure =
       phase === 'following' ? 'Another tab has the state: read a toView instead.' : 'Await job.ready first.';
-    throw notReady(`the job ${show(settings.name)} is ${phase}. ${cure}`);
+    throw notReady(VERBOSE && `the job ${show(settings.name)} is ${phase}. ${cure}`, phase);
   }
   const id =
     operator instanceof Stream && operator.lineage.job?.mailbox === job.mailbox
@@ -33,12 +34,13 @@ export function engineOf(
   const engine = topology.engineOf(namespace);
   const subscribed = topology.operators.get(namespace);
   if (!engine && subscribed)
-    throw notReady(`${subscribed.label} starts after this tick. Await job.checkpoint() first.`);
+    throw notReady(
+      VERBOSE && `${subscribed.label} starts after this tick. Await job.checkpoint() first.`,
+      id,
+    );
   if (engine ? engine[method] : topology.retired.has(namespace)) return engine;
   const cure =
     'Give the id, or the very output, of a reduce, aggregate, trailing or process function that has been subscribed.';
-  throw new TidemarkError(
-    'UNKNOWN_ID',
-    `job.${method}: there is no value to read under ${show(namespace && id)}. ${cure}`,
-  );
+  const message = VERBOSE && `${where}: there is no value to read under ${show(namespace && id)}. ${cure}`;
+  throw errorOf('UNKNOWN_ID', message, where, namespace && id);
 }

@@ -2,6 +2,7 @@ import type { Key, Keyed } from '../common/keys.js';
 import type { Sided } from '../core/process/sides.js';
 import type { Context, Engine, Upgrade } from '../core/runtime/engine.js';
 import type { Cell, Index, Row, Table, Tables, Timers } from '../state/backend.js';
+import { indexOn } from '../state/indexes.js';
 
 type Side = 'left' | 'right';
 
@@ -112,7 +113,8 @@ export class IntervalJoinEngine<K extends Key, R> implements Engine<Sided<K, unk
     const events = this.#context.state.table<number, Waiting<K>>(side);
     return {
       events,
-      byKey: events.index(
+      byKey: indexOn(
+        events,
         'key',
         ({ key }) => key,
         ({ timestamp }) => timestamp,

@@ -1,6 +1,7 @@
 import type { Key } from '../common/keys.js';
 import type { Context } from '../core/runtime/engine.js';
 import type { Index, Row, Table, Tables, Timers } from '../state/backend.js';
+import { indexOn } from '../state/indexes.js';
 import { type Attempt, KeyMatches } from './key-matches.js';
 import type { Status } from './rules.js';
 import { type Arrival, Step } from './trail.js';
@@ -33,7 +34,7 @@ export class StoredMatches {
     this.events = eventsOf(state);
     this.steps = state.table('steps');
     this.branches = state.table('branches');
-    this.branchesByKey = this.branches.index('key', (branch) => this.#event(this.#step(branch[0])[0]).key);
+    this.branchesByKey = indexOn(this.branches, 'key', (branch) => this.#event(this.#step(branch[0])[0]).key);
     this.#queue = context.timers('queue', 'event', (id: number) => onDue(this.#arrival(id, 1)));
   }
 
@@ -50,7 +51,7 @@ export class StoredMatches {
 
   /** Deletes the events of a key that has no partial matches, and says how many there were. */
   dropWaiting(key: Key): number {
-    this.#eventsByKey ??= this.events.index('key', (event) => event.key);
+    this.#eventsByKey ??= indexOn(this.events, 'key', (event) => event.key);
     const waiting = this.#eventsByKey.range(key);
     for (const { key: id } of waiting) {
       this.events.delete(id);

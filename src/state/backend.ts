@@ -39,11 +39,16 @@ export interface Table<K extends Key = Key, V = unknown> {
   /** Replaces every value, as a migration does. */
   map(change: (value: V, key: K) => V): void;
   /**
-   * Finds the rows by another key, and within that in an order; ties go by insertion. The backend keeps it up to
-   * date through `insert`, `delete` and `move`. Declare it at each opening, always with the same functions, which
-   * may read other rows. One that is declared later, or was not at the opening before, costs a scan.
+   * Finds the rows by another key, and within that by an id that is unique there. Neither may change. Declare it at
+   * each opening, always with the same functions.
    */
-  index<G extends Key>(
+  lookup<G extends Key>(
+    name: string,
+    keyOf: (value: V, rowKey: K) => G,
+    idOf: (value: V, rowKey: K) => KeyId,
+  ): Lookup<G, Row<K, V>>;
+  /** Call `indexOn` instead. That brings the heap's, so that a page which needs no index does not fetch one. */
+  index?<G extends Key>(
     name: string,
     keyOf: (value: V, rowKey: K) => G,
     orderOf?: (value: V, rowKey: K) => number,
@@ -52,16 +57,25 @@ export interface Table<K extends Key = Key, V = unknown> {
   move(row: Row<K, V>): void;
 }
 
-/** Ordered ranges of rows within a key. Bounds are included, and open if left out. */
-export interface Index<G extends Key, R> {
+/** Rows in groups, by a key other than their own. */
+export interface Groups<G extends Key, R> {
   /** How many keys have rows. */
   readonly size: number;
   /** A cursor, in no promised order. */
   keys(): Iterable<G>;
+  /** A list of the caller's own, so that the table may change while it is gone through. */
+  range(key: G): R[];
+}
+
+export interface Lookup<G extends Key, R> extends Groups<G, R> {
+  get(key: G, id: KeyId): R | undefined;
+}
+
+/** Ordered ranges of rows within a key. Bounds are included, and open if left out. */
+export interface Index<G extends Key, R> extends Groups<G, R> {
   count(key: G): number;
   first(key: G, from?: number): R | undefined;
   last(key: G, to?: number): R | undefined;
-  /** A list of the caller's own, so that the table may change while it is gone through. */
   range(key: G, from?: number, to?: number): R[];
 }
 
@@ -118,8 +132,11 @@ export interface Tables {
   ): Timers<K>;
   /** A new, empty cache. */
   cache<V extends object>(): Cache<V>;
-  /** How many rows and timers there are, cells aside. */
-  countRows(): number;
+}
+
+/** How many rows and timers there are, cells aside. */
+export function countRows(tables: Tables): number {
+  return [...tables.all()].reduce((count, { name, size }) => count + (name === CELLS ? 0 : size), 0);
 }
 
 /** All the state of a job. Each operator and source has a namespace, as `operator totals`. */

@@ -5,6 +5,7 @@ import { startingInJob } from '../core/operators/table-start.js';
 import type { Context, Upgrade } from '../core/runtime/engine.js';
 import type { TableInput } from '../core/runtime/note.js';
 import type { Index, Row, Table, Tables } from '../state/backend.js';
+import { indexOn } from '../state/indexes.js';
 import { catchUp, presentTime, type Rows } from './catch-up.js';
 import { erasure, keysOf } from './erasure.js';
 import {
@@ -71,7 +72,7 @@ export function openJoin(
   const { state, label } = context;
   const [left, right] = SIDES.map((side): Side => {
     const rows = state.table<Key, Stored>(side);
-    const index = rows.index('on', (stored) => stored.on);
+    const index = indexOn(rows, 'on', (stored) => stored.on);
     return { rows, index, select: on[side], isOuter: kind === side || kind === 'full' };
   }) as [Side, Side];
 

@@ -7,6 +7,7 @@ import type { Context, Engine, Upgrade } from '../core/runtime/engine.js';
 import { noTime } from '../core/runtime/host.js';
 import type { JobOrigin } from '../core/runtime/job-link.js';
 import type { Table, Tables } from '../state/backend.js';
+import { indexOn } from '../state/indexes.js';
 import { catchUp } from './catch-up.js';
 import { erasure, keysOf } from './erasure.js';
 import { checkChange, checkedKey } from './operator.js';
@@ -190,7 +191,8 @@ export function openPresent<R>(context: Context<R>, settings: LookupSettings<R>)
 export function openAsOf<R>(context: Context<R>, settings: LookupSettings<R>): Engine<Input> {
   const { label } = context;
   const versions = context.state.table<VersionKey, Version>('versions');
-  const history = versions.index(
+  const history = indexOn(
+    versions,
     'history',
     (_, [key]) => key,
     (_, [, since]) => since,

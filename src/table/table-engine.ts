@@ -9,6 +9,7 @@ import type { Context, Upgrade } from '../core/runtime/engine.js';
 import type { Note } from '../core/runtime/note.js';
 import { Expiry } from '../core/time/expiry.js';
 import type { Table, Tables } from '../state/backend.js';
+import { indexOn } from '../state/indexes.js';
 import type { TimeWindow } from '../window/boundaries.js';
 import { presentTime } from './catch-up.js';
 import { erasure, keysOf, rowsOf } from './erasure.js';
@@ -49,7 +50,8 @@ export function openTable(
   const windows = state.table<WindowKey, unknown>('windows');
   const spans =
     lineage.lateness === undefined
-      ? windows.index(
+      ? indexOn(
+          windows,
           'spans',
           (_, [key]) => key,
           (_, [, start]) => (start === 'window' ? Infinity : start),

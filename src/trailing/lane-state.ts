@@ -1,6 +1,7 @@
 import { type Key, keyId } from '../common/keys.js';
 import { traitsOf } from '../core/aggregators/aggregator.js';
 import type { Cache, Index, Row, Table, Tables } from '../state/backend.js';
+import { indexOn } from '../state/indexes.js';
 import { isExpired, type Lane, lastMoment } from './lanes.js';
 import { createSeries, type Series } from './series.js';
 import { foldList } from './tree.js';
@@ -28,7 +29,8 @@ export class LaneState<T> {
     this.lane = lane;
     this.#onOldest = onOldest;
     this.#table = state.table(lane.table, lists);
-    this.byKey = this.#table.index(
+    this.byKey = indexOn(
+      this.#table,
       'key',
       (_, [key]) => key,
       (_, [, start]) => start,

@@ -19,6 +19,7 @@ import { expect, it, vi } from 'vitest';
 import { restartable } from '../../test/support/restartable.js';
 import { describeResult, observe } from '../../test/support/streams.js';
 import { Host } from '../core/runtime/host.js';
+import { countRows } from '../state/backend.js';
 
 const tens = tumbling(10);
 const between = (min, max) => fc.integer({ min, max });
@@ -199,7 +200,7 @@ it('keeps nothing of a key that is forgotten, or has been silent for longer than
   context.turn(() => ['b', 'c'].forEach((key) => engine.forget(key)));
   input.watermark(99);
   expect(take()).toEqual(['a [10,20) = 0']);
-  expect(context.state.countRows()).toBe(0);
+  expect(countRows(context.state)).toBe(0);
 });
 
 it('refuses the results of other windows', () => {

@@ -3,14 +3,13 @@ import { type Duration, toMillisOrNever } from '../common/duration.js';
 import { VERBOSE } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { check, checkCallbacks } from '../common/options.js';
-import type { Adapt, StateOptions } from '../core/runtime/engine.js';
+import type { Adapt, Definition, StateOptions } from '../core/runtime/engine.js';
 import { stateful } from '../core/rxjs/stateful.js';
 import type { Assigner } from './assigners/assigner.js';
 import type { TimeWindow } from './boundaries.js';
 import { openGeneral } from './general/general-engine.js';
 import { machineryOf } from './general/locator.js';
-import { migrateWindows } from './general/migrate.js';
-import { hasPanes } from './general/panes.js';
+import type { storeWindows } from './in-job.js';
 import { fastPaths, type Fold, type KeyedEvent, type OpenEngine, type Plan } from './plan.js';
 import type { Evictor, Timestamped } from './triggers/evictor.js';
 import { eventTimeTrigger, isEventTimeTrigger, type Trigger } from './triggers/trigger.js';
@@ -55,15 +54,10 @@ export function windowOperator<K extends Key, T, W, R>(
   const isDefault = !evictor && isEventTimeTrigger(trigger);
   const simple = isDefault ? (plan as Plan<unknown> as Plan<TimeWindow>) : undefined;
   const own = fastPaths.get(assigner)?.(name, simple, !!chosen) as OpenEngine<W> | undefined;
-  const windows = `${name} ${assigner.name ?? 'custom'}`;
-  const inFull = `${windows} ${trigger.name ?? 'custom'}${evictor ? ' evictor' : ''}`;
 
-  return stateful<KeyedEvent, R>({
+  const definition: Definition<KeyedEvent, R> = {
     name,
     options,
-    // Built-in windows go without the name of the default trigger, whichever engine runs them.
-    kind: own ? windows : inFull,
-    formerKind: inFull,
     shape,
     adapt,
     // A window that has fired may yet merge away, and so says itself when it expires.
@@ -71,9 +65,13 @@ export function windowOperator<K extends Key, T, W, R>(
     keyed: true,
     needsTime: [assigner, trigger, evictor].some((part) => part?.needsTime),
     isEndless: !assigner.needsTime,
-    migrate: (state, upgrade) => migrateWindows(state, upgrade, shape === undefined),
-    open: (context) => (own && !hasPanes(context.state) ? own : openGeneral)(context, plan),
-  });
+    open: (context) => (own ?? openGeneral)(context, plan),
+  };
+  return stateful(
+    ({ job }) =>
+      (job?.storeWindows as typeof storeWindows | undefined)?.(definition, plan, own, openGeneral) ??
+      definition,
+  );
 }
 
 /** Keeps a window's elements themselves, with whatever else `toElement` notes. */

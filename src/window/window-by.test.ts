@@ -32,6 +32,7 @@ import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { at, describeResult, observe } from '../../test/support/streams.js';
 import { strict } from '../../test/support/strict-backend.js';
+import { countRows } from '../state/backend.js';
 import { HeapTables } from '../state/heap/tables.js';
 
 const timed = (options) => withWatermark({ timestamp: (e) => e.ts, ...options });
@@ -149,7 +150,7 @@ describe('the stream', () => {
       ),
     );
     for (const n of [1, 2, 3, 4]) number$.next(n);
-    expect(cells.mock.contexts[0].countRows()).toBe(0);
+    expect(countRows(cells.mock.contexts[0])).toBe(0);
     number$.next(5);
     number$.complete();
 

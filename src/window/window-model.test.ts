@@ -15,6 +15,7 @@ import {
 } from 'tidemark';
 import { record, testInput } from 'tidemark/testing';
 import { describe, expect, it, vi } from 'vitest';
+import { countRows } from '../state/backend.js';
 import { HeapTables } from '../state/heap/tables.js';
 
 const between = (min, limit) => fc.integer({ min, max: limit });
@@ -214,7 +215,7 @@ describe.each(Object.entries(shapes))('%s windows', (_, anyShape) => {
         const assigner = isGeneral ? { ...assignerOf(shape) } : assignerOf(shape);
         record(input.event$.pipe(windowBy(assigner, count(), { allowedLateness, onLate() {} })));
         const rows = () =>
-          [...new Set(cells.mock.contexts)].reduce((all, state) => all + state.countRows(), 0);
+          [...new Set(cells.mock.contexts)].reduce((all, state) => all + countRows(state), 0);
         const ends = steps.flatMap((step) =>
           step.isWatermark ? [] : windowsOf(shape, step).map(({ end }) => end),
         );

@@ -23,6 +23,13 @@ import { describe, expect, it, vi } from 'vitest';
 import { restartable } from '../../test/support/restartable.js';
 import { strict } from '../../test/support/strict-backend.js';
 import { Host } from '../core/runtime/host.js';
+import { withKeys } from './in-job.js';
+
+/** The window operator that was opened last outside a job, with its engine as a job would have it. */
+function lastWindows(opened) {
+  const { engine, context } = opened.mock.contexts.findLast((host) => host.definition.keyed);
+  return { engine: withKeys(engine, context.state), context };
+}
 
 const total = sum((n) => n);
 const by = (assigner, aggregator, own) => (options) => (event$) =>
@@ -98,7 +105,7 @@ describe.each(pipelines)('%s', (_, pipeline) => {
     const start = () => {
       const input = testInput();
       const output = record(pipeline()(input.event$));
-      const host = opened.mock.contexts.findLast(({ engine }) => engine.forget);
+      const host = lastWindows(opened);
       const stored = () =>
         [...host.context.state.all()].map((table) => [...table.rows()].map(({ key, value }) => [key, value]));
       return { input, output, host, stored };
@@ -151,7 +158,7 @@ describe.each(pipelines)('%s', (_, pipeline) => {
     const opened = vi.spyOn(Host.prototype, 'open');
     const input = testInput();
     const subscription = pipeline()(input.event$).subscribe();
-    const { engine } = opened.mock.contexts.findLast((host) => host.engine.forget);
+    const { engine } = lastWindows(opened);
     for (const [key, time] of [
       ['ada', 0],
       [['ada'], 3000],

@@ -1,6 +1,7 @@
 // A state backend that gives an operator no more than backend.ts promises. Whatever it reads in a turn is decoded
 // from bytes, and is counted. The heap tables beneath it only keep the order, and feed a job's checkpoints.
 import { keyId } from '../../src/common/keys.js';
+import { indexOn, lookupByIndex } from '../../src/state/indexes.js';
 
 export const strict = { isOn: false, reads: 0 };
 
@@ -104,11 +105,15 @@ class StrictTable {
     for (const row of this.rows()) this.update(row, change(row.value, row.key));
   }
 
+  lookup(name, keyOf, idOf) {
+    return lookupByIndex(this, name, keyOf, idOf);
+  }
+
   index(name, keyOf, orderOf) {
     this.#indexes.set(name, ({ key, value }) => [keyOf(value, key), orderOf?.(value, key)]);
     // The heap builds anew what a backend on disk has stored, so what `keyOf` reads for that does not count.
     const { reads } = strict;
-    const index = this.#heap.index(name, keyOf, orderOf);
+    const index = indexOn(this.#heap, name, keyOf, orderOf);
     strict.reads = reads;
     return {
       get size() {
@@ -216,6 +221,5 @@ export function strictTables(heap, codec) {
       return heap.timers(name, (key, time) => onFire(counted(structuredClone(key)), time), onEarlier);
     },
     cache: () => new StrictCache(),
-    countRows: () => heap.countRows(),
   };
 }

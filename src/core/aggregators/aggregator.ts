@@ -1,3 +1,4 @@
+import { VERBOSE } from '../../common/errors.js';
 import { check } from '../../common/options.js';
 import type { Lists } from '../../state/backend.js';
 import type { Adapt } from '../runtime/engine.js';
@@ -49,5 +50,11 @@ export function traitsOf(aggregator: object): Traits {
 export function checkAggregator(where: string, name: string, value: unknown): void {
   const { create, add, result } = (value ?? {}) as Record<string, unknown>;
   const ok = [create, add, result].every((method) => typeof method === 'function');
-  check(ok, where, name, 'an aggregator such as count(), or an object with create, add and result', value);
+  check(
+    ok,
+    where,
+    name,
+    VERBOSE && 'an aggregator such as count(), or an object with create, add and result',
+    value,
+  );
 }

@@ -1,5 +1,5 @@
 import type { OperatorFunction } from 'rxjs';
-import { show } from '../../common/errors.js';
+import { show, VERBOSE } from '../../common/errors.js';
 import { invalidKey, isKey, type Key, type Keyed } from '../../common/keys.js';
 import { checkFunction } from '../../common/options.js';
 import { Relay, type Sink } from '../runtime/channel.js';
@@ -51,7 +51,7 @@ class KeyBy<T, K> extends Relay<T, Keyed<K, T>> {
 
   #checked(key: K, event: T): K {
     if (!isKey(key)) throw invalidKey('keyBy', key, event);
-    if (!this.#hasWarned && isImprecise(key)) {
+    if (VERBOSE && !this.#hasWarned && isImprecise(key)) {
       this.#hasWarned = true;
       console.warn(
         `Tidemark: keyBy: the key ${show(key)} is above 2^53, where different ids become one number. ` +

@@ -90,7 +90,7 @@ function connect<T, R>(stream: Stream<T>, input: Input<T, R>, mailbox: Mailbox, 
   const { job, origins } = stream.lineage;
   if (!job) return stream.connect(input, mailbox, scope);
   let reading = new Lifetime();
-  const { topology, restartGroup } = job;
+  const { topology, reconnector } = job;
   let { pauses } = topology;
   const canReplay = origins.every(({ replayable }) => replayable);
   const readAgainIfDue = (): void => {
@@ -104,7 +104,7 @@ function connect<T, R>(stream: Stream<T>, input: Input<T, R>, mailbox: Mailbox, 
     });
   };
   input.onEnd = () => {
-    reading.add(restartGroup.linger(origins));
+    reading.add(reconnector.linger(origins));
     // The end may have been held up by `mapAsync` over the restart.
     readAgainIfDue();
   };

@@ -5,6 +5,7 @@ import type { Cell } from '../../state/backend.js';
 import { mergedInto, mergedWindows } from '../operators/merged-windows.js';
 import type { Signals } from '../runtime/channel.js';
 import type { Context, Engine } from '../runtime/engine.js';
+import { linger } from '../runtime/job-link.js';
 import type { Note } from '../runtime/note.js';
 import { monotonicClock } from '../rxjs/stream.js';
 import { type HeldEvent, HeldQueue, type Signal } from './held-queue.js';
@@ -67,7 +68,7 @@ export class AsyncEngine<T, R> implements Engine<T> {
       end: (flush) => {
         this.#end = {
           flush,
-          stopLingering: context.linger(),
+          stopLingering: linger(context.lineage),
         };
         this.#proceed();
       },

@@ -7,6 +7,7 @@ import { LAST_STEPS, TIMED_STEPS, WALL_STEPS } from '../../../test/support/opera
 import { restartable } from '../../../test/support/restartable.js';
 import { strict } from '../../../test/support/strict-backend.js';
 import { Host } from '../runtime/host.js';
+import { until } from '../runtime/mailbox.js';
 
 const pick = (steps, ...names) => Object.fromEntries(names.map((name) => [name, steps[name]]));
 
@@ -39,7 +40,7 @@ async function start(step) {
   const running = await restartable((keyed$) => step(keyed$, { id: 'step' }));
   const host = () => open.mock.contexts.findLast(({ definition }) => definition.options.id === 'step');
   async function inTurn(task) {
-    await host().mailbox.until(() => true);
+    await until(host().mailbox, () => true);
     expect(running.output.error).toBeUndefined();
     const results = [];
     host().context.turn(() => results.push(task(host())));

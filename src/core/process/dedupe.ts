@@ -3,6 +3,7 @@ import { type Duration, toMillis } from '../../common/duration.js';
 import { invalidKey, isKey, type Key, keyId } from '../../common/keys.js';
 import { checkFunction } from '../../common/options.js';
 import type { Index, Row } from '../../state/backend.js';
+import { indexOn } from '../../state/indexes.js';
 import type { Context, Engine, StateOptions } from '../runtime/engine.js';
 import { checkStateOptions, stateful } from '../rxjs/stateful.js';
 import { keyOfEvent } from './keyed-event.js';
@@ -65,7 +66,7 @@ function openDedupe<T>(context: Context<T>, identify: (event: T) => Key, within:
     },
     forget(key) {
       if (!keys.row(key)) seen.delete(key);
-      byKey ??= keys.index('key', (stored) => stored);
+      byKey ??= indexOn(keys, 'key', (stored) => stored);
       for (const { key: identity } of byKey.range(key)) {
         seen.delete(identity);
         keys.delete(identity);

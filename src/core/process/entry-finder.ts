@@ -1,6 +1,7 @@
 import { KeyMap } from '../../common/key-map.js';
 import { type Key, keyId } from '../../common/keys.js';
 import type { Tables } from '../../state/backend.js';
+import { indexOn } from '../../state/indexes.js';
 import type { EntryRow, EntryRows } from './state-rows.js';
 
 /** Finds an entry of a key's map by its name. */
@@ -12,7 +13,7 @@ export interface EntryFinder<N, V> {
 export function entryFinder<N extends Key, V>(rows: EntryRows<N, V>, state: Tables): EntryFinder<N, V> {
   if (state.capacity === Infinity) return cachingFinder(rows, state);
   // It reads only the entry that is asked for, so that a map may be larger than memory.
-  const index = rows.table.index('name', ([key, name]) => [key, name]);
+  const index = indexOn(rows.table, 'name', ([key, name]) => [key, name]);
   return { find: (key, name) => index.first([key, name]), added() {} };
 }
 

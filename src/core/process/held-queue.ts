@@ -1,5 +1,6 @@
 import type { Key } from '../../common/keys.js';
 import type { Cell, Index, Row, Table, Tables } from '../../state/backend.js';
+import { indexOn } from '../../state/indexes.js';
 import { keyOfEvent } from './keyed-event.js';
 
 export type Signal = { watermark: number } | { idle: boolean };
@@ -80,7 +81,7 @@ export class HeldQueue<T> {
 
   /** Takes a key's events out, and returns their positions. */
   forget(key: Key): number[] {
-    this.#byKey ??= this.#table.index('key', (held) => [keyOf(held)].filter((each) => each !== undefined));
+    this.#byKey ??= indexOn(this.#table, 'key', (held) => [keyOf(held)].filter((each) => each !== undefined));
     return this.#byKey.range([key]).map((row) => this.#takeOut(row));
   }
 

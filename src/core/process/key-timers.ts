@@ -1,6 +1,7 @@
 import { KeyMap } from '../../common/key-map.js';
 import { type Key, keyId } from '../../common/keys.js';
 import type { Index, Row } from '../../state/backend.js';
+import { indexOn } from '../../state/indexes.js';
 import type { Context, TimeDomain } from '../runtime/engine.js';
 import { isMemoryOnly, MemoryQueue, type Queued } from './memory-queue.js';
 
@@ -36,7 +37,7 @@ function storedTimers(context: Context<never>, domain: TimeDomain, onFire: OnFir
       for (const row of table.rows()) yield row.key[0];
     },
     forget(key) {
-      byKey ??= table.index('key', (_, timer) => timer[0]);
+      byKey ??= indexOn(table, 'key', (_, timer) => timer[0]);
       for (const row of byKey.range(key)) timers.delete(row.key);
     },
   };

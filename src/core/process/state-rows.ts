@@ -1,6 +1,7 @@
 // The two ways in which a process function's state lies in a table. What handlers see is built on these.
 import type { Key } from '../../common/keys.js';
 import type { Index, Row, Table } from '../../state/backend.js';
+import { indexOn } from '../../state/indexes.js';
 import type { Expiry } from '../time/expiry.js';
 import type { HandlerScope } from './scope.js';
 
@@ -101,7 +102,7 @@ export class EntryRows<N, V> implements StateRows {
     const expiry = place.expiry((number: number) => this.delete(table.row(number) as EntryRow<N, V>));
     this.table = table;
     this.nextNumber = (table.lastKey() ?? -1) + 1;
-    this.byKey = expiry ? table.index('end', keyOf, (_, number) => expiry.endOf(number)) : this.inOrder();
+    this.byKey = expiry ? indexOn(table, 'end', keyOf, (_, number) => expiry.endOf(number)) : this.inOrder();
     // In the heap, a map that is never gone through is spared this index. Elsewhere a late one would cost a scan.
     if (place.isBeyondHeap) this.inOrder();
     this.#expiry = expiry;
@@ -114,7 +115,7 @@ export class EntryRows<N, V> implements StateRows {
 
   /** Each key's entries by number, which is the order of insertion. */
   inOrder(): Index<Key, EntryRow<N, V>> {
-    return (this.#inOrder ??= this.table.index('key', keyOf, (_, number) => number));
+    return (this.#inOrder ??= indexOn(this.table, 'key', keyOf, (_, number) => number));
   }
 
   keys(): Iterable<Key> {

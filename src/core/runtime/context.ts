@@ -17,7 +17,6 @@ export interface Progress {
 
 /** The part of a host that its contexts call. */
 interface ContextHost<R> {
-  readonly inJob: boolean;
   readonly label: string;
   readonly lineage: Lineage;
   readonly out: Sink<R>;
@@ -27,17 +26,17 @@ interface ContextHost<R> {
   setIdle(isIdle: boolean): void;
   finish(flush: boolean): void;
   fail(error: unknown): void;
-  linger(): (() => void) | undefined;
 }
 
 /** The time, timers and counters of one engine, from its opening to its closing. */
 export class EngineContext<R> implements Context<R> {
-  readonly label: string;
-  readonly lineage: Lineage;
-  readonly out: Sink<R>;
-  readonly state: Tables;
-  readonly progress: Cell<Progress>;
-  watermark: number;
+  declare readonly label: string;
+  declare readonly lineage: Lineage;
+  declare readonly inJob: boolean;
+  declare readonly out: Sink<R>;
+  declare readonly state: Tables;
+  declare readonly progress: Cell<Progress>;
+  declare watermark: number;
   isRewinding = false;
   closed = false;
   /** The turn that the wall timers take. */
@@ -56,6 +55,7 @@ export class EngineContext<R> implements Context<R> {
     this.#host = host;
     this.label = host.label;
     this.lineage = host.lineage;
+    this.inJob = host.lineage.origins.length > 0;
     this.out = host.out;
     this.state = state;
     this.progress = state.cell<Progress>('progress', {
@@ -84,10 +84,6 @@ export class EngineContext<R> implements Context<R> {
     this.closed = true;
     this.#stopWatching?.();
     for (const alarm of this.#alarms) alarm.set(Infinity);
-  }
-
-  get inJob(): boolean {
-    return this.#host.inJob;
   }
 
   get isIdle(): boolean {
@@ -179,10 +175,6 @@ export class EngineContext<R> implements Context<R> {
 
   watch(atRest: () => void): () => void {
     return (this.#stopWatching = this.#host.mailbox.watch(atRest));
-  }
-
-  linger(): (() => void) | undefined {
-    return this.#host.linger();
   }
 
   late<E>(event: E, onLate: ((event: E) => void) | undefined): void {

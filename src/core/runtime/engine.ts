@@ -147,8 +147,6 @@ export interface Context<R> {
   afterTurn(task: () => void): void;
   /** Calls back whenever the mailbox comes to rest, until the returned function is called. One at a time. */
   watch(atRest: () => void): () => void;
-  /** Tells a job that the end of the input is held up here, until the returned function is called. */
-  linger(): (() => void) | undefined;
   /** Counts an event that is left out. Without a handler it also warns, once. */
   late<E>(event: E, onLate: ((event: E) => void) | undefined): void;
   /** Adds to a figure on `job.status$`. */

@@ -1,10 +1,10 @@
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import { invalidKey, isKey } from '../../common/keys.js';
 import type { Tables } from '../../state/backend.js';
 import { dueAfter, type Sink, UNTIMED } from './channel.js';
 import { EngineContext } from './context.js';
 import type { Definition, Engine } from './engine.js';
-import type { Skipping, StreamLineage } from './job-link.js';
+import type { StreamLineage } from './job-link.js';
 import type { Mailbox } from './mailbox.js';
 import type { Note } from './note.js';
 
@@ -13,15 +13,17 @@ export const LOST_CURES =
   'and hand-made operators. Use keyBy, mapAsync, union or keepTime, or move that step before the source.';
 
 export function noTime(where: string, event: unknown): TidemarkError {
-  const cure = `Put withWatermark or withProcessingTime before it, after any job.source. ${LOST_CURES}`;
-  return new TidemarkError('NO_TIME', `${where}: the event ${show(event)} has no timestamp. ${cure}`);
+  const message =
+    VERBOSE &&
+    `${where}: the event ${show(event)} has no timestamp. Put withWatermark or withProcessingTime before it, after any job.source. ${LOST_CURES}`;
+  return errorOf('NO_TIME', message, where, event);
 }
 
 export function endless(where: string, value: unknown): TidemarkError {
-  return new TidemarkError(
-    'INVALID_TIMESTAMP',
-    `${where}: ${show(value)} has no finite time, like the result of a global window or a match at the end of the input. Add withWatermark before this.`,
-  );
+  const message =
+    VERBOSE &&
+    `${where}: ${show(value)} has no finite time, like the result of a global window or a match at the end of the input. Add withWatermark before this.`;
+  return errorOf('INVALID_TIMESTAMP', message, where, value);
 }
 
 const CLOSED: Engine<unknown> = { element() {} };
@@ -31,16 +33,15 @@ const CLOSED: Engine<unknown> = { element() {} };
  * A job opens and closes the engine as state comes and goes, while the host stays connected.
  */
 export class Host<T, R> implements Sink<T> {
-  readonly definition: Definition<T, R>;
-  readonly label: string;
-  readonly lineage: StreamLineage;
-  readonly out: Sink<R>;
-  readonly mailbox: Mailbox;
+  declare readonly definition: Definition<T, R>;
+  declare readonly label: string;
+  declare readonly lineage: StreamLineage;
+  declare readonly out: Sink<R>;
+  declare readonly mailbox: Mailbox;
   /** The engine that was opened last, which can still be read once it is closed. */
   engine: Engine<T> | undefined;
   context: EngineContext<R> | undefined;
   #running: Engine<T> = CLOSED;
-  #skipper: Skipping | undefined;
   #hasInputEnded = false;
   #finished = false;
   readonly #keyed: boolean;
@@ -57,18 +58,9 @@ export class Host<T, R> implements Sink<T> {
     this.#givesTime = definition.givesTime ?? false;
   }
 
-  get inJob(): boolean {
-    return this.lineage.job !== undefined;
-  }
-
-  linger(): (() => void) | undefined {
-    return this.lineage.job?.restartGroup.linger(this.lineage.origins);
-  }
-
   open(state: Tables): void {
     const context = (this.context = new EngineContext(this, state));
-    this.#skipper = this.lineage.job?.skipper;
-    this.#skipper?.watch(this, context);
+    this.lineage.job?.skipper?.watch(this, context);
     context.guard(() => {
       const engine = (this.engine = this.#running = this.definition.open(context));
       context.afterTurn(() => {
@@ -97,7 +89,6 @@ export class Host<T, R> implements Sink<T> {
   }
 
   element(value: T, timestamp: number): void {
-    if (this.#skipper?.intercept(this, 'element', value, timestamp)) return;
     try {
       if (!Number.isFinite(timestamp)) this.#checkTime(value, timestamp);
       if (this.#keyed && typeof (value as { key?: unknown } | undefined)?.key !== 'string')
@@ -109,19 +100,16 @@ export class Host<T, R> implements Sink<T> {
   }
 
   note(note: Note): void {
-    if (this.#skipper?.intercept(this, 'note', note)) return;
     this.context?.guard(() => this.#running.note?.(note));
   }
 
   watermark(time: number): void {
-    if (this.#skipper?.intercept(this, 'watermark', time)) return;
     const { context } = this;
     if (!this.#givesTime && context && time < context.watermark) context.rewind(time, this.lineage.maxAhead);
     if (!this.#givesTime || time === Infinity) this.raise(time);
   }
 
   idle(isIdle: boolean): void {
-    if (this.#skipper?.intercept(this, 'idle', isIdle)) return;
     if (!this.#givesTime) this.setIdle(isIdle);
   }
 
@@ -183,7 +171,7 @@ export class Host<T, R> implements Sink<T> {
 
   /** Ends the output with an error that may have left the state half changed, unless its event is skipped. */
   fail(error: unknown): void {
-    if (!this.#skipper?.skip(error)) this.error(error, true);
+    if (!this.lineage.job?.skipper?.skip(error)) this.error(error, true);
   }
 
   #retire(): boolean {
@@ -200,7 +188,8 @@ export class Host<T, R> implements Sink<T> {
 
   #checkKey(value: T): void {
     const key = (value as { key?: unknown } | undefined)?.key;
-    if (!isKey(key)) throw invalidKey(`${this.label} (which needs keyBy before it)`, key, value);
+    if (!isKey(key))
+      throw invalidKey(VERBOSE ? `${this.label} (which needs keyBy before it)` : this.label, key, value);
   }
 
   #checkTime(value: T, timestamp: number): void {
@@ -209,8 +198,10 @@ export class Host<T, R> implements Sink<T> {
       throw endless(this.label, value);
     }
     if (timestamp !== UNTIMED && this.lineage.job) {
-      const problem = `the event ${show(value)} did not come straight from a source of the job.`;
-      throw new TidemarkError('NO_JOB', `${this.label}: ${problem} ${LOST_CURES}`);
+      const message =
+        VERBOSE &&
+        `${this.label}: the event ${show(value)} did not come straight from a source of the job. ${LOST_CURES}`;
+      throw errorOf('NO_JOB', message, this.label, value);
     }
     if (this.definition.needsTime) throw noTime(this.label, value);
   }

@@ -5,6 +5,7 @@ import type { EngineContext } from './context.js';
 import type { Definition, Engine } from './engine.js';
 import type { Lineage, Origin } from './lineage.js';
 import type { Mailbox } from './mailbox.js';
+import type { Note } from './note.js';
 
 /** Makes a connection for an RxJS operator, now or later. `input` closes with that connection. */
 export type Connector = (input: Scope, connect: () => void) => void;
@@ -41,6 +42,7 @@ export interface Operator extends Sink<never> {
   close(): void;
   finish(flush: boolean): void;
   abort(error: unknown): void;
+  note(note: Note): void;
 }
 
 /** The methods of a `Sink` by which an event can change an operator. */
@@ -54,8 +56,6 @@ export interface Skipping {
   resume(lineage: StreamLineage, event: unknown, work: () => void): void;
   /** An operator is about to open an engine on this context. */
   watch(operator: Operator, context: EngineContext<unknown>): void;
-  /** Returns whether it has seen to this call of the operator's. */
-  intercept(operator: Operator, signal: Signal, value: unknown, timestamp?: number): boolean;
 }
 
 /** How RxJS is kept from noticing an event that is skipped. */
@@ -74,16 +74,14 @@ export interface Protection {
 export interface JobLink {
   readonly mailbox: Mailbox;
   readonly topology: Restarts;
-  readonly restartGroup: Reconnections;
+  readonly reconnector: Reconnections;
   /** These two are there with `onEventError`, the first from the job's restore on. */
   readonly skipper: Skipping | undefined;
   readonly protection: Protection | undefined;
-  /** Makes one connection serve every subscriber. A view also shows its last value to newcomers and other tabs. */
-  share<T>(connect: Connect<T>, viewId?: string): Connect<T>;
-  /** Opens the operator on its stored state, once that is restored. Returns the way to leave, unless it is refused. */
-  join(operator: Operator): (() => void) | undefined;
-  /** Where an operator's state is stored. Gives `undefined` if it lacks the id that it needs. */
-  namespaceOf(operator: Pick<Operator, 'definition' | 'lineage'>): string | undefined;
+  /** Lent to window operators, which know its type, so that a bundle without a job holds none of it. */
+  readonly storeWindows: unknown;
+  /** Gives the output of an operator that all its subscribers share, on the state that is stored under its id. */
+  run<T, R>(definition: Definition<T, R>, input: StreamInput<T>, output: StreamLineage): Observable<R>;
   /** Has the leading tab call `refresh` on this view's engine, in a turn. */
   refresh(viewId: string): void;
   /** Puts on the status a problem that the job outlives, or with none takes it down. */
@@ -103,4 +101,18 @@ export interface JobOrigin extends Origin {
 export interface StreamLineage extends Lineage {
   readonly job?: JobLink | undefined;
   readonly origins: readonly JobOrigin[];
+}
+
+/** The stream that an operator reads. */
+export interface StreamInput<T> {
+  readonly lineage: StreamLineage;
+  readonly connect: Connect<T>;
+}
+
+/** The id of the operator whose very output a stream of a job is. */
+export const outputs = new WeakMap<object, string | undefined>();
+
+/** Tells a job that the end of an engine's input is held up there, until the returned function is called. */
+export function linger(lineage: Lineage): (() => void) | undefined {
+  return (lineage as StreamLineage).job?.reconnector.linger(lineage.origins);
 }

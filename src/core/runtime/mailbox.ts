@@ -77,18 +77,6 @@ export class Mailbox {
     this.#holds--;
   }
 
-  /** Resolves once the mailbox is at rest and the condition holds. */
-  until(condition: () => boolean): Promise<void> {
-    return new Promise((resolve) => {
-      const stop = this.watch(() => {
-        if (!condition()) return;
-        stop();
-        resolve();
-      });
-      this.#drain();
-    });
-  }
-
   #add(queue: Queue<Task>, task: Task): void {
     queue.push(task);
     this.#waiting++;
@@ -111,4 +99,16 @@ export class Mailbox {
     }
     this.notify();
   }
+}
+
+/** Resolves once the mailbox is at rest and the condition holds. */
+export function until(mailbox: Mailbox, condition: () => boolean): Promise<void> {
+  return new Promise((resolve) => {
+    const stop = mailbox.watch(() => {
+      if (!condition()) return;
+      stop();
+      resolve();
+    });
+    mailbox.between(() => {});
+  });
 }

@@ -1,15 +1,11 @@
 import type { OperatorFunction } from 'rxjs';
-import { TidemarkError } from '../../common/errors.js';
+import { errorOf, VERBOSE } from '../../common/errors.js';
 import { checkChoice, checkName, checkOptions } from '../../common/options.js';
 import { HeapTables } from '../../state/heap/tables.js';
-import type { Connect } from '../runtime/channel.js';
 import type { Definition, StateOptions } from '../runtime/engine.js';
 import { Host, LOST_CURES } from '../runtime/host.js';
 import type { StreamLineage } from '../runtime/job-link.js';
 import { Stream, toStream } from './stream.js';
-
-/** The id of the operator whose very output a stream of a job is. */
-export const outputs = new WeakMap<object, string | undefined>();
 
 /** Checks the `StateOptions`, and that there is no other option but those in `known`. Call it before reading any. */
 export function checkStateOptions(where: string, options: StateOptions, known: readonly string[] = []): void {
@@ -32,42 +28,23 @@ export function stateful<T, R>(
     const { lineage } = input;
     const { job } = lineage;
     const definition = typeof define === 'function' ? define(lineage) : define;
-    const { id } = definition.options;
-    let shared: Host<T, R> | undefined;
+    const { givesTime, maxAhead, lateness, isEndless, options } = definition;
+    const output = givesTime
+      ? { job, origins: lineage.origins, timed: true, timeline: {}, maxAhead }
+      : { ...lineage, lateness, ...(isEndless && { isEndless }) };
+    if (job) return job.run(definition, input, output);
 
-    const connect: Connect<R> = (out, mailbox, scope) => {
+    return new Stream(output, (out, mailbox, scope) => {
       const host = new Host(definition, lineage, out, mailbox);
-      if (!job && id !== undefined) {
-        const problem = `an id needs a job. Drop it, or pipe from job.source or job.replayable. ${LOST_CURES}`;
-        return mailbox.take(() => host.abort(new TidemarkError('NO_JOB', `${host.label}: ${problem}`)));
+      if (options.id !== undefined) {
+        const message =
+          VERBOSE &&
+          `${host.label}: an id needs a job. Drop it, or pipe from job.source or job.replayable. ${LOST_CURES}`;
+        return mailbox.take(() => host.abort(errorOf('NO_JOB', message, host.label)));
       }
       scope.add(() => host.close());
-      if (job) {
-        const leave = job.join((shared = host));
-        // Its source must not move on, or end, before the subscriber has heard why.
-        if (!leave) return;
-        scope.add(leave);
-      } else host.open(new HeapTables());
+      host.open(new HeapTables());
       input.connect(host, mailbox, scope);
-    };
-
-    const parents = job ? [job.namespaceOf({ definition, lineage }) ?? ''] : [];
-    const output = definition.givesTime
-      ? { job, origins: lineage.origins, parents, timed: true, timeline: {}, maxAhead: definition.maxAhead }
-      : {
-          ...lineage,
-          parents,
-          lateness: definition.lateness,
-          ...(definition.isEndless && { isEndless: true }),
-        };
-    if (!job) return new Stream(output, connect);
-    const join = job.share(connect, definition.isView ? id : undefined);
-    const stream = new Stream<R>(output, (out, mailbox, scope) => {
-      join(out, mailbox, scope);
-      // The operator may have been running for other subscribers.
-      mailbox.take(() => shared?.announce());
     });
-    outputs.set(stream, id);
-    return stream;
   };
 }

@@ -36,6 +36,8 @@ export const clock: Clock = {
 export const monotonicClock: Clock = {
   ...clock,
   now() {
+    // The rest is for the fake clocks of unit tests, which never run on a production build.
+    if (!VERBOSE) return Math.floor(performance.now());
     const now = clock.now();
     // A marble test replaces only RxJS's time. The second look rules out that the clock has merely ticked.
     if (now !== Date.now() && now === clock.now()) return now;
@@ -193,7 +195,7 @@ function bridged<T, R>(
   return new Stream(lineage, (sink, mailbox, scope) => {
     bridge.cross(sink, mailbox, scope, (crossing) => {
       const open = (output: Subscriber<R>): void => {
-        crossing.connector = lineage.job?.restartGroup.connector(lineage.origins, output);
+        crossing.connector = lineage.job?.reconnector.connector(lineage.origins, output);
         const input$ = new Observable<T>((input) => enter(stream, bridge, crossing, input));
         const protection = lineage.job?.protection;
         if (protection) protection.operator(run, output, input$);

@@ -1,4 +1,4 @@
-import { firstInstant, offsetsOf } from '../../common/time-zone.js';
+import { DAY, offsetsOf } from '../../common/time-zone.js';
 
 /** The range of `Date`, on either side of 1970. */
 const MAX_TIME = 8.64e15;
@@ -8,7 +8,10 @@ const ISO_8601 = /^(\d{4}-\d\d-(\d\d))[T ](\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)(Z|([
 /** Fewer digits may be a year or a date. */
 const EPOCH = /^\d{10,}$/;
 
-/** Gives the instant at which a zone's clocks first show a time, which is written as if it were UTC. */
+/**
+ * Gives the instant at which a zone's clocks first show a time, which is written as if it were UTC. A time that they
+ * skip is read by the offset before the jump, as in Java and Temporal.
+ */
 export type Zone = (reading: number) => number;
 
 export function zoneOf(where: string, timeZone: string | undefined): Zone | undefined {
@@ -16,11 +19,17 @@ export function zoneOf(where: string, timeZone: string | undefined): Zone | unde
   const offsetAt = offsetsOf(where, timeZone);
   // Asking is slow, and the next event is most likely of the same minute.
   let minute = NaN;
-  let start = NaN;
+  let offset = 0;
   return (reading) => {
-    const itsMinute = Math.floor(reading / 60_000) * 60_000;
-    if (itsMinute !== minute) start = firstInstant(offsetAt, (minute = itsMinute));
-    return start + reading - minute;
+    const itsMinute = Math.floor(reading / 60_000);
+    if (itsMinute !== minute) {
+      minute = itsMinute;
+      // No offset is as much as a day, so this one was in force before the reading was reached.
+      const before = offsetAt(reading - DAY);
+      const after = offsetAt(reading - before);
+      offset = offsetAt(reading - after) === after ? after : before;
+    }
+    return reading - offset;
   };
 }
 

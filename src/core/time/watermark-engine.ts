@@ -126,12 +126,8 @@ export class WatermarkEngine<T> implements Engine<T> {
     const { onInvalid, maxAhead } = this.#settings;
     const isUsable = !Number.isNaN(timestamp);
     if (isUsable && timestamp <= Math.max(context.now(), this.#time.value.newest) + maxAhead) {
-      if (this.#isFirst && looksLikeSeconds(timestamp)) {
-        context.warn(
-          'seconds',
-          VERBOSE && `the timestamp ${timestamp} looks like seconds. If so, multiply it by 1000.`,
-          timestamp,
-        );
+      if (VERBOSE && this.#isFirst && looksLikeSeconds(timestamp)) {
+        context.warn('seconds', `the timestamp ${timestamp} looks like seconds. If so, multiply it by 1000.`);
       }
       this.#isFirst = false;
       return true;

@@ -87,6 +87,10 @@ describe('timestamps', () => {
         Date.parse('2026-07-01T10:00Z'),
         Date.parse('2026-10-25T00:30Z'),
       ]);
+      expect(timesOf(read(['2026-03-29 02:30', '2026-03-29 03:45'], { timeZone: 'Europe/Paris' }))).toEqual([
+        Date.parse('2026-03-29T01:30Z'),
+        Date.parse('2026-03-29T01:45Z'),
+      ]);
       expect(read(['2026-03-01 25:00'], { timeZone: 'UTC' }).error.message).toContain('unusable');
     });
   });

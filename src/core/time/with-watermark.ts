@@ -75,7 +75,7 @@ export function withWatermark<T>(options: WatermarkOptions<NoInfer<T>>): MonoTyp
   if (generator !== undefined) {
     checkOptions(`${name}: generator`, generator, ['onEvent', 'onTick', 'every']);
     const { onEvent, onTick } = generator;
-    checkFunction(name, 'generator.onEvent or generator.onTick', onEvent ?? onTick);
+    checkFunction(name, VERBOSE ? 'generator.onEvent or generator.onTick' : 'generator', onEvent ?? onTick);
     checkCallbacks(name, { 'generator.onTick': onTick });
     for (const [option, value] of Object.entries({ maxDelay, partition }))
       check(value === undefined, name, option, VERBOSE && 'left out when there is a generator', value);

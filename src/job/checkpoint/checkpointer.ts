@@ -1,6 +1,6 @@
 import { Backoff } from '../../common/backoff.js';
 import { Alarm } from '../../common/clock.js';
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, VERBOSE } from '../../common/errors.js';
 import { inSlices, nextTask } from '../../common/slices.js';
 import type { Checkpoint } from '../../state/checkpoint/checkpoints.js';
 import type { LiveEvent } from '../inbox/inbox-records.js';
@@ -64,10 +64,12 @@ export class Checkpointer {
 
   /** Puts it on the status if handled events are in neither a checkpoint nor the inbox. */
   noteOverflow(topic: string): boolean {
-    const problem = `More than ${MAX_UNSAVED} live events went unsaved. Only that many are kept for the inbox, and the rest last only in this run's state.`;
+    const message =
+      VERBOSE &&
+      `More than ${MAX_UNSAVED} live events went unsaved. Only that many are kept for the inbox, and the rest last only in this run's state.`;
     return this.#job.status.note(
       topic,
-      this.#job.inbox.overflow ? new TidemarkError('LIMIT_REACHED', problem) : undefined,
+      this.#job.inbox.overflow ? errorOf('LIMIT_REACHED', message, topic, MAX_UNSAVED) : undefined,
     );
   }
 
@@ -216,10 +218,8 @@ export class Checkpointer {
     const isSaved = !!job.task?.checkpoints.isOpen && (await this.save(job.task, options));
     if (ended === undefined) return isSaved;
     const problem = `ended before the store could be opened, so nothing that it gave is saved or delivered`;
-    const error = new TidemarkError(
-      'STORE_FAILED',
-      `source ${show(ended)}: ${problem}. Subscribe to it again.`,
-    );
+    const where = `source ${show(ended)}`;
+    const error = errorOf('STORE_FAILED', VERBOSE && `${where}: ${problem}. Subscribe to it again.`, where);
     job.status.report('lost', error);
     throw error;
   }

@@ -1,4 +1,4 @@
-import { TidemarkError } from '../../common/errors.js';
+import { briefly, TidemarkError, VERBOSE } from '../../common/errors.js';
 import type { State, Table } from '../../state/backend.js';
 import type { StoredInbox } from '../../state/stores/store.js';
 import type { Settings } from '../options.js';
@@ -10,27 +10,28 @@ import { Receipts } from './receipts.js';
 /** The records in the store's inbox, as the leader knows them: from reading one to deleting it. */
 export class Backlog {
   readonly receipts: Receipts;
+  /** The text of a damaged record, or the events of one that kept failing, by id. */
+  readonly setAside: Table<string, unknown[]>;
   readonly #settings: Settings;
   readonly #stored: StoredInbox;
   readonly #where: string;
   /** By id. Those that this job has written itself have no `read`, since it has not replayed them. */
   readonly #records = new Map<string, { events: readonly LiveEvent[]; read?: InboxRecord }>();
-  /** The text of a damaged record, or the events of one that kept failing, by id. */
-  readonly #setAside: Table<string, unknown[]>;
 
   constructor(settings: Settings, state: State, stored: StoredInbox, where: string) {
     this.receipts = new Receipts(state);
     this.#settings = settings;
     this.#stored = stored;
     this.#where = `The inbox of ${where}`;
-    this.#setAside = state.of(INBOX).table('set aside');
+    this.setAside = state.of(INBOX).table('set aside');
   }
 
   /** What has been set aside, as an error for the job's status. */
   get problem(): TidemarkError | undefined {
-    const cause = [...this.#setAside.rows()].flatMap(({ value }) => value);
-    const problem = `is damaged or has failed the job twice, so ${cause.length} of its entries are set aside`;
-    const message = `${this.#where} ${problem}. They are this error's cause, until job.reset().`;
+    const cause = [...this.setAside.rows()].flatMap(({ value }) => value);
+    const message = VERBOSE
+      ? `${this.#where} is damaged or has failed the job twice, so ${cause.length} of its entries are set aside. They are this error's cause, until job.reset().`
+      : briefly('INBOX_SET_ASIDE', this.#where, cause.length);
     return cause.length > 0 ? new TidemarkError('INBOX_SET_ASIDE', message, { cause }) : undefined;
   }
 
@@ -45,7 +46,7 @@ export class Backlog {
       this.#records.set(id, { events: read?.events ?? [], read });
       const events = read?.events.filter((event) => !this.receipts.has(event)) ?? [];
       if (!read || read.failures >= 2) {
-        this.#setAside.set(id, read ? events.map(({ source, value }) => ({ source, value })) : [text]);
+        this.setAside.set(id, read ? events.map(({ source, value }) => ({ source, value })) : [text]);
         this.#records.set(id, { events: [] });
         return [];
       }
@@ -71,10 +72,6 @@ export class Backlog {
 
   prune(): void {
     this.receipts.prune([...this.#records.values()].flatMap(({ events }) => events));
-  }
-
-  forgetSetAside(): void {
-    for (const { key } of this.#setAside.rows()) this.#setAside.delete(key);
   }
 
   /** Call it as a checkpoint is cut. The result deletes the records that the checkpoint has made needless. */

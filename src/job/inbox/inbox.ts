@@ -1,4 +1,4 @@
-import { TidemarkError } from '../../common/errors.js';
+import { errorOf, VERBOSE } from '../../common/errors.js';
 import { randomId } from '../../common/random-id.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
 import { isPlainData, MAX_DEPTH } from '../../state/checkpoint/codec.js';
@@ -61,11 +61,11 @@ export class Inbox {
   sequence = 0;
   /** That of our own event that is being handled, which is to blame if the job fails now. Or 0. */
   handling = 0;
+  /** Events whose source is not running. */
+  waiting: LiveEvent[] = [];
   readonly #job: InboxJob;
   readonly #sender = randomId();
   readonly #unsaved = new Unsaved(this.#sender);
-  /** Events whose source is not running. */
-  #waiting: LiveEvent[] = [];
   /** The events that an earlier run has left. */
   #restored = new WeakSet<LiveEvent>();
   /** Events to replay, the next one last. */
@@ -81,7 +81,7 @@ export class Inbox {
 
   /** Whether events of this job wait for a source that nobody has subscribed to. */
   get hasWaiting(): boolean {
-    return this.#waiting.length > 0 && this.#unsaved.size > 0;
+    return this.waiting.length > 0 && this.#unsaved.size > 0;
   }
 
   /** Throws if the event is refused. */
@@ -107,10 +107,8 @@ export class Inbox {
     }
     if (kept >= MAX_WAITING) {
       const cure = 'Await job.ready before pushing so many, or read them with job.replayable.';
-      throw new TidemarkError(
-        'LIMIT_REACHED',
-        `${source.label}: ${MAX_WAITING} events are waiting already. ${cure}`,
-      );
+      const message = VERBOSE && `${source.label}: ${MAX_WAITING} events are waiting already. ${cure}`;
+      throw errorOf('LIMIT_REACHED', message, source.label, kept);
     }
     this.#unsaved.add(event);
     if (this.backlog) mailbox.take(this.#handle.bind(this, event, undefined));
@@ -136,7 +134,7 @@ export class Inbox {
   /** Starts on state that has just been restored, which may lack any event that is still kept here. */
   open(backlog: Backlog, stored: readonly LiveEvent[]): void {
     this.backlog = backlog;
-    this.#waiting = [...stored, ...this.#unsaved.events()];
+    this.waiting = [...stored, ...this.#unsaved.events()];
     this.#restored = new WeakSet(stored);
     this.#replaying = [];
     this.overflow = 0;
@@ -144,7 +142,7 @@ export class Inbox {
 
   /** Replays these events, and those that have waited for their source, ahead of any new ones. */
   replay(events: readonly LiveEvent[] = []): void {
-    const added = [...this.#waiting.splice(0), ...events];
+    const added = [...this.waiting.splice(0), ...events];
     if (added.length === 0) return;
     this.#replaying = inOrder([...this.#replaying.reverse(), ...added]).reverse();
     const next = (): void => {
@@ -153,14 +151,6 @@ export class Inbox {
       else if (event) this.#handle(event);
     };
     for (let turns = added.length; turns > 0; turns--) this.#job.mailbox.takeFirst(next);
-  }
-
-  /** Drops the events that wait for these sources, or for any. Returns the source of each. */
-  discardWaiting(isGone: (source: string) => boolean = () => true): string[] {
-    const gone = this.#waiting.filter(({ source }) => isGone(source));
-    this.#waiting = this.#waiting.filter(({ source }) => !isGone(source));
-    for (const event of gone) this.backlog?.receipts.add(event);
-    return gone.map(({ source }) => source);
   }
 
   /** Call it as a checkpoint is cut, and the result once it is known whether that is durable. */
@@ -223,7 +213,7 @@ export class Inbox {
   ): void {
     if (!this.backlog) return;
     const isRunning = source?.isRunning;
-    if (!isRunning && !isSideInput(event.source)) return void this.#waiting.push(event);
+    if (!isRunning && !isSideInput(event.source)) return void this.waiting.push(event);
     if (!this.backlog.receipts.add(event) || !isRunning) return;
     const { mailbox } = this.#job;
     this.handling = event.sender === this.#sender ? event.sequence : 0;

@@ -1,22 +1,22 @@
 import type { Store, StoredInbox } from '../../state/stores/store.js';
-import { ClosedTabs, RELOAD_MILLIS } from './closed-tabs.js';
 import type { Election } from './election.js';
 import type { Lease } from './lease.js';
 import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
 import { slotName, slotsName } from './names.js';
+import { Presence, RELOAD_MILLIS } from './presence.js';
 
 /**
  * Gives each open tab a log of its own, in numbered slots. A tab remembers its slot over a reload, and a new one
  * takes the lowest that is free.
  */
 export class SeparateElection implements Election {
+  presence: Presence | undefined;
   readonly #job: string;
   readonly #store: Store;
   readonly #key: string;
   #slot: number | undefined;
   /** There while this tab has its slot. */
   #lease: Lease | undefined;
-  #closedTabs: ClosedTabs | undefined;
 
   constructor(job: string, store: Store) {
     this.#job = job;
@@ -42,18 +42,14 @@ export class SeparateElection implements Election {
   leave(): void {
     this.unload();
     this.#lease?.release();
-    this.#closedTabs?.close();
-    this.#lease = this.#closedTabs = undefined;
+    this.presence?.close();
+    this.#lease = this.presence = undefined;
   }
 
   unload(): void {
     if (this.#lease) this.#note(`${this.#slot} left`);
     // A Web Lock is better left to the browser, which releases it after the page's last write.
     if (!hasLocks()) this.#lease?.release();
-  }
-
-  watchClosedTabs(visit: (name: string) => Promise<void>): void {
-    this.#closedTabs?.watch((slot) => visit(slotName(this.#job, slot)));
   }
 
   get #usedSlots(): StoredInbox {
@@ -71,7 +67,7 @@ export class SeparateElection implements Election {
     if (this.#note()?.endsWith('left'))
       await this.#try(this.#ownSlot ?? 0, { signal: AbortSignal.timeout(RELOAD_MILLIS) });
     if (!this.#lease) await this.#alone(() => this.#choose());
-    (this.#closedTabs = new ClosedTabs(this.#key, this.#slot ?? 0, this.#usedSlots)).announce();
+    this.presence = new Presence(this.#job, this.#key, this.#slot ?? 0, this.#usedSlots);
   }
 
   /** Waits for any tab that is choosing a slot or visiting a closed one's, unless that has frozen. */

@@ -1,6 +1,6 @@
 import { Alarm } from '../../common/clock.js';
 import { type Duration, toMillisOrNever } from '../../common/duration.js';
-import { TidemarkError } from '../../common/errors.js';
+import { errorOf, VERBOSE } from '../../common/errors.js';
 import { check, checkOptions } from '../../common/options.js';
 import type { Runtime } from './runtime.js';
 
@@ -15,21 +15,27 @@ export interface DrainOptions {
 /** Waits for the job's results to be delivered, until a timeout or a signal. */
 export async function drain(runtime: Runtime, options: DrainOptions | undefined): Promise<void> {
   const where = 'job.drain';
-  check(!(options instanceof AbortSignal), where, 'options', '{ signal }', options);
+  check(!(options instanceof AbortSignal), where, 'options', VERBOSE && '{ signal }', options);
   // As an event listener or in `then`, it is given something that is no options.
   const given = options?.constructor === Object ? options : {};
   checkOptions(where, given, ['timeout', 'signal']);
   const timeout = toMillisOrNever(where, 'timeout', given.timeout);
   const { signal } = given;
-  check(!signal || typeof signal.addEventListener === 'function', where, 'signal', 'an AbortSignal', signal);
+  check(
+    !signal || typeof signal.addEventListener === 'function',
+    where,
+    'signal',
+    VERBOSE && 'an AbortSignal',
+    signal,
+  );
   signal?.throwIfAborted();
 
   const over = new AbortController();
   await new Promise((resolve, reject) => {
-    const problem = `results are still undelivered after ${timeout} ms. They are kept and retried; job.status says why.`;
-    const alarm = new Alarm(runtime.mailbox.clock, () =>
-      reject(new TidemarkError('TIMEOUT', `${where}: ${problem}`)),
-    );
+    const message =
+      VERBOSE &&
+      `${where}: results are still undelivered after ${timeout} ms. They are kept and retried; job.status says why.`;
+    const alarm = new Alarm(runtime.mailbox.clock, () => reject(errorOf('TIMEOUT', message, where, timeout)));
     const abort = (): void => reject(signal?.reason);
     alarm.setDelay(timeout);
     signal?.addEventListener('abort', abort);

@@ -1,4 +1,5 @@
 import type { Progress } from '../../core/runtime/context.js';
+import { countRows } from '../../state/backend.js';
 import { storedIdentity } from '../topology/compatibility.js';
 import {
   idsOf,
@@ -25,7 +26,7 @@ export function figuresOf(task: Task | undefined, topology: Topology): Figures {
       const { watermark = -Infinity, late = 0, invalid = 0 } = progressOf(namespace);
       const keys = topology.engineOf(namespace)?.countKeys?.() ?? 0;
       const missed = storedIdentity(state, namespace)?.missed ?? 0;
-      return { keys, entries: state.of(namespace).countRows(), watermark, late, invalid, missed };
+      return { keys, entries: countRows(state.of(namespace)), watermark, late, invalid, missed };
     }),
     sources: each(sourceNamespace, (id) => {
       const { events, offset, skipped = 0 } = positionOf(state, id);

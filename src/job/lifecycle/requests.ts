@@ -1,5 +1,5 @@
+import { until } from '../../core/runtime/mailbox.js';
 import type { Checkpointer, SaveOptions } from '../checkpoint/checkpointer.js';
-import { collect } from '../inbox/collect.js';
 import type { Outcome, Request } from '../leader/transport.js';
 import { operatorNamespace } from '../topology/namespaces.js';
 import type { JobParts } from './parts.js';
@@ -113,7 +113,7 @@ export class Requests {
     const job = this.#job;
     const { task } = job;
     if (!task) return undefined;
-    if (request.do === 'collect') return (await collect(job, task)) ? DONE : undefined;
+    if (request.do === 'collect') return (await (await load()).collect(job, task)) ? DONE : undefined;
     if (request.do === 'checkpoint') return this.#checkpoint(task);
     if (request.do === 'refresh') {
       const { context, engine } = job.topology.operators.get(operatorNamespace(request.id)) ?? {};
@@ -126,7 +126,7 @@ export class Requests {
   async #elsewhere(request: Request): Promise<Outcome> {
     const { lifecycle, mailbox } = this.#job;
     const { phase } = lifecycle;
-    if (phase === 'suspended') await mailbox.until(() => lifecycle.phase !== 'suspended');
+    if (phase === 'suspended') await until(mailbox, () => lifecycle.phase !== 'suspended');
     if (request.do === 'collect') return DONE;
     if (phase !== 'following') return undefined;
     await this.#writeInbox();
@@ -142,7 +142,7 @@ export class Requests {
   async #checkpoint(task: Task): Promise<Outcome> {
     const job = this.#job;
     // Other tabs write their events to the inbox before they ask.
-    if (job.settings.isShared) await collect(job, task);
+    if (job.settings.isShared) await (await load()).collect(job, task);
     job.mailbox.take(() => job.topology.publish(false));
     return (await this.#checkpointer.save(task, { isAwaited: true })) ? DONE : undefined;
   }
@@ -155,7 +155,7 @@ export class Requests {
     const save = (): Promise<Outcome> => job.serially(() => this.#here({ do: 'checkpoint' }));
     // Only the work that there is now, or it would never end under steady traffic.
     const finish = (work: (() => boolean)[]): Promise<void> =>
-      job.mailbox.until(() => isOver() || !work.some((isPending) => isPending()));
+      until(job.mailbox, () => isOver() || !work.some((isPending) => isPending()));
     // Events that wait for their turn count as work that there is now.
     await finish([]);
     // Each operator may hand its work on to another.

@@ -1,9 +1,17 @@
-import { codeOf, show, TidemarkError } from '../../common/errors.js';
+import type { Observable } from 'rxjs';
+import { codeOf, type ErrorCode, errorOf, show, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import { nextTask } from '../../common/slices.js';
-import type { Connect } from '../../core/runtime/channel.js';
-import type { JobLink, Operator, Protection } from '../../core/runtime/job-link.js';
+import type { Definition } from '../../core/runtime/engine.js';
+import type {
+  JobLink,
+  Operator,
+  Protection,
+  StreamInput,
+  StreamLineage,
+} from '../../core/runtime/job-link.js';
 import { Mailbox } from '../../core/runtime/mailbox.js';
 import { clock } from '../../core/rxjs/stream.js';
+import { storeWindows } from '../../window/in-job.js';
 import { Checkpointer } from '../checkpoint/checkpointer.js';
 import type { LiveEvent } from '../inbox/inbox-records.js';
 import { Inbox } from '../inbox/inbox.js';
@@ -12,9 +20,9 @@ import { Tabs } from '../leader/tabs.js';
 import type { Request, Transport } from '../leader/transport.js';
 import type { Settings } from '../options.js';
 import { protectionOf } from '../skip/protection.js';
-import { namespaceOf } from '../topology/namespaces.js';
-import { RestartGroup } from '../topology/restart-group.js';
-import { share, Views } from '../topology/share.js';
+import { operatorStream } from '../topology/operator-stream.js';
+import { Reconnector } from '../topology/reconnector.js';
+import { Views } from '../topology/share.js';
 import { Topology } from '../topology/topology.js';
 import { figuresOf } from './figures.js';
 import { Lifecycle } from './lifecycle.js';
@@ -30,7 +38,7 @@ const started = new Map<string, Runtime>();
 
 /** Puts a job's parts together, and does what each step of its lifecycle calls for. */
 export class Runtime implements JobLink, JobParts {
-  readonly settings: Settings;
+  declare readonly settings: Settings;
   readonly mailbox = new Mailbox(clock);
   readonly lifecycle = new Lifecycle(
     () => this.#endTask(),
@@ -40,17 +48,17 @@ export class Runtime implements JobLink, JobParts {
     figuresOf(this.lastTask, this.topology),
   );
   readonly views: Views = new Views(this);
-  readonly namespaceOf = namespaceOf;
-  readonly topology: Topology;
-  readonly restartGroup: RestartGroup;
-  readonly inbox: Inbox;
-  readonly tabs: Tabs;
+  readonly storeWindows = storeWindows;
+  declare readonly topology: Topology;
+  readonly reconnector = new Reconnector();
+  declare readonly inbox: Inbox;
+  declare readonly tabs: Tabs;
   /** There while this job leads. */
   task: Task | undefined;
   /** Its state can still be read after the job has stopped. */
   lastTask: Task | undefined;
   skipper: EventSkipper | undefined;
-  readonly protection: Protection | undefined;
+  declare readonly protection: Protection | undefined;
   /** Why the job takes nothing more in, once it has failed or has been told to close. */
   stopped: { error: unknown } | undefined;
   readonly #key: string;
@@ -69,7 +77,6 @@ export class Runtime implements JobLink, JobParts {
     this.tabs = new Tabs(this);
     this.topology = new Topology(settings, this.status, this.mailbox);
     this.protection = settings.onEventError && protectionOf(this);
-    this.restartGroup = new RestartGroup(this);
     this.#checkpointer = new Checkpointer(this);
     this.#requests = new Requests(this, this.#checkpointer);
     this.inbox = new Inbox({
@@ -90,8 +97,8 @@ export class Runtime implements JobLink, JobParts {
     return this.tabs.transport;
   }
 
-  share<T>(connect: Connect<T>, viewId?: string): Connect<T> {
-    return share(connect, viewId === undefined ? undefined : this.views.mirror(viewId));
+  run<T, R>(definition: Definition<T, R>, input: StreamInput<T>, output: StreamLineage): Observable<R> {
+    return operatorStream(this, definition, input, output);
   }
 
   report(topic: string, error?: unknown): void {
@@ -142,7 +149,7 @@ export class Runtime implements JobLink, JobParts {
     if (this.stopped || !this.lifecycle.send('start')) return;
     const problem =
       'was started again in this page or process, as by a hot reload. The newer one has taken over.';
-    const replaced = new TidemarkError('JOB_REPLACED', `The job ${show(this.settings.name)} ${problem}`);
+    const replaced = this.#errorOf('JOB_REPLACED', VERBOSE && problem);
     this.#work = Promise.allSettled([this.#work, started.get(this.#key)?.close(replaced)]);
     started.set(this.#key, this);
     this.#unwatchPage = watchPage(pageListenerOf(this, () => this.#requests.handOver()));
@@ -236,7 +243,7 @@ export class Runtime implements JobLink, JobParts {
     if (this.#closed) return this.#closed;
     const problem = 'is closed. Create a new job of that name to go on from its state.';
     this.stopped ??= {
-      error: reason ?? new TidemarkError('JOB_CLOSED', `The job ${show(this.settings.name)} ${problem}`),
+      error: reason ?? this.#errorOf('JOB_CLOSED', VERBOSE && problem),
     };
     this.topology.stopReading();
     this.#checkpointer.stopWaiting();
@@ -291,11 +298,16 @@ export class Runtime implements JobLink, JobParts {
     if (!this.lifecycle.send(trigger)) return;
     this.topology.stopReading();
     this.#unwatchPage?.();
-    this.restartGroup.review();
+    this.reconnector.group?.review();
     this.mailbox.takeFirst(() => {
       this.#refuse();
       this.topology.finish(failure);
     });
+  }
+
+  #errorOf(code: ErrorCode, problem: string | false): TidemarkError {
+    const where = `The job ${show(this.settings.name)}`;
+    return errorOf(code, VERBOSE && `${where} ${problem}`, where);
   }
 
   #refuse(): void {

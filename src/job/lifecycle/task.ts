@@ -1,4 +1,4 @@
-import { codeOf, show, TidemarkError } from '../../common/errors.js';
+import { codeOf, show, TidemarkError, VERBOSE } from '../../common/errors.js';
 import type { State } from '../../state/backend.js';
 import type { Checkpoints } from '../../state/checkpoint/checkpoints.js';
 import type { StoredInbox } from '../../state/stores/store.js';
@@ -20,11 +20,11 @@ export interface Committer {
 /** One run on stored state, from its restore until the job lets go of it. */
 export class Task {
   /** Aborted when the job lets go. */
-  readonly signal: AbortSignal;
-  readonly checkpoints: Checkpoints;
-  readonly state: State;
-  readonly storedInbox: StoredInbox;
-  readonly backlog: Backlog;
+  declare readonly signal: AbortSignal;
+  declare readonly checkpoints: Checkpoints;
+  declare readonly state: State;
+  declare readonly storedInbox: StoredInbox;
+  declare readonly backlog: Backlog;
   /** By the namespace of their operator. */
   readonly committers = new Map<string, Committer>();
   /** The durable offset of each replayable source. */
@@ -80,11 +80,8 @@ function describe({ name, store }: Settings): string {
 export function storeFailure(settings: Settings, verb: string, cause: unknown): TidemarkError {
   if (cause instanceof TidemarkError) return cause;
   const cure = 'Until it is closed, the job tries again. Check free space and permissions.';
-  return new TidemarkError(
-    'STORE_FAILED',
-    `Could not ${verb} ${describe(settings)}: ${show(cause)}. ${cure}`,
-    { cause },
-  );
+  const problem = `Could not ${verb} ${describe(settings)}: ${show(cause)}.`;
+  return new TidemarkError('STORE_FAILED', VERBOSE ? `${problem} ${cure}` : problem, { cause });
 }
 
 export const isStoreFailure = (error: unknown): boolean => codeOf(error) === 'STORE_FAILED';

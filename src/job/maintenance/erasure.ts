@@ -15,6 +15,7 @@ import type { Outbox } from '../sink/outbox.js';
 import { Unsent } from '../sink/unsent.js';
 import { checkCompatibility, storedIdentity, takeOver } from '../topology/compatibility.js';
 import { INBOX } from '../topology/namespaces.js';
+import { upstreamOf } from '../topology/upstream.js';
 import { holdsAny, leavesOf, likelyKeys, mentionOf } from './mentions.js';
 import { forgetUnsent, subjectsOf, subjectTest, unsentKeys } from './subjects.js';
 
@@ -50,7 +51,7 @@ export class Erasure {
     const { topology } = job;
     const depthOf = (namespace: string): number => {
       const operator = topology.operators.get(namespace);
-      return operator ? topology.upstreamOf(operator).length : Infinity;
+      return operator ? upstreamOf(operator, topology.operators).length : Infinity;
     };
     const namespaces = task.state.namespaces().filter((namespace) => storedIdentity(task.state, namespace));
     for (const namespace of namespaces.sort((a, b) => depthOf(a) - depthOf(b) || 0)) {

@@ -1,6 +1,7 @@
 // The requests that read or change a job's state as a whole. Loaded with the first of them.
 import { TidemarkError } from '../../common/errors.js';
 import { inSlices } from '../../common/slices.js';
+import { until } from '../../core/runtime/mailbox.js';
 import type { Checkpointer } from '../checkpoint/checkpointer.js';
 import { collect } from '../inbox/collect.js';
 import { hasLocks } from '../leader/locks.js';
@@ -85,10 +86,10 @@ class Change {
   /** Has every event handled that can be, and the others put in the inbox. Resolves to whether the task has lasted. */
   async prepare(): Promise<boolean> {
     const { mailbox, inbox } = this.#job;
-    await mailbox.until(() => true);
+    await until(mailbox, () => true);
     if (inbox.hasWaiting) await this.#inStore('write to the inbox of', inbox.write());
     this.records = (await collect(this.#job, this.#task)) ?? this.records;
-    await mailbox.until(() => true);
+    await until(mailbox, () => true);
     return !this.#task.signal.aborted;
   }
 
@@ -96,8 +97,9 @@ class Change {
     const { inbox, status } = this.#job;
     const outcome = await this.#restartOn(() => {
       replace();
-      inbox.discardWaiting();
-      this.#task.backlog.forgetSetAside();
+      discardWaiting(inbox);
+      const { setAside } = this.#task.backlog;
+      for (const { key } of setAside.rows()) setAside.delete(key);
       status.clear(/^(set aside|lost|refused )/);
     });
     // A checkpoint deletes them too, but does not say if it fails.
@@ -116,7 +118,7 @@ class Change {
     const { state } = this.#task;
     const outcome = await this.inTurn(() => {
       const unclaimed = state.namespaces().filter((namespace) => !keep.has(namespace));
-      const waiting = this.#job.inbox.discardWaiting((source) => !keep.has(sourceNamespace(source)));
+      const waiting = discardWaiting(this.#job.inbox, (source) => !keep.has(sourceNamespace(source)));
       for (const namespace of unclaimed) {
         // An operator that has left must not find that the source has gone back.
         if (namespace === sourceNamespace(idOf(namespace))) resetSource(state, idOf(namespace));
@@ -240,4 +242,15 @@ export async function wipe(settings: Settings, name: string): Promise<void> {
   } finally {
     await checkpoints.close();
   }
+}
+
+/** Drops the events that wait for these sources, or for any. Returns the source of each. */
+function discardWaiting(
+  inbox: JobParts['inbox'],
+  isGone: (source: string) => boolean = () => true,
+): string[] {
+  const gone = inbox.waiting.filter(({ source }) => isGone(source));
+  inbox.waiting = inbox.waiting.filter(({ source }) => !isGone(source));
+  for (const event of gone) inbox.backlog?.receipts.add(event);
+  return gone.map(({ source }) => source);
 }

@@ -1,4 +1,5 @@
 import { inSlices } from '../../common/slices.js';
+import { countRows } from '../../state/backend.js';
 import { Task } from '../lifecycle/task.js';
 import { outboxIn } from './outbox.js';
 import type { SinkJob } from './sink-job.js';
@@ -11,7 +12,7 @@ export async function adopt(job: SinkJob, name: string): Promise<void> {
     await closed.restore();
     const { task } = job;
     const namespaces = [...(task?.committers.keys() ?? [])].filter(
-      (namespace) => closed.state.of(namespace).countRows() > 0,
+      (namespace) => countRows(closed.state.of(namespace)) > 0,
     );
     if (namespaces.length === 0) return;
     job.mailbox.take(() => {

@@ -1,6 +1,7 @@
 import { show } from '../../common/errors.js';
 import type { SideInput } from '../inbox/inbox.js';
 import { operatorNamespace } from '../topology/namespaces.js';
+import { upstreamOf } from '../topology/upstream.js';
 import type { Sent } from './numbering.js';
 import { outboxIn } from './outbox.js';
 import type { SinkJob } from './sink-job.js';
@@ -46,7 +47,7 @@ export class Hides implements SideInput {
   emit(hide: Hide): void {
     const { topology } = this.#job;
     const operator = topology.operators.get(this.#namespace);
-    for (const { context, engine } of operator ? topology.upstreamOf(operator) : [])
+    for (const { context, engine } of operator ? upstreamOf(operator, topology.operators) : [])
       context?.guard(() => engine?.hasten?.());
     // Firing may have failed the job.
     const outbox = outboxIn(this.#job, this.#namespace);

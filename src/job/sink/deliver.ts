@@ -5,6 +5,7 @@ import { checkCallbacks, checkChoice, checkCount, checkFunction, checkName } fro
 import type { Context, Engine, StateOptions } from '../../core/runtime/engine.js';
 import type { StreamLineage } from '../../core/runtime/job-link.js';
 import { checkStateOptions, stateful } from '../../core/rxjs/stateful.js';
+import { watchClosedTabs } from '../leader/closed-tabs.js';
 import { adopt } from './adopt.js';
 import { Hides } from './at-unload.js';
 import type { Delivery, SendContext } from './delivery.js';
@@ -81,7 +82,8 @@ function openOutbox<T>(job: SinkJob, context: Context<T>, settings: OutboxSettin
   const outbox = outboxIn<T>(job, namespace) ?? new Outbox(job, context, settings);
   outbox.settings = settings;
   job.task?.committers.set(namespace, outbox);
-  job.election.watchClosedTabs?.((name) => adopt(job, name));
+  const { presence } = job.election;
+  if (presence) watchClosedTabs(presence, (name) => adopt(job, name));
   return outbox;
 }
 

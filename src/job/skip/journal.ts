@@ -2,7 +2,7 @@ import type { Sink } from '../../core/runtime/channel.js';
 import type { EngineContext } from '../../core/runtime/context.js';
 import type { Operator, Signal } from '../../core/runtime/job-link.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
-import type { State, TableName } from '../../state/backend.js';
+import { countRows, type State, type TableName } from '../../state/backend.js';
 import type { Codec } from '../../state/checkpoint/codec.js';
 import type { Key } from '../../common/keys.js';
 
@@ -63,7 +63,7 @@ export class Journal {
     if (!this.#copy) {
       const tables = this.#state.of(this.namespace);
       const describe = (): string => `The state of ${this.operator.label}`;
-      this.#mostEntries = Math.max(LEAST_ENTRIES, tables.countRows());
+      this.#mostEntries = Math.max(LEAST_ENTRIES, countRows(tables));
       this.#copy = Array.from(tables.all(), (table) => {
         const rows = Array.from(table.rows(), ({ key, value }) => [key, value]);
         return [table.name, this.#codec.encode(rows, describe)];

@@ -70,7 +70,10 @@ export class Skipper implements EventSkipper {
   watch(operator: Operator, context: EngineContext<unknown>): void {
     const { task, settings, mailbox } = this.#job;
     if (!task) return;
-    if (!this.#journals.has(operator)) this.#watchOutput(operator);
+    if (!this.#journals.has(operator)) {
+      this.#stepIn(operator);
+      this.#watchOutput(operator);
+    }
     const journal =
       this.#rollingBack ??
       new Journal(operator, task.state, context.state.namespace, settings.codec, mailbox);
@@ -78,7 +81,22 @@ export class Skipper implements EventSkipper {
     journal.watch(context);
   }
 
-  intercept(operator: Operator, signal: Signal, value: unknown, timestamp?: number): boolean {
+  discard(): void {
+    for (const operator of this.#job.topology.operators.values()) this.#journals.get(operator)?.discard();
+  }
+
+  /** Puts itself in front of the operator's methods, so that other jobs pay nothing for it. */
+  #stepIn(operator: Operator): void {
+    for (const signal of ['element', 'watermark', 'idle', 'note'] as const) {
+      const call = operator[signal].bind(operator) as (value: unknown, timestamp?: number) => void;
+      operator[signal] = (value: unknown, timestamp?: number) => {
+        if (!this.#intercept(operator, signal, value, timestamp)) call(value, timestamp);
+      };
+    }
+  }
+
+  /** Returns whether it has seen to this call of the operator's. */
+  #intercept(operator: Operator, signal: Signal, value: unknown, timestamp?: number): boolean {
     const journal = this.#journals.get(operator);
     const passage = this.#passage;
     if (!journal || journal.isCalling || operator.context?.closed) return false;
@@ -98,10 +116,6 @@ export class Skipper implements EventSkipper {
     }
     journal.call(signal, value, timestamp);
     return true;
-  }
-
-  discard(): void {
-    for (const operator of this.#job.topology.operators.values()) this.#journals.get(operator)?.discard();
   }
 
   /** Gives the error if the event is skipped. What `work` throws is thrown on, unless it is skipped. */

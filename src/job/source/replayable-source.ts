@@ -1,8 +1,11 @@
 import { show, TidemarkError } from '../../common/errors.js';
 import { Slices } from '../../common/slices.js';
 import type { Sink } from '../../core/runtime/channel.js';
+import type { Operator } from '../../core/runtime/job-link.js';
+import { until } from '../../core/runtime/mailbox.js';
 import { listen, monotonicClock } from '../../core/rxjs/stream.js';
 import type { SourceOptions } from '../options.js';
+import { pacing } from '../topology/pacing.js';
 import { Reading } from './reading.js';
 import type { Replay, ReplayContext, Replayed } from './replay.js';
 import { Source, type SourceJob } from './source.js';
@@ -16,7 +19,8 @@ const EVENTS_PER_SLICE = 20_000;
 export interface ReplayingJob extends SourceJob {
   readonly topology: {
     readonly readings: Map<string, Reading>;
-    mustWait(sourceId: string): boolean;
+    readonly running: ReadonlySet<Operator>;
+    mustWait: ((sourceId: string) => boolean) | undefined;
   };
   readonly task: { readonly committed: ReadonlyMap<string, unknown> } | undefined;
 }
@@ -150,6 +154,8 @@ export class ReplayableSource<T> extends Source<T, ReplayingJob> {
     isAsync: boolean,
   ): Promise<void> {
     const { mailbox, topology } = this.job;
+    const mustWait = (): boolean =>
+      (topology.mustWait ??= pacing([...topology.running], topology.readings))(this.id);
     // Deferred, since a generator cannot be closed from within itself. Nobody is left to hear of a failure.
     reading.add(
       () =>
@@ -164,8 +170,8 @@ export class ReplayableSource<T> extends Source<T, ReplayingJob> {
       const step = isAsync ? await iterator.next() : (iterator.next() as IteratorResult<Item<T>>);
       if (step.done || reading.closed) return;
       if (isAsync) reading.wait((reading.quietSince = Infinity));
-      if (!this.#offer(reading, step.value) || topology.mustWait(this.id))
-        await mailbox.until(() => reading.closed || !topology.mustWait(this.id));
+      if (!this.#offer(reading, step.value) || mustWait())
+        await until(mailbox, () => reading.closed || !mustWait());
       if (slices.isOver()) await slices.rest();
     }
   }

@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, VERBOSE } from '../../common/errors.js';
 import { type Sink, UNTIMED } from '../../core/runtime/channel.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
 import type { Cell, State } from '../../state/backend.js';
@@ -16,9 +16,9 @@ export interface SourceJob {
 
 /** One connection to a source of a job. It counts the events that it lets in, and knows what its end means. */
 export abstract class Source<T, Job extends SourceJob = SourceJob> {
-  readonly id: string;
-  readonly label: string;
-  readonly out: Sink<T>;
+  declare readonly id: string;
+  declare readonly label: string;
+  declare readonly out: Sink<T>;
   protected readonly job: Job;
   /** There while it runs. */
   protected position: Cell<Position> | undefined;
@@ -58,8 +58,10 @@ export abstract class Source<T, Job extends SourceJob = SourceJob> {
     const { position } = this;
     if (!position) return;
     if (position.value.flushed) {
-      const problem = `got ${show(value)} after its end had fired every window. Call job.reset(), or do without onEnd: 'flush'.`;
-      return this.fail(new TidemarkError('SOURCE_ENDED', `${this.label}: ${problem}`));
+      const message =
+        VERBOSE &&
+        `${this.label}: got ${show(value)} after its end had fired every window. Call job.reset(), or do without onEnd: 'flush'.`;
+      return this.fail(errorOf('SOURCE_ENDED', message, this.label, value));
     }
     position.value.events++;
     position.value.offset = offset;

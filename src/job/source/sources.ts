@@ -1,15 +1,17 @@
 // `job.source` and `job.replayable`.
 import type { Observable } from 'rxjs';
+import { VERBOSE } from '../../common/errors.js';
+import { loadReplayable } from '#replayable';
 import { check, checkChoice, checkFunction, checkName, checkOptions } from '../../common/options.js';
-import type { Sink } from '../../core/runtime/channel.js';
+import type { Connect, Scope } from '../../core/runtime/channel.js';
 import type { JobOrigin } from '../../core/runtime/job-link.js';
 import { Stream } from '../../core/rxjs/stream.js';
 import type { Runtime } from '../lifecycle/runtime.js';
 import type { LiveSourceOptions, SourceOptions } from '../options.js';
 import { sourceNamespace } from '../topology/namespaces.js';
+import { share } from '../topology/share.js';
 import { LiveSource } from './live-source.js';
 import type { Replay } from './replay.js';
-import { ReplayableSource } from './replayable-source.js';
 import type { Source } from './source.js';
 
 export function liveStream<T>(
@@ -20,29 +22,28 @@ export function liveStream<T>(
 ): Observable<T> {
   const where = 'job.source';
   checkSourceOptions(where, id, options, ['scope']);
-  const expected = 'an Observable (a file or a function goes to job.replayable)';
+  const expected = VERBOSE && 'an Observable (a file or a function goes to job.replayable)';
   check(typeof event$?.subscribe === 'function', where, 'event$', expected, event$);
   const { scope, onEnd } = options;
   checkChoice(where, 'scope', scope, ['tab', 'job']);
   const { isShared } = job.settings;
   if (isShared) {
-    const scopes = "'tab' for this tab's own events or 'job' for a feed, as tabs are shared";
+    const scopes = VERBOSE && "'tab' for this tab's own events or 'job' for a feed, as tabs are shared";
     check(!!scope, where, 'scope', scopes, scope);
-    const ends = "'keep', since one tab's end is not the job's";
+    const ends = VERBOSE && "'keep', since one tab's end is not the job's";
     check(scope === 'job' || onEnd !== 'flush', where, 'onEnd', ends, onEnd);
   }
-  return sourceStream<T, LiveSource<T>>(
-    job,
-    {
-      id,
-      replayable: false,
-      quietSince: () => -Infinity,
-      isCaughtUp: () => true,
-      onCaughtUp: () => () => {},
-    },
-    (out) => new LiveSource(id, event$, { onEnd, scope: isShared ? scope : undefined }, out, job),
-    (source) => !source.isFeed && source.read(),
-  );
+  const origin: JobOrigin = {
+    id,
+    replayable: false,
+    quietSince: () => -Infinity,
+    isCaughtUp: () => true,
+    onCaughtUp: () => () => {},
+  };
+  return sourceStream<T>(job, origin, (out, _, connection) => {
+    const source = new LiveSource(id, event$, { onEnd, scope: isShared ? scope : undefined }, out, job);
+    if (admit(job, source, connection) && !source.isFeed) source.read();
+  });
 }
 
 export function replayableStream<T>(
@@ -69,34 +70,43 @@ export function replayableStream<T>(
       return () => listeners.delete(listener);
     },
   };
-  return sourceStream<T, Source<T>>(
-    job,
-    origin,
-    (out) => new ReplayableSource(id, replay, options, out, job, listeners),
+  return sourceStream<T>(job, origin, (out, mailbox, scope) => {
+    const open = ({ ReplayableSource, RestartGroup }: Awaited<ReturnType<typeof loadReplayable>>): void => {
+      job.reconnector.group ??= new RestartGroup(job);
+      if (!scope.closed) admit(job, new ReplayableSource(id, replay, options, out, job, listeners), scope);
+    };
+    const module = loadReplayable();
+    if (!(module instanceof Promise)) return open(module);
+    // Turns and requests wait, so that all goes on as if the source had come with the rest of its tick.
+    const opened = module
+      .then(
+        (loaded) => mailbox.between(() => open(loaded)),
+        (error: unknown) => mailbox.take(() => out.error(error)),
+      )
+      .finally(mailbox.hold());
+    void job.serially(() => opened);
+    job.start();
+  });
+}
+
+function sourceStream<T>(job: Runtime, origin: JobOrigin, connect: Connect<T>): Observable<T> {
+  return new Stream<T>(
+    { job, origins: [origin], parents: [sourceNamespace(origin.id)], timed: false },
+    share(connect),
   );
 }
 
-function sourceStream<T, S extends Source<T>>(
-  job: Runtime,
-  origin: JobOrigin,
-  create: (out: Sink<T>) => S,
-  read?: (source: S) => void,
-): Observable<T> {
-  return new Stream<T>(
-    { job, origins: [origin], parents: [sourceNamespace(origin.id)], timed: false },
-    job.share((out, _, scope) => {
-      const source = create(out);
-      const leave = job.admit(
-        source.label,
-        () => job.topology.addSource(source as Source<never>),
-        (error) => out.error(error),
-      );
-      if (!leave) return;
-      scope.add(() => source.stopReading());
-      scope.add(leave);
-      read?.(source);
-    }),
+/** Adds a source to the job until `scope` closes. Returns `false` if it is refused. */
+function admit<T>(job: Runtime, source: Source<T>, scope: Scope): boolean {
+  const leave = job.admit(
+    source.label,
+    () => job.topology.addSource(source as Source<never>),
+    (error) => source.out.error(error),
   );
+  if (!leave) return false;
+  scope.add(() => source.stopReading());
+  scope.add(leave);
+  return true;
 }
 
 function checkSourceOptions(where: string, id: string, options: SourceOptions, more: string[] = []): void {

@@ -1,5 +1,5 @@
 // Whether stored state fits the operator that asks for it.
-import { show, TidemarkError } from '../../common/errors.js';
+import { briefly, errorOf, show, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import type { Migration } from '../../core/runtime/engine.js';
 import type { Operator } from '../../core/runtime/job-link.js';
 import type { Cell, State, Tables } from '../../state/backend.js';
@@ -44,11 +44,11 @@ export function checkCompatibility(
   for (const { id, replayable } of operator.lineage.origins) {
     const gap = replayable ? gapOf(state, stored, id) : 0;
     if (gap === 0) continue;
-    throw new TidemarkError(
-      'SOURCE_GAP',
+    const message =
+      VERBOSE &&
       `${label}: the source ${show(id)} has moved on by ${gap} events without it. Subscribe all its pipelines in ` +
-        "one tick, pass onGap: 'skip' to do without those events, or call job.reset() to read them again.",
-    );
+        "one tick, pass onGap: 'skip' to do without those events, or call job.reset() to read them again.";
+    throw errorOf('SOURCE_GAP', message, label, id, gap);
   }
 }
 
@@ -64,9 +64,10 @@ export function takeOver(operator: Operator, state: State, namespace: string, se
   if (problem) {
     const error = mismatch(operator, problem);
     if (!resets(operator, settings)) throw error;
-    console.warn(
-      `Tidemark: ${operator.label}: its state does not fit it, and has been reset, as onMismatch says.`,
-    );
+    const message = VERBOSE
+      ? `${operator.label}: its state does not fit it, and has been reset, as onMismatch says.`
+      : briefly('reset', operator.label, problem);
+    console.warn(`Tidemark: ${message}`);
     resetOperator(state, namespace);
   }
   const tables = state.of(namespace);
@@ -87,7 +88,7 @@ export function resetOperator(state: State, namespace: string): void {
   recordPositions(state, state.of(namespace), sources);
 }
 
-/** What keeps stored state from an operator, as the middle of a `mismatch`. */
+/** What keeps stored state from an operator, as the middle of a `mismatch`. In short, what has stored it. */
 function problemWith(
   definition: Operator['definition'],
   stored: Identity | undefined,
@@ -96,12 +97,15 @@ function problemWith(
   if (stored?.kind === undefined) return undefined;
   const { name, kind = name, shape } = definition;
   if (!adaptation(definition, stored)) {
-    if (!isOfKind(definition, stored)) return `${stored.kind}, but it is now ${kind}. Change it back,`;
+    if (!isOfKind(definition, stored))
+      return VERBOSE ? `${stored.kind}, but it is now ${kind}. Change it back,` : stored.kind;
     if (stored.version === version && stored.shape !== shape)
-      return `${stored.shape}, but it now has ${shape}. Raise the job's version and pass migrate,`;
+      return VERBOSE
+        ? `${stored.shape}, but it now has ${shape}. Raise the job's version and pass migrate,`
+        : `${stored.shape}`;
   }
   if (stored.version === version || migrate || !definition.migrate) return undefined;
-  return `version ${stored.version}, but the job is at version ${version}. Pass migrate,`;
+  return `version ${stored.version}${VERBOSE ? `, but the job is at version ${version}. Pass migrate,` : ''}`;
 }
 
 /** Gives a problem if the aggregator is another, and yet `migrate` has left every accumulator as it was. */
@@ -130,6 +134,7 @@ function migrateState(
     return result;
   });
   if (!isUnconverted) return undefined;
+  if (!VERBOSE) return `${stored.shape}`;
   return `${stored.shape}, but it now has ${shape}, and migrate has changed no accumulator. Convert them,`;
 }
 
@@ -138,12 +143,12 @@ function resets({ definition }: Operator, settings: Settings): boolean {
 }
 
 function mismatch({ definition, lineage, label }: Operator, problem: string): TidemarkError {
-  const id = show(definition.options.id ?? lineage.origins[0]?.id);
-  return new TidemarkError(
-    'STATE_MISMATCH',
+  const id = VERBOSE && show(definition.options.id ?? lineage.origins[0]?.id);
+  const message =
+    VERBOSE &&
     `${label}: its state was stored by ${problem} give it a new id, pass onMismatch: 'reset', or call job.reset(${id}). ` +
-      'To read replayable sources again as well, call job.reset().',
-  );
+      'To read replayable sources again as well, call job.reset().';
+  return errorOf('STATE_MISMATCH', message, label, problem);
 }
 
 function isOfKind({ name, kind = name, formerKind }: Operator['definition'], stored: Identity): boolean {
@@ -159,8 +164,9 @@ function adaptation(definition: Operator['definition'], stored: Identity): Migra
 /** Refuses the result of a `migrate` that has forgotten to return, which would wipe the value. */
 export function upgraded<V>(result: unknown, value: V, where: string): V {
   if (result !== undefined || value === undefined) return result as V;
-  const problem = `migrate returned undefined for ${show(value)}. Return the value, changed or not.`;
-  throw new TidemarkError('INVALID_RESULT', `${where}: ${problem}`);
+  const message =
+    VERBOSE && `${where}: migrate returned undefined for ${show(value)}. Return the value, changed or not.`;
+  throw errorOf('INVALID_RESULT', message, `${where}: migrate`, value);
 }
 
 export function recordPositions(state: State, tables: Tables, sources: readonly { id: string }[]): void {
@@ -181,8 +187,10 @@ export function checkVersions(where: string, state: State, version: number): voi
 
 export function checkVersion(where: string, stored: number, version: number): void {
   if (stored <= version) return;
-  const problem = `was stored by version ${stored} of the job, and this is version ${version}. Run the newer program.`;
-  throw new TidemarkError('STORE_NEWER', `${where} ${problem} It is left untouched.`);
+  const message =
+    VERBOSE &&
+    `${where} was stored by version ${stored} of the job, and this is version ${version}. Run the newer program. It is left untouched.`;
+  throw errorOf('STORE_NEWER', message, where, stored);
 }
 
 function gapOf(state: State, identity: Identity | undefined, sourceId: string): number {

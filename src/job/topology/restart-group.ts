@@ -1,7 +1,5 @@
 import { Alarm } from '../../common/clock.js';
 import { show } from '../../common/errors.js';
-import type { Scope } from '../../core/runtime/channel.js';
-import type { Connector, Reconnections } from '../../core/runtime/job-link.js';
 import type { Origin } from '../../core/runtime/lineage.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
 import type { Topology } from './topology.js';
@@ -19,6 +17,15 @@ interface Absence {
   connect?: () => void;
 }
 
+/** A connection that a pipeline has lost. */
+export interface Loss {
+  readonly absence: Absence;
+  /** The pipeline is back, and connects once those that it waits for are too. */
+  rejoin(connect: () => void): void;
+  /** It has gone for good. */
+  forget(): void;
+}
+
 interface RestartingJob {
   readonly mailbox: Mailbox;
   readonly topology: Topology;
@@ -29,7 +36,7 @@ interface RestartingJob {
  * Behind a `retry` or `repeat` with a delay, each subscriber comes back on a timer of its own, and the first would
  * read a replayable source's backlog alone. So those that lost a source together connect again together.
  */
-export class RestartGroup implements Reconnections {
+export class RestartGroup {
   readonly #job: RestartingJob;
   readonly #absences = new Set<Absence>();
   readonly #deadline: Alarm;
@@ -43,24 +50,23 @@ export class RestartGroup implements Reconnections {
     });
   }
 
-  connector(origins: readonly Origin[], output: Scope): Connector {
-    let lost: { absence: Absence; missed: () => string[] } | undefined;
-    output.add(() => lost && this.#forget(lost.absence));
-
-    return (input, connect) => {
-      const before = lost;
-      input.add(() => {
-        if (output.closed || !origins.some(({ replayable }) => replayable)) return;
-        if (lost) this.#absences.delete(lost.absence);
-        lost = { absence: this.#note(origins), missed: this.#watch(origins) };
-      });
-      if (!before) return connect();
-      before.absence.connect = () => {
-        this.#warn(before.missed());
-        connect();
-      };
-      this.#absences.add(before.absence);
-      this.review();
+  /** `earlier` is the pipeline's last loss, which this one replaces. */
+  lose(origins: readonly Origin[], earlier: Loss | undefined): Loss | undefined {
+    if (!origins.some(({ replayable }) => replayable)) return undefined;
+    if (earlier) this.#absences.delete(earlier.absence);
+    const absence = this.#note(origins);
+    const missed = this.#watch(origins);
+    return {
+      absence,
+      rejoin: (connect) => {
+        absence.connect = () => {
+          this.#warn(missed());
+          connect();
+        };
+        this.#absences.add(absence);
+        this.review();
+      },
+      forget: () => this.#forget(absence),
     };
   }
 

@@ -1,4 +1,4 @@
-import { codeOf, TidemarkError } from '../../common/errors.js';
+import { codeOf, errorOf, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import type { Engine } from '../../core/runtime/engine.js';
 import type { Operator, Restarts } from '../../core/runtime/job-link.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
@@ -7,7 +7,6 @@ import type { StatusBoard } from '../lifecycle/status.js';
 import type { Settings } from '../options.js';
 import type { Reading } from '../source/reading.js';
 import type { Source } from '../source/source.js';
-import { pacing } from './pacing.js';
 import {
   checkCompatibility,
   identityCell,
@@ -34,9 +33,9 @@ export class Topology implements Restarts {
   pauses = 0;
   /** Whether a new version of the job has been refused its state. Nothing is written then, so that the old one can go on. */
   isRefused = false;
-  /** Whether a replayable source should rest. */
-  mustWait = pacing([], this.readings);
-  readonly #running = new Set<Operator>();
+  /** Whether a replayable source should rest. The first to ask works it out from those that are `running`. */
+  mustWait: ((sourceId: string) => boolean) | undefined;
+  readonly running = new Set<Operator>();
   /** The namespaces of the operators that have been open on the present state. */
   readonly #opened = new Set<string>();
   readonly #restartTasks = new Set<() => void>();
@@ -56,10 +55,9 @@ export class Topology implements Restarts {
   addOperator(operator: Operator, onChange: () => void): () => void {
     const namespace = namespaceOf(operator);
     if (namespace === undefined) {
-      throw new TidemarkError(
-        'MISSING_ID',
-        `${operator.label}: in a job it needs an id to store its state under. Pass { id: '…' }.`,
-      );
+      const message =
+        VERBOSE && `${operator.label}: in a job it needs an id to store its state under. Pass { id: '…' }.`;
+      throw errorOf('MISSING_ID', message, operator.label);
     }
     if (this.operators.has(namespace)) throw duplicate(operator.label);
     this.operators.set(namespace, operator);
@@ -84,12 +82,6 @@ export class Topology implements Restarts {
     };
   }
 
-  /** The subscribed operators that feed this one, each before its children. */
-  upstreamOf({ lineage }: Pick<Operator, 'lineage'>): Operator[] {
-    const parents = (lineage.parents ?? []).flatMap((namespace) => this.operators.get(namespace) ?? []);
-    return [...new Set(parents.flatMap((parent) => [...this.upstreamOf(parent), parent]))];
-  }
-
   /** That of the subscribed operator, or else of the last one to have left. */
   engineOf(namespace: string): Engine<never> | undefined {
     return this.operators.get(namespace)?.engine ?? this.retired.get(namespace)?.engine;
@@ -109,7 +101,7 @@ export class Topology implements Restarts {
   start(state: State): boolean {
     if (this.tape.isDue) return false;
     if (state !== this.#state) this.#restart(state);
-    const waiting = [...this.operators].filter(([, operator]) => !this.#running.has(operator));
+    const waiting = [...this.operators].filter(([, operator]) => !this.running.has(operator));
     // The rest of a refused pipeline leaves after this turn, and must not have touched its state.
     if (!this.#admit(state, waiting)) return false;
     const newcomers = waiting.filter(([namespace]) => !this.#opened.has(namespace));
@@ -120,14 +112,14 @@ export class Topology implements Restarts {
       this.#opened.add(namespace);
       this.#status.post(`refused ${namespace}`);
       operator.open(state.of(namespace));
-      this.#running.add(operator);
+      this.running.add(operator);
       if (playsTape) this.#creditTape(state, namespace, operator);
     }
     if (playsTape) {
       this.tape.play(newcomers.flatMap(([, { lineage }]) => lineage.parents ?? []));
       return false;
     }
-    this.#pace();
+    this.mustWait = undefined;
     if (this.sources.size > 0) this.isRefused = false;
     for (const output of this.outputs().values()) output.newcomers = [];
     if (state === this.#state) for (const source of this.sources.values()) source.resume(state);
@@ -137,7 +129,7 @@ export class Topology implements Restarts {
   /** Stops everything, and leaves it subscribed. */
   pause(): void {
     this.pauses++;
-    for (const operator of this.#running) this.#stop(operator);
+    for (const operator of this.running) this.#stop(operator);
     for (const source of this.sources.values()) source.pause();
     this.#state = undefined;
     this.#opened.clear();
@@ -165,12 +157,12 @@ export class Topology implements Restarts {
 
   /** Has the views emit what they are holding back. */
   publish(isLast: boolean): void {
-    for (const { context, engine } of this.#running)
+    for (const { context, engine } of this.running)
       if (engine?.publish) context?.guard(() => engine.publish?.(isLast));
   }
 
   recordPositions(): void {
-    for (const operator of this.#running) this.#record(operator);
+    for (const operator of this.running) this.#record(operator);
   }
 
   /** How many events a source has given. */
@@ -189,7 +181,7 @@ export class Topology implements Restarts {
 
   /** For each operator that works in the background, a way to tell whether it still has any of its present work. */
   pending(): (() => boolean)[] {
-    return [...this.#running].flatMap(({ context, engine }) => {
+    return [...this.running].flatMap(({ context, engine }) => {
       const isPending = engine?.pending?.();
       return isPending ? () => !context?.closed && isPending() : [];
     });
@@ -253,18 +245,14 @@ export class Topology implements Restarts {
   }
 
   #stop(operator: Operator): void {
-    if (!this.#running.delete(operator)) return;
+    if (!this.running.delete(operator)) return;
     this.#record(operator);
     operator.close();
-    this.#pace();
+    this.mustWait = undefined;
   }
 
   #record({ context, lineage }: Operator): void {
     if (this.#state && context) recordPositions(this.#state, context.state, lineage.origins);
-  }
-
-  #pace(): void {
-    this.mustWait = pacing([...this.#running], this.readings);
   }
 }
 
@@ -273,8 +261,7 @@ const isRefusal = (error: unknown): boolean =>
 
 function duplicate(label: string): TidemarkError {
   const cure = 'Give this one its own id, or build it once and subscribe to that as often as you like.';
-  return new TidemarkError(
-    'DUPLICATE_ID',
-    `${label}: another that is subscribed stores its state under the same id. ${cure}`,
-  );
+  const message =
+    VERBOSE && `${label}: another that is subscribed stores its state under the same id. ${cure}`;
+  return errorOf('DUPLICATE_ID', message, label);
 }

@@ -3,7 +3,7 @@ import { show } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Lists, TableName } from '../backend.js';
 import type { HeapState } from '../heap/state.js';
-import type { HeapTable, TrackedRow } from '../heap/table.js';
+import type { TrackedRow, TrackedTable } from '../heap/tracked-table.js';
 import type { Codec } from './codec.js';
 
 type Operation = 'drop' | 'delete' | 'set' | 'append' | 'patch';
@@ -21,11 +21,11 @@ const ITEMS_PER_PIECE = 256;
 /** Joins operations into bodies, with one group for each run of one operation on one table. */
 class BodyWriter {
   #text = '';
-  #table: Pick<HeapTable, 'namespace' | 'name'> | undefined;
+  #table: Pick<TrackedTable, 'namespace' | 'name'> | undefined;
   #operation: Operation | undefined;
 
   /** Returns whether the body is full. */
-  add(table: Pick<HeapTable, 'namespace' | 'name'>, operation: Operation, operands: string): boolean {
+  add(table: Pick<TrackedTable, 'namespace' | 'name'>, operation: Operation, operands: string): boolean {
     if (table === this.#table && operation === this.#operation) this.#text += `,${operands}`;
     else {
       const head = JSON.stringify([table.namespace, table.name, operation]).slice(0, -1);
@@ -85,7 +85,7 @@ export function* writeChanges(state: HeapState, codec: Codec, everything: boolea
 /** In pieces, so that a long list does not make one long task. */
 function* writeList(
   writer: BodyWriter,
-  table: HeapTable,
+  table: TrackedTable,
   row: TrackedRow,
   encode: Encode,
 ): Generator<string> {
@@ -107,7 +107,7 @@ function countItems(lists: Lists, value: unknown): TrackedRow['savedItems'] {
 }
 
 /** Only the new items count as growth, or a row would seem to grow by its other slots at each checkpoint. */
-function patchOf(table: HeapTable, row: TrackedRow, encode: Encode): string {
+function patchOf(table: TrackedTable, row: TrackedRow, encode: Encode): string {
   const patches = (row.value as unknown[]).map((part, slot) => {
     const saved = (row.savedItems as number[])[slot];
     if (!saved) return `[false,${encode(part)}]`;
@@ -118,7 +118,7 @@ function patchOf(table: HeapTable, row: TrackedRow, encode: Encode): string {
   return `${encode(row.key)},[${patches.join()}]`;
 }
 
-function resize(table: HeapTable, row: TrackedRow, by: number): void {
+function resize(table: TrackedTable, row: TrackedRow, by: number): void {
   row.bytes += by;
   table.bytes += by;
 }

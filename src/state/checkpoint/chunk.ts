@@ -1,5 +1,5 @@
 // The envelope of all stored text: "tidemark <format> <checksum> <more|last> <body>".
-import { TidemarkError } from '../../common/errors.js';
+import { errorOf, VERBOSE } from '../../common/errors.js';
 
 const FORMAT = 1;
 
@@ -33,8 +33,10 @@ export function unseal(where: string, text: unknown, previous = FIRST_CHECKSUM):
   if (typeof text !== 'string') return undefined;
   const [head, format, expected] = /^tidemark (\d+) (\d+ )?/.exec(text) ?? [''];
   if (Number(format) > FORMAT) {
-    const problem = `is in format ${format}, and this release reads format ${FORMAT}. Upgrade Tidemark.`;
-    throw new TidemarkError('STORE_NEWER', `${where} ${problem} It is left untouched.`);
+    const message =
+      VERBOSE &&
+      `${where} is in format ${format}, and this release reads format ${FORMAT}. Upgrade Tidemark. It is left untouched.`;
+    throw errorOf('STORE_NEWER', message, where, format);
   }
   const payload = text.slice(head.length);
   const checksum = checksumOf(payload, previous);

@@ -1,5 +1,5 @@
 // Tagged JSON. What JSON has no form for becomes {"$":[tag, payload]}. docs/stores.md specifies it.
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, VERBOSE } from '../../common/errors.js';
 
 /** How the instances of one class are stored. Subclasses need their own. */
 export interface ClassCodec<T> {
@@ -22,9 +22,12 @@ type Form = readonly [tag: string, encode: (value: never) => unknown];
 /** A value that has no stored form. The path to it is filled in as the encoder unwinds. */
 class Refusal {
   path = '';
-  readonly reason: string;
+  /** What is there, in a word. */
+  readonly kind: string | undefined;
+  readonly reason: string | false;
 
-  constructor(reason: string) {
+  constructor(kind: string | undefined, reason: string | false) {
+    this.kind = kind;
     this.reason = reason;
   }
 }
@@ -69,7 +72,8 @@ export class Codec {
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       const path = error.path.length > 80 ? `${error.path.slice(0, 80)}…` : error.path;
-      throw new TidemarkError('UNSTORABLE', `${describe()} cannot be stored: value${path} ${error.reason}`);
+      const message = VERBOSE && `${describe()} cannot be stored: value${path} ${error.reason}`;
+      throw errorOf('UNSTORABLE', message, describe(), `value${path}`, error.kind);
     }
   }
 
@@ -93,12 +97,13 @@ export class Codec {
       case 'object':
         return value === null ? 'null' : this.#encodeObject(value, depth - 1);
       default:
-        throw new Refusal(`is a ${typeof value}. Keep only plain data there.`);
+        throw new Refusal(typeof value, VERBOSE && `is a ${typeof value}. Keep only plain data there.`);
     }
   }
 
   #encodeObject(value: object, depth: number): string {
-    if (depth < 0) throw new Refusal(`is circular, or nested over ${MAX_DEPTH} deep. Flatten it.`);
+    if (depth < 0)
+      throw new Refusal('circular', VERBOSE && `is circular, or nested over ${MAX_DEPTH} deep. Flatten it.`);
     const prototype = Object.getPrototypeOf(value) as object | null;
     const form = this.#forms.get(prototype);
     if (form) return tagged(form[0], this.#encode(form[1](value as never), depth));
@@ -111,7 +116,9 @@ export class Codec {
       if (isDate) return tagged('Date', this.#encode(Number(value), depth));
       const type = prototype?.constructor.name;
       throw new Refusal(
-        `is an instance of ${type}. Map it to plain data first, or add its class to the job's codec.`,
+        type,
+        VERBOSE &&
+          `is an instance of ${type}. Map it to plain data first, or add its class to the job's codec.`,
       );
     }
     if (!isList && '$' in value) return tagged('Object', this.#encode(Object.entries(value), depth));
@@ -144,10 +151,8 @@ export class Codec {
     const [tag, payload] = fields.$ as [string, unknown];
     const decode = this.#decoders.get(tag);
     if (decode) return decode(this.#revive(payload) as never);
-    throw new TidemarkError(
-      'STATE_MISMATCH',
-      `The stored state holds a ${show(tag)}. Add it to the job's codec.`,
-    );
+    const message = VERBOSE && `The stored state holds a ${show(tag)}. Add it to the job's codec.`;
+    throw errorOf('STATE_MISMATCH', message, 'codec', tag);
   }
 }
 

@@ -1,4 +1,4 @@
-import { TidemarkError } from '../../common/errors.js';
+import { errorOf, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import { HeapState } from '../heap/state.js';
 import type { StoredLog } from '../stores/store.js';
 import { readChanges, writeChanges } from './changes.js';
@@ -39,7 +39,8 @@ export class Log {
     let hasBase = false;
     for (const [index, text] of chunks.entries()) {
       const chunk = unseal(where, text, this.#checksum);
-      if (!chunk) throw damaged(where, `chunk ${index + 1} of ${chunks.length} fails its checksum`);
+      if (!chunk)
+        throw damaged(where, VERBOSE && `chunk ${index + 1} of ${chunks.length} fails its checksum`);
       this.#checksum = chunk.checksum;
       this.#bytes += text.length;
       bodies.push(chunk.body);
@@ -49,7 +50,7 @@ export class Log {
       hasBase = true;
       for (const body of bodies.splice(0)) yield readChanges(this.state, this.#codec, body);
     }
-    if (bodies.length > 0 && !hasBase) throw damaged(where, 'it is cut short');
+    if (bodies.length > 0 && !hasBase) throw damaged(where, VERBOSE && 'it is cut short');
     this.#isIntact = hasBase && bodies.length === 0;
     return this;
   }
@@ -111,7 +112,7 @@ export class Log {
   }
 }
 
-function damaged(where: string, reason: string): TidemarkError {
+function damaged(where: string, reason: string | false): TidemarkError {
   const cure = 'It is left untouched: restore a backup, or call job.reset() to start again.';
-  return new TidemarkError('STORE_DAMAGED', `${where} is damaged: ${reason}. ${cure}`);
+  return errorOf('STORE_DAMAGED', VERBOSE && `${where} is damaged: ${reason}. ${cure}`, where);
 }

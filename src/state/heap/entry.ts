@@ -4,6 +4,7 @@ import type { Row } from '../backend.js';
 
 /** A row leads to its own entries, which is quicker than a map from rows to them. */
 export interface LinkedRow<K, V> extends Row<K, V> {
+  value: V;
   entry: Entry | undefined;
 }
 

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { HeapTable } from './table.js';
+import { indexOn } from '../indexes.js';
+import { HeapState } from './state.js';
 
 const GROUPS = ['a', 1, '1', ['a', 1]];
 const bound = fc.option(fc.nat(6), { nil: undefined });
@@ -14,7 +15,8 @@ const step = fc.record({
 });
 
 const declare = (table) =>
-  table.index(
+  indexOn(
+    table,
     'ordered',
     ({ group }) => structuredClone(GROUPS[group]),
     ({ order }) => order,
@@ -24,9 +26,9 @@ const keysOf = (rows) => rows.map((row) => row?.key);
 it('finds what a filter and a stable sort of the rows find, through any changes, in each of two indexes', () => {
   fc.assert(
     fc.property(fc.array(step, { maxLength: 80, size: 'max' }), (steps) => {
-      const table = new HeapTable('namespace', 'rows');
+      const table = new HeapState().of('namespace').table('rows');
       let ordered = declare(table);
-      const unordered = table.index('unordered', ({ order }) => order);
+      const unordered = indexOn(table, 'unordered', ({ order }) => order);
       for (const { action, id, group, order, from, to } of steps) {
         const row = table.row(id);
         if (action === 'delete') table.delete(id);
@@ -66,7 +68,7 @@ it('finds what a filter and a stable sort of the rows find, through any changes,
 });
 
 it('does not bring back a deleted row that is moved', () => {
-  const table = new HeapTable('namespace', 'rows');
+  const table = new HeapState().of('namespace').table('rows');
   const index = declare(table);
   const row = table.insert(1, { group: 0, order: 0 });
   table.delete(1);

@@ -4,35 +4,27 @@ import {
   type Cache,
   type Cell,
   CELLS,
-  type Lists,
   type Table,
   type TableName,
   type Tables,
   type Timers,
 } from '../backend.js';
-import { HeapTable, type Tracker } from './table.js';
+import { HeapTable } from './table.js';
 import { HeapTimers } from './timers.js';
 
-/** The state of one operator or source. Without a tracker it lives in memory alone. */
+/** The state of one operator outside a job. */
 export class HeapTables implements Tables {
-  readonly namespace: string;
+  readonly namespace: string = '';
   readonly capacity = Infinity;
-  readonly #tables = new Map<TableName, HeapTable>();
-  readonly #tracker: Tracker | undefined;
-
-  constructor(namespace = '', tracker?: Tracker) {
-    this.namespace = namespace;
-    this.#tracker = tracker;
-  }
+  protected readonly tables = new Map<TableName, HeapTable>();
 
   all(): IterableIterator<HeapTable> {
-    return this.#tables.values();
+    return this.tables.values();
   }
 
-  table<K extends Key, V>(name: TableName, lists?: Lists): HeapTable<K, V> {
-    let table = this.#tables.get(name);
-    if (!table) this.#tables.set(name, (table = new HeapTable(this.namespace, name, this.#tracker)));
-    if (lists !== undefined) table.lists = lists;
+  table<K extends Key, V>(name: TableName): HeapTable<K, V> {
+    let table = this.tables.get(name);
+    if (!table) this.tables.set(name, (table = new HeapTable(name)));
     return table as Table as HeapTable<K, V>;
   }
 
@@ -55,15 +47,6 @@ export class HeapTables implements Tables {
   }
 
   drop(name: TableName): void {
-    const table = this.#tables.get(name);
-    if (!table) return;
-    this.#tables.delete(name);
-    this.#tracker?.dropped(table);
-  }
-
-  countRows(): number {
-    let count = 0;
-    for (const table of this.all()) if (table.name !== CELLS) count += table.size;
-    return count;
+    this.tables.delete(name);
   }
 }

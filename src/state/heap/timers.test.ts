@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { HeapTable } from './table.js';
+import { indexOn } from '../indexes.js';
+import { HeapState } from './state.js';
 import { HeapTimers } from './timers.js';
 
 it('fires by time and then by age, through any moves, deletions and rebuilds, beside an index', () => {
@@ -11,7 +12,7 @@ it('fires by time and then by age, through any moves, deletions and rebuilds, be
   );
   fc.assert(
     fc.property(fc.array(step, { maxLength: 120, size: 'max' }), (steps) => {
-      const table = new HeapTable('namespace', 'timers');
+      const table = new HeapState().of('namespace').table('timers');
       const fired = [];
       let byParity;
       const build = () =>
@@ -33,7 +34,7 @@ it('fires by time and then by age, through any moves, deletions and rebuilds, be
           expect(fired.pop()).toEqual(first);
           model.delete(first?.[0]);
         }
-        if (action === 'rebuild' || !byParity) byParity = table.index('parity', (_, id) => id % 2);
+        if (action === 'rebuild' || !byParity) byParity = indexOn(table, 'parity', (_, id) => id % 2);
         expect(byParity.count(0)).toBe([...model.keys()].filter((id) => id % 2 === 0).length);
         expect([timers.get(key), timers.size, table.size]).toEqual([model.get(key), model.size, model.size]);
       }

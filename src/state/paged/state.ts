@@ -67,10 +67,6 @@ export class PagedTables implements Tables {
   cache<V extends object>(): Cache<V> {
     return new PagedCache(this.#storage.pool);
   }
-
-  countRows(): number {
-    return [...this.all()].reduce((count, { name, size }) => count + (name === CELLS ? 0 : size), 0);
-  }
 }
 
 /** A job's state on a disk. Only the list of its tables, and its cells, are always in memory. */

@@ -1,5 +1,14 @@
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
-import { CELLS, type Index, type Lists, type Row, type Table, type TableName } from '../backend.js';
+import {
+  CELLS,
+  type Index,
+  type Lists,
+  type Lookup,
+  type Row,
+  type Table,
+  type TableName,
+} from '../backend.js';
+import { lookupByIndex } from '../indexes.js';
 import type { Pool } from './pool.js';
 import { PagedRow, type Place, rowForm } from './rows.js';
 import { Space, type SpaceRecord, type Storage } from './space.js';
@@ -146,6 +155,14 @@ export class PagedTable<K extends Key = Key, V = unknown> implements Table<K, V>
 
   map(change: (value: V, key: K) => V): void {
     for (const row of this.rows()) this.update(row, change(row.value, row.key));
+  }
+
+  lookup<G extends Key>(
+    name: string,
+    keyOf: (value: V, rowKey: K) => G,
+    idOf: (value: V, rowKey: K) => KeyId,
+  ): Lookup<G, Row<K, V>> {
+    return lookupByIndex(this, name, keyOf, idOf);
   }
 
   index<G extends Key>(

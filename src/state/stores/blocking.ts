@@ -1,3 +1,5 @@
+import { VERBOSE } from '../../common/errors.js';
+
 // One page can block an IndexedDB database for every other of its site. These keep ours from doing so, and from waiting.
 
 /** Returns whether it was still in time. */
@@ -52,7 +54,11 @@ export async function acrossSleep<R>(
 export function unlessBlocked<R>(opening: Promise<R>): Promise<R> {
   return new Promise((resolve, reject) => {
     AbortSignal.timeout(5000).onabort = () =>
-      reject(new Error('the database has not opened in 5 s, so close any other tab that blocks it'));
+      reject(
+        new Error(
+          VERBOSE ? 'the database has not opened in 5 s, so close any other tab that blocks it' : 'blocked',
+        ),
+      );
     opening.then(resolve, reject);
   });
 }

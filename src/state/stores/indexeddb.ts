@@ -1,4 +1,4 @@
-import { type IDBPDatabase, type IDBPObjectStore, openDB } from 'idb';
+import { VERBOSE } from '../../common/errors.js';
 import { checkName } from '../../common/options.js';
 import { acrossSleep, tryAbort, unlessBlocked } from './blocking.js';
 import { Fence } from './fence.js';
@@ -9,7 +9,6 @@ import { withUnloadJournal } from './unload-journal.js';
 const AREAS = ['log', 'inbox'] as const;
 
 type Area = (typeof AREAS)[number];
-type Records = IDBPObjectStore<unknown, [Area], Area, 'readwrite'>;
 
 /** The index at which a log keeps its head, "<epoch> <number of chunks>". */
 const HEAD = -1;
@@ -33,6 +32,23 @@ export function indexedDbStore(databaseName = 'tidemark'): Store {
   };
 }
 
+function resultOf<R>(request: IDBRequest<R>): Promise<R> {
+  return new Promise((resolve, reject) => {
+    request.addEventListener('success', () => resolve(request.result));
+    request.addEventListener('error', () => reject(request.error));
+  });
+}
+
+/** Waits for `complete`, since over quota every request succeeds before the transaction aborts. */
+function endOf(transaction: IDBTransaction): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    transaction.addEventListener('complete', resolve);
+    transaction.addEventListener('abort', () =>
+      reject(transaction.error ?? new DOMException('AbortError', 'AbortError')),
+    );
+  });
+}
+
 /** Every key is [name, index or id], and an array sorts after both. */
 const keysOf = (name: string, from: number | string): IDBKeyRange =>
   IDBKeyRange.bound([name, from], [name, []]);
@@ -44,17 +60,19 @@ function openLog(
   onLost?: (reason: unknown) => void,
 ): StoredLog {
   if (onLost) database.listeners.add(onLost);
-  const headOf = (log: Records) => log.get([name, HEAD]) as Promise<string | undefined>;
+  const headOf = (log: IDBObjectStore) => resultOf<string | undefined>(log.get([name, HEAD]));
   const write = async (chunks: readonly string[], isAppend: boolean): Promise<void> => {
     const written = await database.transact('log', async (log) => {
       const head = await headOf(log);
       fence.check(head, isAppend);
       let count = isAppend ? Number(head?.split(' ')[1] ?? 0) : 0;
-      if (!isAppend) await log.delete(keysOf(name, 0));
+      if (!isAppend) await resultOf(log.delete(keysOf(name, 0)));
       for (let from = 0; from < chunks.length; from += BATCH) {
-        await Promise.all(chunks.slice(from, from + BATCH).map((chunk) => log.put(chunk, [name, count++])));
+        await Promise.all(
+          chunks.slice(from, from + BATCH).map((chunk) => resultOf(log.put(chunk, [name, count++]))),
+        );
       }
-      await log.put(`${fence.epoch} ${count}`, [name, HEAD]);
+      await resultOf(log.put(`${fence.epoch} ${count}`, [name, HEAD]));
       return `${fence.epoch} ${count}`;
     });
     fence.saw(written);
@@ -65,7 +83,10 @@ function openLog(
         const head = await headOf(log);
         fence.saw(head);
         const chunks: string[] = [];
-        for (let batch; (batch = await log.getAll(keysOf(name, chunks.length), BATCH)).length > 0;) {
+        for (
+          let batch;
+          (batch = await resultOf(log.getAll(keysOf(name, chunks.length), BATCH))).length > 0;
+        ) {
           chunks.push(...(batch as string[]));
         }
         // Chunks that have gone missing from the end would otherwise pass for an older checkpoint.
@@ -83,24 +104,23 @@ function openLog(
 function inboxOf(database: Database, name: string): StoredInbox {
   // At unload, a write lasts only if it is committed explicitly, with no await and no read before it.
   // Such a transaction also ends without this tab, so a tab that gets stuck cannot hold up the others' events.
-  const atOnce = <R>(request: (inbox: Records) => Promise<R>): Promise<R> =>
+  const atOnce = <R>(request: (inbox: IDBObjectStore) => IDBRequest<R>[]): Promise<R[]> =>
     database.transact('inbox', (inbox) => {
-      const result = request(inbox);
+      const results = Promise.all(request(inbox).map(resultOf));
       inbox.transaction.commit();
-      return result;
+      return results;
     });
   return {
     async put(records) {
-      await atOnce((inbox) => Promise.all([...records].map(([id, text]) => inbox.put(text, [name, id]))));
+      await atOnce((inbox) => [...records].map(([id, text]) => inbox.put(text, [name, id])));
     },
     async read() {
-      const [keys, texts] = await atOnce((inbox) =>
-        Promise.all([inbox.getAllKeys(keysOf(name, '')), inbox.getAll(keysOf(name, ''))]),
-      );
+      const all = keysOf(name, '');
+      const [keys = [], texts = []] = await atOnce((inbox) => [inbox.getAllKeys(all), inbox.getAll(all)]);
       return new Map(keys.map((key, index) => [(key as [string, string])[1], texts[index] as string]));
     },
     async delete(ids) {
-      await atOnce((inbox) => Promise.all(ids.map((id) => inbox.delete([name, id]))));
+      await atOnce((inbox) => ids.map((id) => inbox.delete([name, id])));
     },
   };
 }
@@ -109,16 +129,15 @@ function inboxOf(database: Database, name: string): StoredInbox {
 class Database {
   readonly listeners = new Set<(reason: unknown) => void>();
   readonly #name: string;
-  #connection: IDBPDatabase | undefined;
-  #opening: Promise<IDBPDatabase> | undefined;
+  #connection: IDBDatabase | undefined;
+  #opening: Promise<IDBDatabase> | undefined;
 
   constructor(name: string) {
     this.#name = name;
   }
 
-  /** Resolves on `complete`, since over quota every request succeeds before the transaction aborts. */
-  transact<R>(area: Area, work: (records: Records) => Promise<R>): Promise<R> {
-    const begin = (connection: IDBPDatabase) =>
+  transact<R>(area: Area, work: (records: IDBObjectStore) => Promise<R>): Promise<R> {
+    const begin = (connection: IDBDatabase) =>
       connection.transaction(area, 'readwrite', { durability: 'strict' });
     return acrossSleep(async (watch) => {
       let transaction;
@@ -132,8 +151,11 @@ class Database {
         await unlessBlocked((this.#opening ??= this.#open().finally(() => (this.#opening = undefined)))),
       );
       watch(transaction);
+      const end = endOf(transaction);
+      // `work` may throw before anything waits for the end.
+      end.catch(() => {});
       try {
-        return (await Promise.all([transaction.done, work(transaction.store)]))[1];
+        return (await Promise.all([end, work(transaction.objectStore(area))]))[1];
       } catch (error) {
         tryAbort(transaction);
         throw error;
@@ -141,20 +163,25 @@ class Database {
     });
   }
 
-  async #open(): Promise<IDBPDatabase> {
+  async #open(): Promise<IDBDatabase> {
     const lose = (reason: string): void => {
       connection.close();
       if (this.#connection === connection) this.#connection = undefined;
       for (const listener of this.listeners) listener(new Error(reason));
     };
-    const connection = await openDB(this.#name, undefined, {
-      upgrade: (created) => AREAS.forEach((area) => created.createObjectStore(area)),
-      blocking: () => lose('the database is being deleted or upgraded'),
-      terminated: () => lose('the browser has closed the connection'),
-    });
+    const opening = indexedDB.open(this.#name);
+    opening.addEventListener('upgradeneeded', () =>
+      AREAS.forEach((area) => opening.result.createObjectStore(area)),
+    );
+    const connection = await resultOf(opening);
+    connection.onversionchange = () =>
+      lose(VERBOSE ? 'the database is being deleted or upgraded' : 'versionchange');
+    connection.onclose = () => lose(VERBOSE ? 'the browser has closed the connection' : 'close');
     if (AREAS.every((area) => connection.objectStoreNames.contains(area)))
       return (this.#connection = connection);
     connection.close();
-    throw new Error('something else has made this database, so give indexedDbStore another name');
+    throw new Error(
+      `something else has made this database${VERBOSE ? ', so give indexedDbStore another name' : ''}`,
+    );
   }
 }

@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, type TidemarkError, VERBOSE } from '../../common/errors.js';
 
 /**
  * Where jobs keep their checkpoints. A store holds opaque text by name; names may be any string.
@@ -45,5 +45,10 @@ export interface StoredInbox {
 
 export function staleWriter(location: string, name: string): TidemarkError {
   const problem = 'was written by another tab or process, so this checkpoint is refused. Give it one writer.';
-  return new TidemarkError('STALE_WRITER', `The job ${show(name)} in ${location} ${problem}`);
+  return errorOf(
+    'STALE_WRITER',
+    VERBOSE && `The job ${show(name)} in ${location} ${problem}`,
+    location,
+    name,
+  );
 }

@@ -7,6 +7,7 @@ import { randomId } from '../../common/random-id.js';
 import { type Held, HeldQueue, type Signal } from '../../core/process/held-queue.js';
 import type { Signals } from '../../core/runtime/channel.js';
 import type { Context, Engine, Migration } from '../../core/runtime/engine.js';
+import { linger } from '../../core/runtime/job-link.js';
 import type { JobLink } from '../../core/runtime/job-link.js';
 import { monotonicClock } from '../../core/rxjs/stream.js';
 import type { Cell } from '../../state/backend.js';
@@ -51,7 +52,7 @@ export class SharedEngine<K extends Key, T, V> implements Engine<Keyed<K, T>> {
     watermark: (watermark) => this.#signal({ watermark }),
     idle: (idle) => this.#signal({ idle }),
     end: (flush) => {
-      this.#end = { flush, stopLingering: this.#context.linger() };
+      this.#end = { flush, stopLingering: linger(this.#context.lineage) };
       this.#proceed();
     },
   };

@@ -1,12 +1,12 @@
 import { show, VERBOSE } from '../../common/errors.js';
 import { isKey, type Key, type KeyId, keyId } from '../../common/keys.js';
-import type { Index } from '../../state/backend.js';
+import type { Groups } from '../../state/backend.js';
 import type { Plan } from '../plan.js';
 import type { Pane, PaneRow, Panes } from './panes.js';
 
 /** Finds panes by key and window. */
 export interface Locator<W> {
-  readonly byKey: Index<Key, PaneRow<W>>;
+  readonly byKey: Groups<Key, PaneRow<W>>;
   /** The pane that takes an event of this window, created if need be. There is none if the window has expired. */
   place(key: Key, window: W, timestamp: number): Pane<W> | undefined;
   /** Called just before a pane is deleted. */
@@ -40,30 +40,18 @@ export function locateByIdentity<W>(panes: Panes<W>, { assigner }: Plan<W>): Loc
     );
   }
 
-  const byKey = panes.records.index(
+  const byKey = panes.records.lookup(
     'identity',
     ({ key }) => key,
-    ({ window }) => orderOf(identify(window)),
+    ({ window }) => identify(window),
   );
 
   return {
     byKey,
     place(key, window) {
       if (panes.hasExpired(window)) return undefined;
-      const identity = identify(window);
-      const order = orderOf(identity);
-      let row = byKey.first(key, order);
-      if (row && identify(row.value.window) !== identity)
-        row = byKey.range(key, order, order).find(({ value }) => identify(value.window) === identity);
+      const row = byKey.get(key, identify(window));
       return row ? panes.read(row) : panes.create(key, window);
     },
   };
-}
-
-/** An index is ordered by numbers, so text is hashed, by FNV-1a. */
-function orderOf(identity: KeyId): number {
-  if (typeof identity !== 'string') return Number(identity);
-  let hash = 0;
-  for (let at = 0; at < identity.length; at++) hash = Math.imul(hash ^ identity.charCodeAt(at), 16777619);
-  return hash;
 }

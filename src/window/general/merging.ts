@@ -4,6 +4,7 @@ import { checkFunction, checkOptions } from '../../common/options.js';
 import { SortedList } from '../../common/sorted-list.js';
 import { mergedWindows } from '../../core/operators/merged-windows.js';
 import type { Cache, Index } from '../../state/backend.js';
+import { indexOn } from '../../state/indexes.js';
 import type { MergeRule, Merging } from '../assigners/assigner.js';
 import type { Fold, Plan } from '../plan.js';
 import type { Locator, MergeMachinery } from './locator.js';
@@ -71,7 +72,7 @@ class Merger<W> implements Locator<W> {
   readonly #rule: MergeRule<W>;
 
   constructor(panes: Panes<W>, plan: Plan<W>) {
-    this.byKey = panes.records.index('key', ({ key }) => key);
+    this.byKey = indexOn(panes.records, 'key', ({ key }) => key);
     this.#lines = panes.context.state.cache();
     this.#panes = panes;
     this.#plan = plan;

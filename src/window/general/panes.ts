@@ -1,7 +1,7 @@
 import { errorOf, show, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Context, TimeDomain } from '../../core/runtime/engine.js';
-import type { Index, Row, Table, Tables, Timers } from '../../state/backend.js';
+import type { Groups, Row, Table, Timers } from '../../state/backend.js';
 import { expiryOf, hasClosed, hasExpired } from '../boundaries.js';
 import type { KeyedEvent, Plan } from '../plan.js';
 
@@ -39,21 +39,16 @@ type TimerKey = readonly [id: number, time: number];
 /** The trigger's timers in one domain. */
 interface TriggerTimers {
   readonly queue: Timers<TimerKey>;
-  readonly byPane: Index<number, Row<TimerKey, number>>;
+  readonly byPane: Groups<number, Row<TimerKey, number>>;
 }
 
 const MAX_REPEATS = 10_000;
 
-/** Whether the general engine has left any windows, which only it can go on with. */
-export function hasPanes(state: Tables): boolean {
-  return [...state.all()].some(({ name, size }) => name === 'panes' && size > 0);
-}
-
 /** The stored state of the general engine: each pane's record, contents and timers. */
 export class Panes<W> {
-  readonly context: Context<unknown>;
-  readonly records: Table<number, PaneRecord<W>>;
-  readonly timers: Record<TimeDomain, TriggerTimers>;
+  declare readonly context: Context<unknown>;
+  declare readonly records: Table<number, PaneRecord<W>>;
+  declare readonly timers: Record<TimeDomain, TriggerTimers>;
   readonly #plan: Plan<W>;
   readonly #contents: Table<number>;
   readonly #ends: Timers<number>;
@@ -80,7 +75,11 @@ export class Panes<W> {
         this.#refuseLoop(time);
         onTimer(this.get(id), time, domain);
       }),
-      byPane: state.table<TimerKey, number>(domain).index('pane', (_, [id]) => id),
+      byPane: state.table<TimerKey, number>(domain).lookup(
+        'pane',
+        (_, [id]) => id,
+        (time) => time,
+      ),
     });
     // Opened first, so that a trigger's timer at the moment of expiry still finds its window.
     this.timers = { event: openTimers('event'), wall: openTimers('wall') };
@@ -184,7 +183,7 @@ export class Panes<W> {
   /** Whether there is nothing to it but its window. */
   isBlank({ id, record, contents }: Pane<W>): boolean {
     if (contents || record.state !== undefined || record.awaitsClose) return false;
-    return this.timers.event.byPane.count(id) + this.timers.wall.byPane.count(id) === 0;
+    return this.timers.event.byPane.range(id).length + this.timers.wall.byPane.range(id).length === 0;
   }
 
   /** The error for a wrong result of the user's assigner, trigger or evictor. `rest` ends the message. */

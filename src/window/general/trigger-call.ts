@@ -1,3 +1,4 @@
+import { VERBOSE } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import { check, checkChoice } from '../../common/options.js';
 import type { Engine, TimeDomain } from '../../core/runtime/engine.js';
@@ -15,11 +16,11 @@ export interface HookedTrigger {
 
 /** The context of one call of a trigger. */
 export class TriggerCall<W> implements TriggerContext<W> {
-  readonly key: Key;
-  readonly window: W;
-  readonly closesAt: number;
-  readonly timestamp: number;
-  readonly watermark: number;
+  declare readonly key: Key;
+  declare readonly window: W;
+  declare readonly closesAt: number;
+  declare readonly timestamp: number;
+  declare readonly watermark: number;
   readonly #panes: Panes<W>;
   readonly #pane: Pane<W>;
 
@@ -52,7 +53,13 @@ export class TriggerCall<W> implements TriggerContext<W> {
 
   set(time: number, domain: TimeDomain = 'event'): void {
     const { label, isRewinding } = this.#panes.context;
-    check(typeof time === 'number' && !Number.isNaN(time), label, "a timer's time", 'a number', time);
+    check(
+      typeof time === 'number' && !Number.isNaN(time),
+      label,
+      "a timer's time",
+      VERBOSE && 'a number',
+      time,
+    );
     if (domain !== 'event' && domain !== 'wall')
       checkChoice(label, "a timer's domain", domain, ['event', 'wall']);
     // A flush must end, so it takes only timers that move on, towards an end that they can reach.

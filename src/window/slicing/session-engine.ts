@@ -1,6 +1,7 @@
 import { type Key, keyId } from '../../common/keys.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
 import type { Cache, Cell, Index, Table, Timers } from '../../state/backend.js';
+import { indexOn } from '../../state/indexes.js';
 import { alignDown } from '../assigners/tumbling.js';
 import { hasClosed, lastMillisecond, type TimeWindow } from '../boundaries.js';
 import { mergeContents } from '../general/merging.js';
@@ -45,7 +46,8 @@ export class SessionEngine implements Engine<KeyedEvent> {
     this.#plan = plan;
     this.#gapOf = gapOf;
     this.#sessions = state.table('sessions');
-    this.#byKey = this.#sessions.index(
+    this.#byKey = indexOn(
+      this.#sessions,
       'start',
       ({ key }) => key,
       ({ start }) => start,

@@ -4,6 +4,7 @@ import type { Cache, Table, Timers } from '../../state/backend.js';
 import { alignDown } from '../assigners/tumbling.js';
 import { expiryOf, hasClosed, hasExpired, lastMillisecond, type TimeWindow } from '../boundaries.js';
 import { checkFinite, type KeyedEvent, type MergingFold, type Plan } from '../plan.js';
+import { fitInMemory, keysOf, type SliceKeys } from './slice-keys.js';
 import { Slices } from './slices.js';
 import { type Lane, resultOf, Stacks } from './stacks.js';
 
@@ -29,6 +30,7 @@ export class SlidingEngine implements Engine<KeyedEvent> {
   readonly #fold: MergingFold;
   readonly #grid: Grid;
   readonly #slices: Slices;
+  readonly #keys: SliceKeys;
   /** The keys that have a row in a slice whose first window has closed, and whose last has not, in order of firing. */
   readonly #order: Table<Key, null>;
   /** Its one entry has a lane for each of those keys. */
@@ -43,6 +45,7 @@ export class SlidingEngine implements Engine<KeyedEvent> {
     this.#fold = plan.fold as MergingFold;
     this.#grid = grid;
     this.#slices = new Slices(state, plan.fold);
+    this.#keys = keysOf(this.#slices, state.capacity);
     this.#order = state.table('order');
     this.#shared = state.cache();
     // Opened first, so that a window fires before its oldest slice expires.
@@ -74,15 +77,15 @@ export class SlidingEngine implements Engine<KeyedEvent> {
   }
 
   countKeys(): number {
-    return this.#slices.countKeys();
+    return this.#keys.countKeys();
   }
 
   keys(): Iterable<Key> {
-    return this.#slices.keys();
+    return this.#keys.keys();
   }
 
   forget(key: Key): void {
-    this.#slices.forget(key);
+    this.#keys.forget(key);
     if (this.#order.row(key)) this.#shared.delete(null);
     this.#order.delete(key);
   }
@@ -134,13 +137,13 @@ export class SlidingEngine implements Engine<KeyedEvent> {
   }
 
   #cachedStacks(): Stacks | undefined {
-    if (!this.#slices.fitInMemory) this.#shared.delete(null);
+    if (!fitInMemory(this.#slices, this.#context.state.capacity)) this.#shared.delete(null);
     return this.#shared.get(null);
   }
 
   /** The stacks as the window before this one left them, if they fit in memory. */
   #rebuildStacks(start: number): Stacks | undefined {
-    if (!this.#slices.fitInMemory) return undefined;
+    if (!fitInMemory(this.#slices, this.#context.state.capacity)) return undefined;
     const stacks = new Stacks(this.#fold);
     for (const { key } of this.#order.rows()) stacks.addLane(key);
     for (const slice of this.#slicesIn(start))

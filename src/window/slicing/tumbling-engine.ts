@@ -7,13 +7,13 @@ import { Slices } from './slices.js';
 
 /**
  * Back-to-back windows under the default trigger. All keys share a window's table and its one timer, so an event
- * costs one look-up.
+ * costs one look-up. A job finds its keys through `slices`.
  */
 export function openTumbling(
   context: Context<unknown>,
   { fold, lateness, onLate, emit }: Plan<TimeWindow>,
   windowAt: (timestamp: number) => TimeWindow,
-): Engine<KeyedEvent> {
+): Engine<KeyedEvent> & { slices: Slices } {
   const slices = new Slices(context.state, fold);
   /** The open window that took the last event, and will most likely take the next. */
   let recent: (TimeWindow & { table: Table }) | undefined;
@@ -52,8 +52,6 @@ export function openTumbling(
         slices.add(recent.table, event, timestamp);
       else addToAnother(event, timestamp);
     },
-    countKeys: () => slices.countKeys(),
-    keys: () => slices.keys(),
-    forget: (key) => slices.forget(key),
+    slices,
   };
 }

@@ -1,0 +1,98 @@
+// What a page ships with: short messages, and the code of replayable sources in a script of its own.
+import { execFile } from 'node:child_process';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, expect, it, vi } from 'vitest';
+import { bundle } from '../bench/bundle.js';
+
+const PAGE = `
+import { from, lastValueFrom, of, Subject, toArray } from 'rxjs';
+import { aggregate, count, createJob, keyBy, memoryStore, tumbling, windowBy, withWatermark } from 'tidemark';
+
+const all = (event$) => lastValueFrom(event$.pipe(toArray()));
+const failure = (task) => Promise.resolve().then(task).catch(({ code, message }) => ({ code, message }));
+const timed = (options) => withWatermark({ timestamp: (e) => e.ts, ...options });
+const totals = (event$, id) => event$.pipe(keyBy(String), aggregate(count(), { id }));
+const file = () => from(['a', 'a', 'b'].map((value, offset) => ({ value, offset })));
+const job = createJob('page', { store: memoryStore() });
+
+const scenes = {
+  windows: () => {
+    const trigger = { onElement: () => 'fire' };
+    const keyed$ = of({ ts: 1 }, { ts: 9 }).pipe(timed(), keyBy(() => 'a'));
+    return Promise.all([{}, { trigger }].map((options) => all(keyed$.pipe(windowBy(tumbling(10), count(), options)))));
+  },
+  errors: () => Promise.all([
+    failure(() => tumbling('soon')),
+    failure(() => all(of({ ts: 'noon' }).pipe(timed()))),
+    failure(() => all(job.source('s', of('click')).pipe(keyBy(String), windowBy(tumbling(10), count(), { id: 'w' })))),
+  ]),
+  async atStart() {
+    totals(job.replayable('file', file), 'n').subscribe();
+    await job.ready;
+    return job.get('n', 'a');
+  },
+  async later() {
+    const click$ = new Subject();
+    totals(job.source('clicks', click$), 'clicks').subscribe();
+    await job.ready;
+    const results = failure(() => all(totals(job.replayable('file', file), 'n')));
+    await null;
+    click$.next('c');
+    await job.checkpoint();
+    return [job.status.sources.file?.committed, job.get('clicks', 'c'), (await results).length ?? 'failed'];
+  },
+};
+globalThis.window = new EventTarget();
+scenes[process.argv[2]]().then((result) => console.log(JSON.stringify(result))).then(() => process.exit());
+`;
+
+let folder;
+let built;
+
+/** Runs a scene in a process of its own, which can fetch only these chunks. */
+async function play(scene, chunks = built.chunks) {
+  const site = await mkdtemp(join(folder, 'site-'));
+  await mkdir(join(site, 'assets'));
+  for (const { fileName, code } of chunks) await writeFile(join(site, fileName), code);
+  const main = join(site, built.fetched[0].fileName);
+  return JSON.parse((await promisify(execFile)(process.execPath, [main, scene])).stdout);
+}
+
+beforeAll(async () => {
+  folder = await mkdtemp(join(tmpdir(), 'tidemark-production-'));
+  await writeFile(join(folder, 'package.json'), '{ "type": "module" }');
+  vi.stubEnv('NODE_ENV', 'production');
+  built = await bundle(PAGE).finally(() => vi.unstubAllEnvs());
+}, 120_000);
+
+afterAll(() => rm(folder, { recursive: true }));
+
+it('runs both window engines with no further script', async () => {
+  const [byDefault, triggered] = await play('windows', built.fetched);
+  expect(byDefault).toEqual([{ key: 'a', window: { start: 0, end: 10 }, value: 2, timing: 'onTime' }]);
+  expect(triggered.map(({ value }) => value)).toEqual([1, 2]);
+});
+
+it("keeps an error's code, id and offending value, and leaves out its cure", async () => {
+  expect(await play('errors', built.fetched)).toEqual([
+    { code: 'INVALID_OPTION', message: 'tumbling: size: INVALID_OPTION: "soon"' },
+    { code: 'INVALID_TIMESTAMP', message: 'withWatermark: INVALID_TIMESTAMP: "noon": {ts: "noon"}' },
+    { code: 'NO_TIME', message: 'windowBy "w": NO_TIME: {key: "click", value: "click"}' },
+  ]);
+  expect(built.fetched[0].code).not.toContain('Put withWatermark');
+});
+
+it('is ready only once a replayable source has been loaded and started', async () => {
+  expect(await play('atStart')).toBe(2);
+});
+
+it('lets events and checkpoints wait for a replayable source that comes later', async () => {
+  expect(await play('later')).toEqual([2, 1, 3]);
+});
+
+it('fails only that source if its script cannot be fetched', async () => {
+  expect(await play('later', built.fetched)).toEqual([null, 1, 'failed']);
+});
