@@ -1,3 +1,4 @@
+// node --expose-gc bench/rocksdb.js [hot | uniform], with SCALE=0.2 for a shorter run.
 // The RocksDB backend against the heap's while the keys fit its cache, and against the bare driver when they do not.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
@@ -39,7 +40,7 @@ async function hotKeys() {
 
 /** Both go on from round to round, and have seen every key before the first. */
 async function uniformKeys() {
-  const [keys, events] = [1_000_000 * SCALE, 200_000];
+  const [keys, events] = [1_000_000 * SCALE, 400_000 * SCALE];
   const eventAt = (offset) => {
     const mixed = Math.imul(offset ^ (offset >>> 11), 0x9e3779b1);
     const key = offset < keys ? offset : (Math.imul(mixed ^ (mixed >>> 15), 0x85ebca6b) >>> 0) % keys;
@@ -49,7 +50,7 @@ async function uniformKeys() {
 
   async function inJob() {
     jobEnd += events;
-    const job = createJob('uniform', { store: rocksDbStore(folder, { cache: keys / 100 }) });
+    const job = createJob('uniform', { store: rocksDbStore(folder, { cache: keys / 50 }) });
     const tally = new Tally();
     await job
       .replayable('events', function* (after = -1) {
@@ -77,7 +78,7 @@ async function uniformKeys() {
 
   const [loop, job] = await inTurns([bareLoop, inJob], ROUNDS);
   assert.equal(job.result, loop.result);
-  printTable(`${keys.toLocaleString('en')} uniform keys, with a hundredth of them in the cache`, [
+  printTable(`${keys.toLocaleString('en')} uniform keys, with a fiftieth of them in the cache`, [
     {
       Workload: workloads[0].name,
       'getSync and putSync, events/s': rate(events, loop),
@@ -87,5 +88,5 @@ async function uniformKeys() {
   ]);
 }
 
-await hotKeys();
-await uniformKeys();
+const parts = { hot: hotKeys, uniform: uniformKeys };
+for (const [name, part] of Object.entries(parts)) if ((process.argv[2] ?? name) === name) await part();

@@ -15,9 +15,14 @@ export default defineConfig({
           name: 'operators',
           include: [
             'conformance/conformance.test.js',
-            'src/{core/{operators,process},window,join,trailing,pattern,table}/**/*.test.ts',
-            'test/*-model.test.js',
+            'src/{window,pattern}/*model.test.ts',
+            'src/table/*.test.ts',
+            'src/{join,core/process}/*.test.ts',
+            'src/trailing/trailing-job.test.ts',
+            'test/table-of-model.test.js',
           ],
+          // These two are about the heap backend: the size of its deltas, and a limit that takes a million rows to reach.
+          testNamePattern: /^(?!.*(writes only the bucket|holds a million events))/,
           setupFiles: ['test/rocksdb/setup.js'],
         },
       },

@@ -10,7 +10,10 @@ import { loadDriver } from '../driver.js';
 import { RocksDbDisk } from './rocksdb-disk.js';
 
 export interface RocksDbStoreOptions {
-  /** How many rows each job keeps in memory. One counts once more for every 128 bytes that it has. Default: 100,000. */
+  /**
+   * How many rows each job keeps in memory. One counts once more for every 128 bytes that it has.
+   * Default: 100,000, or one for every 16 kB of a heap that is too small for that.
+   */
   cache?: number | undefined;
 }
 
@@ -29,7 +32,8 @@ const DRIVER = '@harperfast/rocksdb-js';
 export function rocksDbStore(directory: string, options: RocksDbStoreOptions = {}): Store {
   checkName(WHERE, 'directory', directory);
   checkOptions(WHERE, options, ['cache']);
-  const { cache = 100_000 } = options;
+  const heap = getHeapStatistics().heap_size_limit;
+  const { cache = Math.min(100_000, Math.ceil(heap / 16_000)) } = options;
   checkCount(WHERE, 'cache', cache);
   // A folder of its own, so that a file store in the same directory shares no lock or inbox with it.
   const files = fileStore(join(directory, 'rocksdb'));
@@ -44,7 +48,7 @@ export function rocksDbStore(directory: string, options: RocksDbStoreOptions = {
       new PagedCheckpoints(codec, {
         where: `The state of job ${show(name)} in ${location}`,
         cache,
-        backlog: getHeapStatistics().heap_size_limit / 16,
+        backlog: heap / 16,
         async open() {
           const driver = await loadRocksDb();
           return new RocksDbDisk(driver, join(location, fileName(name)), await lockJob(location, name));

@@ -99,12 +99,13 @@ export class PagedCheckpoints implements Checkpoints {
     if (!storage.hasChanges && !this.#isOwed) return undefined;
     this.#isOwed = true;
     if (!log.disk) this.#startAfresh();
+    storage.hasChanges = false;
     for (const [at, item] of pool.dirtyItems().entries()) {
       if (item.isDirty) item.holder?.save(item);
       if (at % STEP === STEP - 1) yield;
     }
     // No turn has run meanwhile, but a look at a timer queue or an import that is being staged may have written.
-    for (const item of pool.dirtyItems()) item.holder?.save(item);
+    if (storage.hasChanges) for (const item of pool.dirtyItems()) item.holder?.save(item);
     const catalog: Catalog = [storage.nextNumber, [...storage.written], this.state.record];
     log.put(CATALOG, log.get(CATALOG), storage.codec.encode(catalog, String));
     storage.hasChanges = false;

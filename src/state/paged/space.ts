@@ -62,6 +62,8 @@ export class Space<I extends Item> implements Holder {
   readonly #prefix: string;
   #resident = new KeyMap<I>();
   #bytes: number;
+  /** The last id that the disk did not have. Most such looks are followed by another, before the item is added. */
+  #absent: KeyId | undefined;
 
   constructor(storage: Storage, form: Form<I>, record: SpaceRecord = [storage.nextNumber++, 0, 0]) {
     this.#storage = storage;
@@ -90,10 +92,10 @@ export class Space<I extends Item> implements Holder {
 
   /** For one that is not in memory. */
   load(id: KeyId): I | undefined {
-    if (this.#resident.size === this.size) return undefined;
+    if (this.#resident.size === this.size || id === this.#absent) return undefined;
     const { log, codec } = this.#storage;
     const text = log.get(this.#keyOf(id));
-    if (text === undefined) return undefined;
+    if (text === undefined) return void (this.#absent = id);
     const item = this.#form.read(id, codec.decode(text) as never);
     item.stored = text;
     this.#admit(item);
@@ -103,6 +105,7 @@ export class Space<I extends Item> implements Holder {
   /** For an id that has none. */
   add(item: I): void {
     this.#admit(item);
+    this.#absent = undefined;
     this.size++;
     this.touch(item);
   }
@@ -128,6 +131,7 @@ export class Space<I extends Item> implements Holder {
   delete(item: I): void {
     this.lose(item);
     this.#pool.remove(item);
+    this.#absent = item.id;
     this.size--;
     this.#storage.freed -= this.#put(item, undefined);
     this.#storage.changed();
