@@ -26,8 +26,10 @@ local function open(place, ttl)
   while live < #buckets and read('<d', buckets, live + 8) <= now do live = live + SIZE end
   if live > 1 then buckets = string.sub(buckets, live) end
   local size = #buckets / SIZE
+  local last = size > 0 and size - 1 or 0
+  local fresh = { [last] = size > 1 and string.sub(buckets, -SIZE) or buckets }
   counters[place] = {
-    buckets = buckets, size = size, changed = size, fresh = {}, ttl = ttl,
+    buckets = buckets, size = size, changed = last, fresh = fresh, ttl = ttl,
     isTrimmed = live > 1, isGrown = false, total = false,
   }
   return counters[place]
@@ -40,7 +42,7 @@ end
 
 -- The index of the first bucket that starts at "time" or later, which is at most "high".
 local function search(counter, time, high)
-  if high == 0 or startAt(counter, 0) >= time then return 0 end
+  if startAt(counter, 0) >= time then return 0 end
   local low = 1
   while low < high do
     local middle = math.floor((low + high) / 2)
@@ -64,21 +66,23 @@ local function totalBefore(counter, fold, from, own)
       if start < oldest then oldest = start end
     end
   end
-  counter.total = own > 0 and { own = own, from = from, oldest = oldest, count = count, value = value }
+  counter.total = { own = own, from = from, oldest = oldest, count = count, value = value }
   return count, value
 end
 
 local function increment(counter, fold, amount, start, from)
-  local fresh, own = counter.fresh, counter.size
-  local last = own > 0 and startAt(counter, own - 1) or -math.huge
-  if last == start then own = own - 1 elseif last > start then own = search(counter, start, own - 1) end
-  for index = own, counter.changed - 1 do
-    fresh[index] = string.sub(counter.buckets, index * SIZE + 1, (index + 1) * SIZE)
+  local fresh, own = counter.fresh, counter.size - 1
+  local found, expires, count, value = -math.huge, 0, 0, 0
+  if own >= 0 then found, expires, count, value = read(BUCKET, fresh[own]) end
+  if found < start then own = own + 1
+  elseif found > start then
+    own = search(counter, start, own)
+    for index = own, counter.changed - 1 do
+      fresh[index] = string.sub(counter.buckets, index * SIZE + 1, (index + 1) * SIZE)
+    end
+    counter.changed = math.min(counter.changed, own)
+    found, expires, count, value = read(BUCKET, fresh[own])
   end
-  if own < counter.changed then counter.changed = own end
-
-  local found, expires, count, value = false, 0, 0, 0
-  if own < counter.size then found, expires, count, value = read(BUCKET, fresh[own]) end
   if found ~= start then
     for index = counter.size, own + 1, -1 do fresh[index] = fresh[index - 1] end
     counter.size, expires = counter.size + 1, 0
@@ -86,6 +90,7 @@ local function increment(counter, fold, amount, start, from)
   if expires > now then count, value = count + 1, fold(value, amount)
   else expires, count, value, counter.isGrown = now + counter.ttl, 1, amount, true end
   fresh[own] = pack(BUCKET, start, expires, count, value)
+  if own == 0 then counter.total = false return count, value end
   local earlier, folded = totalBefore(counter, fold, from, own)
   return earlier + count, folded and fold(folded, value) or value
 end
@@ -110,10 +115,10 @@ while at < #request do
 end
 
 for place, counter in pairs(counters) do
-  local key, kept = KEYS[place], counter.changed * SIZE
-  local rest = table.concat(counter.fresh, '', counter.changed, counter.size - 1)
-  if kept == 0 or counter.isTrimmed then
-    call('SET', key, string.sub(counter.buckets, 1, kept) .. rest, 'PX', counter.ttl)
+  local key, fresh, first, last = KEYS[place], counter.fresh, counter.changed, counter.size - 1
+  local kept, rest = first * SIZE, first == last and fresh[last] or table.concat(fresh, '', first, last)
+  if kept == 0 then call('SET', key, rest, 'PX', counter.ttl)
+  elseif counter.isTrimmed then call('SET', key, string.sub(counter.buckets, 1, kept) .. rest, 'PX', counter.ttl)
   else
     call('SETRANGE', key, kept, rest)
     if counter.isGrown then call('PEXPIRE', key, counter.ttl) end
