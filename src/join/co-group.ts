@@ -1,5 +1,5 @@
 import type { Observable, OperatorFunction } from 'rxjs';
-import { show, TidemarkError } from '../common/errors.js';
+import { errorOf, show, VERBOSE } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { checkCallbacks, checkChoice, checkFunction } from '../common/options.js';
 import { withRightSide } from '../core/process/sides.js';
@@ -120,9 +120,12 @@ function coGroup<K extends Key, L, R, W, O>(
         // A string is iterable, but one result for each of its characters is never what was meant.
         if (typeof items !== 'object' || typeof items?.[Symbol.iterator] !== 'function') {
           const problem = `the function gave ${show(items)} for the key ${show(key)}`;
-          throw new TidemarkError(
+          throw errorOf(
             'INVALID_RESULT',
-            `${label}: ${problem}. Return an array of results, or yield them.`,
+            VERBOSE && `${label}: ${problem}. Return an array of results, or yield them.`,
+            label,
+            items,
+            key,
           );
         }
         for (const value of items) out.element({ key, window, value, timing }, timestamp);
@@ -137,9 +140,11 @@ function bySide(where: string, elements: Sided<Timestamped<unknown>>[]): Record<
   for (const element of elements) {
     if (element.side === undefined) {
       const problem = `the evictor made a new element, ${show(element)}, which is of neither side`;
-      throw new TidemarkError(
+      throw errorOf(
         'INVALID_RESULT',
-        `${where}: ${problem}. Return some of those that it was given.`,
+        VERBOSE && `${where}: ${problem}. Return some of those that it was given.`,
+        where,
+        element,
       );
     }
     sides[element.side].push(element.value);

@@ -1,5 +1,6 @@
 import type { Observable, OperatorFunction } from 'rxjs';
 import { type Duration, toMillis } from '../common/duration.js';
+import { VERBOSE } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { check, checkCallbacks, checkChoice, checkFunction, checkOptions } from '../common/options.js';
 import { type Sided, withRightSide } from '../core/process/sides.js';
@@ -71,7 +72,7 @@ function inclusive(where: string, bounds: IntervalBounds): { lower: number; uppe
   checkOptions(`${where}: bounds`, bounds, ['lower', 'upper', 'lowerExclusive', 'upperExclusive']);
   const lower = toMillis(where, 'lower', bounds.lower, -Infinity);
   const upper = toMillis(where, 'upper', bounds.upper, -Infinity);
-  check(lower <= upper, where, 'lower', `at most upper, which is ${upper} ms`, bounds.lower);
+  check(lower <= upper, where, 'lower', VERBOSE && `at most upper, which is ${upper} ms`, bounds.lower);
   checkChoice(where, 'lowerExclusive', bounds.lowerExclusive, [true, false]);
   checkChoice(where, 'upperExclusive', bounds.upperExclusive, [true, false]);
   return {

@@ -1,5 +1,5 @@
 import { type Duration, toMillis } from '../common/duration.js';
-import { show, TidemarkError } from '../common/errors.js';
+import { show, TidemarkError, VERBOSE } from '../common/errors.js';
 import { check, checkChoice, checkCount, checkFunction, checkName } from '../common/options.js';
 import type { PatternStart } from './pattern.js';
 import type { Condition, Link, Plan, Skip, Stage } from './plan.js';
@@ -12,7 +12,13 @@ export function buildPlan<T>(describe: (pattern: PatternStart<T>) => unknown): P
   const begin = (name: string, where: Condition): Builder => new Builder({ stages: [] }).next(name, where);
   // The builder knows nothing of the names and event types that `Pattern` keeps track of.
   const built = describe({ begin } as unknown as PatternStart<T>);
-  check(built instanceof Builder, WHERE, "pattern's result", 'what begin(…) and the calls on it give', built);
+  check(
+    built instanceof Builder,
+    WHERE,
+    "pattern's result",
+    VERBOSE && 'what begin(…) and the calls on it give',
+    built,
+  );
   const { plan } = built;
   if (plan.stages.at(-1)?.notFollowedBy.length && plan.within === undefined)
     refuse('a pattern that ends in notFollowedBy could never match. Say how long to wait, with within().');
@@ -54,7 +60,7 @@ class Builder {
   times(from: number, to = from): Builder {
     checkCount(WHERE, 'the count of times() (for none, add optional())', from);
     const isInRange = Number.isSafeInteger(to) && to >= from;
-    check(isInRange, WHERE, 'the second count of times()', `a whole number, ${from} or more`, to);
+    check(isInRange, WHERE, 'the second count of times()', VERBOSE && `a whole number, ${from} or more`, to);
     return this.#refine('times', { times: { from, to } });
   }
 

@@ -1,6 +1,7 @@
 import type { OperatorFunction } from 'rxjs';
 import { isYes } from '../common/answer.js';
 import { type Duration, toMillisOrNever } from '../common/duration.js';
+import { VERBOSE } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { check, checkCallbacks, checkFunction } from '../common/options.js';
 import { TimeSorter } from '../core/process/time-sorter.js';
@@ -50,7 +51,7 @@ export function funnel<K extends Key, T, Step extends string>(
     areNamed,
     name,
     'steps',
-    'conditions under names that are not numbers, as { paid: (e) => e.paid }',
+    VERBOSE && 'conditions under names that are not numbers, as { paid: (e) => e.paid }',
     steps,
   );
   for (const step of names) checkFunction(name, `steps.${step}`, steps[step]);

@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../common/errors.js';
+import { errorOf, show, VERBOSE } from '../common/errors.js';
 import type { KeyMatches } from './key-matches.js';
 import type { Ledger } from './ledger.js';
 
@@ -16,9 +16,13 @@ export function checkLimits(label: string, { key, size }: KeyMatches, ledger: Le
       ? `the key ${show(key)} has more than ${MAX_BRANCHES} partial matches`
       : `at the key ${show(key)}, all partial matches and their steps number more than ${MAX_SIZE} ` +
         `plus ${ALLOWANCE} for each event held`;
-  throw new TidemarkError(
+  throw errorOf(
     'LIMIT_REACHED',
-    `${label}: ${problem}. Set a shorter within(), make the conditions stricter, bound each loop with times(), ` +
-      'until() or greedy(), or do without followedByAny() and allowCombinations().',
+    VERBOSE &&
+      `${label}: ${problem}. Set a shorter within(), make the conditions stricter, bound each loop with times(), ` +
+        'until() or greedy(), or do without followedByAny() and allowCombinations().',
+    label,
+    key,
+    size,
   );
 }

@@ -1,4 +1,5 @@
 import type { OperatorFunction } from 'rxjs';
+import { VERBOSE } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
 import { check, checkCallbacks, checkChoice } from '../common/options.js';
 import type { Context, StateOptions } from '../core/runtime/engine.js';
@@ -48,7 +49,13 @@ export function matchPattern<K extends Key, T, M, Last extends string, Timeouts 
   checkCallbacks(name, { onLate });
   const plan = buildPlan(pattern);
   const canTimeOut = plan.within !== undefined;
-  check(canTimeOut || !timeouts, name, 'timeouts', 'left out when the pattern has no within()', timeouts);
+  check(
+    canTimeOut || !timeouts,
+    name,
+    'timeouts',
+    VERBOSE && 'left out when the pattern has no within()',
+    timeouts,
+  );
   const settings = { timeouts, onLate } as Settings;
 
   return stateful<Keyed<K, T>, PatternResult<K, M, Timeouts>>({

@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../common/errors.js';
+import { errorOf, show, VERBOSE } from '../common/errors.js';
 import type { Keyed } from '../common/keys.js';
 import type { Context } from '../core/runtime/engine.js';
 import { hasClosed } from '../window/boundaries.js';
@@ -21,7 +21,12 @@ export function admission<K, T>(
     if (timestamp === Infinity) {
       const problem = `the event ${show(event.value)} is stamped with the end of time, as a global window's results are.`;
       const cure = 'Give it a time with withWatermark or withProcessingTime.';
-      throw new TidemarkError('INVALID_TIMESTAMP', `${context.label}: ${problem} ${cure}`);
+      throw errorOf(
+        'INVALID_TIMESTAMP',
+        VERBOSE && `${context.label}: ${problem} ${cure}`,
+        context.label,
+        event.value,
+      );
     }
     if (!hasClosed(timestamp, context.watermark)) return true;
     if (isLate(timestamp)) {

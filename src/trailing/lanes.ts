@@ -1,6 +1,6 @@
 // Turns the metrics of `trailing` into lanes: one table of buckets for all metrics that can share them.
 import { type Duration, toMillis } from '../common/duration.js';
-import { show } from '../common/errors.js';
+import { show, VERBOSE } from '../common/errors.js';
 import { check, checkOptions } from '../common/options.js';
 import { type Aggregator, checkAggregator, traitsOf } from '../core/aggregators/aggregator.js';
 import { inOrderOfName } from '../core/aggregators/parts.js';
@@ -59,7 +59,13 @@ export interface Plan<T> {
 
 export function planLanes<T>(operator: string, metrics: Record<string, TrailingMetric<T, unknown>>): Plan<T> {
   const named = Object.entries(metrics ?? {});
-  check(named.length > 0, operator, 'metrics', 'an object with at least one { span, of }', metrics);
+  check(
+    named.length > 0,
+    operator,
+    'metrics',
+    VERBOSE && 'an object with at least one { span, of }',
+    metrics,
+  );
   const lanes: Lane<T>[] = [];
 
   function place(member: Member<T>, span: number, resolution: number): Reader {
@@ -92,11 +98,17 @@ export function planLanes<T>(operator: string, metrics: Record<string, TrailingM
       resolution <= span,
       where,
       'resolution',
-      `at most the span, ${show(metric.span)}`,
+      VERBOSE && `at most the span, ${show(metric.span)}`,
       metric.resolution,
     );
     checkAggregator(where, 'of', metric.of);
-    check(typeof metric.of.merge === 'function', where, 'of', 'an aggregator with merge', metric.of);
+    check(
+      typeof metric.of.merge === 'function',
+      where,
+      'of',
+      VERBOSE && 'an aggregator with merge',
+      metric.of,
+    );
     return place({ path: [name], of: metric.of as Mergeable<T, unknown> }, span, resolution);
   });
   return { lanes, read };

@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../common/errors.js';
+import { errorOf, show, VERBOSE } from '../common/errors.js';
 import { type Key, type KeyId, keyId } from '../common/keys.js';
 import type { Context, Engine, Upgrade } from '../core/runtime/engine.js';
 import type { Table, Tables, Timers } from '../state/backend.js';
@@ -130,7 +130,13 @@ export class FillEngine implements Engine<Result> {
     if (result.window?.start === start && result.window.end === end && closesAt === end - 1) return;
     const problem = `${show(result)} is not the result of one of its windows, such as ${show({ start, end })}.`;
     const cure = 'Pass it the assigner of the windowBy before it.';
-    throw new TidemarkError('INVALID_OPTION', `${this.#context.label}: ${problem} ${cure}`);
+    throw errorOf(
+      'INVALID_OPTION',
+      VERBOSE && `${this.#context.label}: ${problem} ${cure}`,
+      this.#context.label,
+      result,
+      { start, end },
+    );
   }
 
   #keyedTables(): Table[] {

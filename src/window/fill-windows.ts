@@ -1,5 +1,6 @@
 import type { OperatorFunction } from 'rxjs';
 import { type Duration, toMillisOrNever } from '../common/duration.js';
+import { VERBOSE } from '../common/errors.js';
 import { isKey, type Key } from '../common/keys.js';
 import { check } from '../common/options.js';
 import type { StateOptions } from '../core/runtime/engine.js';
@@ -34,10 +35,22 @@ export function fillWindows<K extends Key, V, E>(
   const name = 'fillWindows';
   checkStateOptions(name, options, ['keep', 'keys']);
   const isRegular = fastPaths.has(assigner) && !assigner.merging;
-  check(isRegular, name, 'assigner', 'made by tumbling, sliding or calendar', assigner?.name ?? assigner);
+  check(
+    isRegular,
+    name,
+    'assigner',
+    VERBOSE && 'made by tumbling, sliding or calendar',
+    assigner?.name ?? assigner,
+  );
   const keep = toMillisOrNever(name, 'keep', options.keep, 0);
   const { keys = [] } = options;
-  check(Array.isArray(keys) && keys.every((key) => isKey(key)), name, 'keys', 'an array of keys', keys);
+  check(
+    Array.isArray(keys) && keys.every((key) => isKey(key)),
+    name,
+    'keys',
+    VERBOSE && 'an array of keys',
+    keys,
+  );
   const firstOpenAt =
     slidingWindows.get(assigner) ??
     ((watermark: number) => assigner.assign(undefined, Math.floor(watermark) + 1)[0] as TimeWindow);

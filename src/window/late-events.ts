@@ -1,5 +1,6 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { type Duration, toMillis } from '../common/duration.js';
+import { VERBOSE } from '../common/errors.js';
 import { check, checkOptions } from '../common/options.js';
 import { Relay, type Sink, UNTIMED } from '../core/runtime/channel.js';
 import { noTime } from '../core/runtime/host.js';
@@ -32,7 +33,7 @@ export function lateEvents<T>(options: LateEventsOptions<NoInfer<T>> = {}): Mono
     isUsable,
     name,
     'windows',
-    "ones that do not merge, such as tumbling('1m'). For sessions, use onLate",
+    VERBOSE && "ones that do not merge, such as tumbling('1m'). For sessions, use onLate",
     windows,
   );
   const lateness =

@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import { check, checkChoice, checkFunction, checkOptions } from '../../common/options.js';
 import { type Aggregator, builtIn, checkAggregator, traitsOf } from './aggregator.js';
 import { adaptParts } from './parts.js';
@@ -14,10 +14,14 @@ export function numeric<T>(where: string, selector: (value: T) => number): (valu
 }
 
 function invalidNumber(where: string, number: unknown, value: unknown): TidemarkError {
-  return new TidemarkError(
+  return errorOf(
     'INVALID_NUMBER',
-    `${where}: the selector gave ${show(number)} for ${show(value)}, not a finite number. ` +
-      'Convert it, filter such events out, or give a fallback with `??`.',
+    VERBOSE &&
+      `${where}: the selector gave ${show(number)} for ${show(value)}, not a finite number. ` +
+        'Convert it, filter such events out, or give a fallback with `??`.',
+    where,
+    number,
+    value,
   );
 }
 
@@ -66,7 +70,12 @@ function addAmounts(a: Amount, b: Amount): Amount {
 function exact(amount: Amount): bigint {
   if (typeof amount === 'bigint' || Number.isSafeInteger(amount)) return BigInt(amount);
   const problem = `${amount} cannot be added to a bigint exactly`;
-  throw new TidemarkError('INVALID_NUMBER', `sum: ${problem}. Give a bigint for every event.`);
+  throw errorOf(
+    'INVALID_NUMBER',
+    VERBOSE && `sum: ${problem}. Give a bigint for every event.`,
+    'sum',
+    amount,
+  );
 }
 
 /** The arithmetic mean of a number of each value. Of no values, `NaN`. */
@@ -166,7 +175,13 @@ export function reducing<T>(reducer: (previous: T, next: T) => T): Aggregator<T,
     const result = reducer(previous, next);
     if (result !== undefined) return result;
     const problem = `the reducer returned undefined for ${show(previous)} and ${show(next)}`;
-    throw new TidemarkError('INVALID_RESULT', `reduce: ${problem}. Return the combined value.`);
+    throw errorOf(
+      'INVALID_RESULT',
+      VERBOSE && `reduce: ${problem}. Return the combined value.`,
+      'reduce',
+      previous,
+      next,
+    );
   };
   return builtIn<T, T | undefined, T>(
     { shape: 'reducing' },
@@ -206,7 +221,13 @@ export function combine<T, R extends object, A = unknown>(
   },
 ): Aggregator<T, unknown, { [Name in keyof R]: R[Name] }> {
   const named = Object.entries<Aggregator<T, unknown, unknown>>(aggregators ?? {});
-  check(named.length > 0, 'combine', 'aggregators', 'an object with at least one aggregator', aggregators);
+  check(
+    named.length > 0,
+    'combine',
+    'aggregators',
+    VERBOSE && 'an object with at least one aggregator',
+    aggregators,
+  );
   for (const [name, part] of named) checkAggregator('combine', name, part);
   // Accumulators go in order of name, so that reordering the fields does not mix up stored state.
   const names = named.map(([name]) => name).sort();

@@ -4,7 +4,7 @@ import type { Key, KeyId } from '../../common/keys.js';
 import { countBefore, isBelow } from '../../common/search.js';
 import { type Aggregator, builtIn } from './aggregator.js';
 import { identity } from './identity.js';
-import { errorOf, isRising, unite } from './sketch.js';
+import { errorOption, isRising, unite } from './sketch.js';
 
 /** Sorted tokens while there are few, which is smaller and all but exact. */
 type Sketch = number[] | Registers;
@@ -39,7 +39,7 @@ export function approxDistinct<T>(
 ): Aggregator<T, unknown, number> {
   const name = 'approxDistinct';
   const select = identity(name, selector);
-  const slots = 2 ** Math.ceil(2 * Math.log2(1.04 / errorOf(name, options, 0.015)));
+  const slots = 2 ** Math.ceil(2 * Math.log2(1.04 / errorOption(name, options, 0.015)));
   return builtIn<T, Sketch, number>(
     { shape: `${name}(${slots})`, isSketch: true },
     {

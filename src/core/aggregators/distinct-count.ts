@@ -1,4 +1,4 @@
-import { TidemarkError } from '../../common/errors.js';
+import { errorOf, VERBOSE } from '../../common/errors.js';
 import type { Key, KeyId } from '../../common/keys.js';
 import { type Aggregator, builtIn } from './aggregator.js';
 import { identity } from './identity.js';
@@ -44,5 +44,10 @@ function include(ids: KeyId[], id: KeyId): KeyId[] {
   if (index.add(id).size > ids.length) ids.push(id);
   if (ids.length <= MAX_THINGS) return ids;
   const problem = `over ${MAX_THINGS} different things in one count`;
-  throw new TidemarkError('LIMIT_REACHED', `distinctCount: ${problem}. Use approxDistinct.`);
+  throw errorOf(
+    'LIMIT_REACHED',
+    VERBOSE && `distinctCount: ${problem}. Use approxDistinct.`,
+    'distinctCount',
+    ids.length,
+  );
 }

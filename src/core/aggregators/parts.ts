@@ -1,5 +1,5 @@
 // Carries the stored accumulators of `combine` over to a `combine` with other parts, which are matched by name.
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, VERBOSE } from '../../common/errors.js';
 import type { Adapt, Migration } from '../runtime/engine.js';
 import { type Aggregator, traitsOf } from './aggregator.js';
 
@@ -33,7 +33,12 @@ export function adaptParts(
       if (part !== 'accumulator') return upgrade(value, part, key);
       if (!fits(then, value)) {
         const problem = `${show(value)} cannot be matched to the names in ${stored.shape}`;
-        throw new TidemarkError('STATE_MISMATCH', `combine: ${problem}. Put back the part that has gone.`);
+        throw errorOf(
+          'STATE_MISMATCH',
+          VERBOSE && `combine: ${problem}. Put back the part that has gone.`,
+          'combine',
+          value,
+        );
       }
       // The job's `migrate` gets the stored slots, and may have put them in their new order itself.
       const slots = [...(value as unknown[])];

@@ -1,10 +1,11 @@
 // Counts in bins that widen geometrically, as in DDSketch (Masson, Rim and Lee). Bins are never collapsed, so the
 // error holds for every rank and merging loses nothing. The numbering of the bins is part of the stored format.
+import { VERBOSE } from '../../common/errors.js';
 import { check } from '../../common/options.js';
 import { countBefore, isBelow } from '../../common/search.js';
 import { type Aggregator, builtIn } from './aggregator.js';
 import { numeric } from './aggregators.js';
-import { errorOf, isRising, unite } from './sketch.js';
+import { errorOption, isRising, unite } from './sketch.js';
 
 interface Histogram {
   /** The bins in use, in the order of their values: negative for negative numbers, and 0 for zero. */
@@ -45,8 +46,8 @@ export function quantiles<T>(
   const select = numeric(name, selector);
   const wanted = Array.isArray(ranks) ? Array.from<number>(ranks) : [];
   const ok = wanted.length > 0 && wanted.every((rank) => typeof rank === 'number' && rank >= 0 && rank <= 1);
-  check(ok, name, 'ranks', 'an array of fractions from 0 to 1, such as [0.5, 0.95]', ranks);
-  const error = errorOf(name, options, 0.01);
+  check(ok, name, 'ranks', VERBOSE && 'an array of fractions from 0 to 1, such as [0.5, 0.95]', ranks);
+  const error = errorOption(name, options, 0.01);
   const width = widthOf(error);
   const binOf = (number: number): number =>
     number === 0 ? 0 : Math.sign(number) * Math.ceil((Math.log(Math.abs(number)) - LEAST_LOG) / width);

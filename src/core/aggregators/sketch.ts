@@ -1,11 +1,16 @@
+import { VERBOSE } from '../../common/errors.js';
 import { check, checkOptions } from '../../common/options.js';
 
 /** The `error` option of a sketch. The bounds keep it from being useless, or huge. */
-export function errorOf(where: string, options: { error?: number | undefined }, fallback: number): number {
+export function errorOption(
+  where: string,
+  options: { error?: number | undefined },
+  fallback: number,
+): number {
   checkOptions(where, options, ['error']);
   const { error = fallback } = options;
   const ok = typeof error === 'number' && error >= 0.001 && error <= 0.1;
-  check(ok, where, 'error', 'a fraction from 0.001 to 0.1', error);
+  check(ok, where, 'error', VERBOSE && 'a fraction from 0.001 to 0.1', error);
   return error;
 }
 

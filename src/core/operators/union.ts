@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import { TidemarkError } from '../../common/errors.js';
+import { errorOf, VERBOSE } from '../../common/errors.js';
 import { check } from '../../common/options.js';
 import { Lifetime, type Scope } from '../runtime/channel.js';
 import { LOST_CURES } from '../runtime/host.js';
@@ -20,7 +20,7 @@ import { Input, Valve } from './union-valve.js';
 export function union<T extends readonly unknown[]>(
   ...inputs: { [Index in keyof T]: Observable<T[Index]> }
 ): Observable<T[number]> {
-  check(inputs.length > 0, 'union', 'inputs', 'one Observable or more', inputs);
+  check(inputs.length > 0, 'union', 'inputs', VERBOSE && 'one Observable or more', inputs);
   return merged('union', inputs, (value) => value);
 }
 
@@ -51,7 +51,7 @@ function merged<T, R>(
   const jobs = new Set(lineages.map(({ job }) => job));
   if (jobs.size > 1) {
     const problem = 'the inputs must all come from sources of one job, or none of them from a job.';
-    throw new TidemarkError('NO_JOB', `${where}: ${problem} ${LOST_CURES}`);
+    throw errorOf('NO_JOB', VERBOSE && `${where}: ${problem} ${LOST_CURES}`, where);
   }
   const withTime = lineages.filter(hasWatermarks);
   const lineage = {

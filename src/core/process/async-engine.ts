@@ -1,5 +1,5 @@
 import type { Alarm } from '../../common/clock.js';
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, VERBOSE } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Cell } from '../../state/backend.js';
 import { mergedInto, mergedWindows } from '../operators/merged-windows.js';
@@ -89,7 +89,11 @@ export class AsyncEngine<T, R> implements Engine<T> {
     if (this.#queue.eventCount >= MAX_HELD_EVENTS) {
       const cure = 'Raise concurrency, set a timeout, or read an iterable with job.replayable, which waits.';
       const problem = `${MAX_HELD_EVENTS} events are waiting for their results.`;
-      throw new TidemarkError('LIMIT_REACHED', `${this.#context.label}: ${problem} ${cure}`);
+      throw errorOf(
+        'LIMIT_REACHED',
+        VERBOSE && `${this.#context.label}: ${problem} ${cure}`,
+        this.#context.label,
+      );
     }
     const merged = windowOf(event) && mergedInto(event as object, this.#lastNote);
     this.#lastNote = undefined;
@@ -166,7 +170,13 @@ export class AsyncEngine<T, R> implements Engine<T> {
     if (!outcome) {
       const problem = `the call for ${show(event)} has taken ${this.#settings.timeout} ms.`;
       const cure = 'Raise timeout, or give up inside the function and return a fallback.';
-      throw new TidemarkError('TIMEOUT', `${label}: ${problem} ${cure}`);
+      throw errorOf(
+        'TIMEOUT',
+        VERBOSE && `${label}: ${problem} ${cure}`,
+        label,
+        event,
+        this.#settings.timeout,
+      );
     }
     if ('error' in outcome) throw outcome.error;
     if (merged) {

@@ -1,4 +1,5 @@
 import { type Duration, toMillisOrNever } from '../../common/duration.js';
+import { VERBOSE } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import { check, checkOptions } from '../../common/options.js';
 import type { HandlerScope } from './scope.js';
@@ -54,7 +55,7 @@ export function ttlOf(where: string, options: TtlOptions): number {
 /** The `state` of a process function, checked, by name. */
 export function declarationsOf(where: string, state: unknown = {}): [string, Declaration<unknown>][] {
   const isRecord = typeof state === 'object' && state !== null && !(state instanceof Declaration);
-  check(isRecord, where, 'state', 'an object such as { total: valueState(0) }', state);
+  check(isRecord, where, 'state', VERBOSE && 'an object such as { total: valueState(0) }', state);
   return Object.entries(state).map(([name, declared]: [string, unknown]) => {
     const expected = 'made by valueState(), listState() or mapState()';
     check(declared instanceof Declaration, where, `state.${name}`, expected, declared);

@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, TidemarkError, VERBOSE } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import { UNTIMED } from '../runtime/channel.js';
 import type { Context, Engine } from '../runtime/engine.js';
@@ -133,9 +133,10 @@ class HandlerContext<K, S> implements ProcessContext<K, S> {
     const { timestamp, context } = this.#scope;
     if (timestamp > UNTIMED) return timestamp;
     const cure = `Put withWatermark or withProcessingTime before it, or use ctx.now. ${LOST_CURES}`;
-    throw new TidemarkError(
+    throw errorOf(
       'NO_TIME',
-      `${context.label}: a handler read ctx.timestamp, but there is none. ${cure}`,
+      VERBOSE && `${context.label}: a handler read ctx.timestamp, but there is none. ${cure}`,
+      context.label,
     );
   }
 

@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, VERBOSE } from '../../common/errors.js';
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
 import { checkChoice } from '../../common/options.js';
 import type { Cell } from '../../state/backend.js';
@@ -56,13 +56,18 @@ export class UserTimers implements ProcessTimers {
     const { key, timestamp, context } = this.#scope;
     const due = this.#checked(time, domain);
     if (!this.#onFire)
-      throw new TidemarkError(
+      throw errorOf(
         'INVALID_OPTION',
-        `${context.label}: a timer was set, so onTimer must be given.`,
+        VERBOSE && `${context.label}: a timer was set, so onTimer must be given.`,
+        context.label,
       );
     if (domain === 'event' && due < Infinity && !context.lineage.timed) {
       const cure = "Put withWatermark before it, or use the clock: timers.set(ctx.now + delay, 'wall').";
-      throw new TidemarkError('NO_TIME', `${context.label}: an event-time timer needs event time. ${cure}`);
+      throw errorOf(
+        'NO_TIME',
+        VERBOSE && `${context.label}: an event-time timer needs event time. ${cure}`,
+        context.label,
+      );
     }
     if (domain === 'wall' && timestamp > this.#stamp.value.newest) {
       this.#stamp.value.newest = timestamp;
@@ -115,7 +120,7 @@ export class UserTimers implements ProcessTimers {
     if (typeof time === 'number' && !Number.isNaN(time))
       return Math.max(Math.floor(time), Number.MIN_SAFE_INTEGER);
     const problem = `got a timer at ${show(time)}. Give epoch milliseconds, such as ctx.timestamp + 5000.`;
-    throw new TidemarkError('INVALID_TIMESTAMP', `${label}: ${problem}`);
+    throw errorOf('INVALID_TIMESTAMP', VERBOSE && `${label}: ${problem}`, label, time);
   }
 
   #fire(key: Key, timer: ProcessTimer): void {
@@ -142,6 +147,6 @@ export class UserTimers implements ProcessTimers {
       ? 'The input has ended, so every timer is due: set the next only while ctx.watermark < Infinity.'
       : 'Set the next one later than the one that is firing.';
     const problem = `timers keep setting timers that are already due, the last for the key ${show(key)} at ${time}.`;
-    throw new TidemarkError('LIMIT_REACHED', `${label}: ${problem} ${cure}`);
+    throw errorOf('LIMIT_REACHED', VERBOSE && `${label}: ${problem} ${cure}`, label, key, time);
   }
 }

@@ -1,4 +1,4 @@
-import { TidemarkError } from '../../common/errors.js';
+import { errorOf, VERBOSE } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Context } from '../runtime/engine.js';
 
@@ -16,7 +16,11 @@ export class HandlerScope {
   get key(): Key {
     if (this.#key !== undefined) return this.#key;
     const problem = 'state or timers were used after their handler had returned, so there is no key.';
-    throw new TidemarkError('INVALID_KEY', `${this.context.label}: ${problem} Do async work in mapAsync.`);
+    throw errorOf(
+      'INVALID_KEY',
+      VERBOSE && `${this.context.label}: ${problem} Do async work in mapAsync.`,
+      this.context.label,
+    );
   }
 
   enter(key: Key, timestamp: number): void {

@@ -1,4 +1,5 @@
 import type { Observable, OperatorFunction } from 'rxjs';
+import { VERBOSE } from '../../common/errors.js';
 import type { Keyed } from '../../common/keys.js';
 import { check } from '../../common/options.js';
 import { unionOfSides } from '../operators/union.js';
@@ -13,7 +14,13 @@ export function withRightSide<K, Left, Right, R>(
   right$: Observable<Keyed<K, Right>>,
   operator: OperatorFunction<Sided<K, Left, Right>, R>,
 ): OperatorFunction<Keyed<K, Left>, R> {
-  check(typeof right$?.subscribe === 'function', where, 'right$', 'an Observable of keyed events', right$);
+  check(
+    typeof right$?.subscribe === 'function',
+    where,
+    'right$',
+    VERBOSE && 'an Observable of keyed events',
+    right$,
+  );
   return (left$) =>
     unionOfSides<Keyed<K, Left>, Keyed<K, Right>, Sided<K, Left, Right>>(
       where,

@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, VERBOSE } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Cell, Table, Tables } from '../../state/backend.js';
 import type { Upgrade } from '../runtime/engine.js';
@@ -30,7 +30,14 @@ export class States {
       const other = stored.find((each) => each.name === name && each.layout !== layout);
       if (other) {
         const problem = `${show(name)} is stored as a ${DECLARED_AS[other.layout]}, but declared as a ${DECLARED_AS[layout]}.`;
-        throw new TidemarkError('STATE_MISMATCH', `${label}: ${problem} Rename it, or reset the operator.`);
+        throw errorOf(
+          'STATE_MISMATCH',
+          VERBOSE && `${label}: ${problem} Rename it, or reset the operator.`,
+          label,
+          name,
+          DECLARED_AS[other.layout],
+          DECLARED_AS[layout],
+        );
       }
       const opened = open(this.#nextPlace(layout, name, ttl), scope);
       this.#declared.push([name, opened]);

@@ -72,7 +72,7 @@ export type Connect<T> = (sink: Sink<T>, mailbox: Mailbox, scope: Scope) => void
 
 /** Passes everything but the values on. Stateless steps extend it. */
 export abstract class Relay<T, R> implements Sink<T> {
-  protected readonly out: Sink<R>;
+  declare protected readonly out: Sink<R>;
 
   constructor(out: Sink<R>) {
     this.out = out;

@@ -8,7 +8,7 @@ type Task = () => void;
  * operator before the next begins. A job has one mailbox; outside a job, each subscription has its own.
  */
 export class Mailbox {
-  readonly clock: Clock;
+  declare readonly clock: Clock;
   /** The wall time at which the live event being handled arrived, or `NaN`. Always a number, which spares it a box. */
   arrival = NaN;
   readonly #watchers = new Set<Task>();

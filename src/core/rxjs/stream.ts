@@ -51,8 +51,8 @@ export const monotonicClock: Clock = {
 
 /** An Observable of plain values, which Tidemark's operators connect to by the private channel instead. */
 export class Stream<T> extends Observable<T> {
-  readonly lineage: StreamLineage;
-  readonly connect: Connect<T>;
+  declare readonly lineage: StreamLineage;
+  declare readonly connect: Connect<T>;
 
   constructor(lineage: StreamLineage, connect: Connect<T>) {
     super((subscriber) => {

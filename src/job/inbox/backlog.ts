@@ -9,9 +9,9 @@ import { Receipts } from './receipts.js';
 
 /** The records in the store's inbox, as the leader knows them: from reading one to deleting it. */
 export class Backlog {
-  readonly receipts: Receipts;
+  declare readonly receipts: Receipts;
   /** The text of a damaged record, or the events of one that kept failing, by id. */
-  readonly setAside: Table<string, unknown[]>;
+  declare readonly setAside: Table<string, unknown[]>;
   readonly #settings: Settings;
   readonly #stored: StoredInbox;
   readonly #where: string;

@@ -10,7 +10,7 @@ const load = () => import('../on-demand.js');
 
 /** A job's ties to the other tabs: the election that its options call for, and the ways to talk to them. */
 export class Tabs {
-  election: Election;
+  declare election: Election;
   /** There once a job with shared tabs has connected. */
   transport: Transport | undefined;
   isFork = false;

@@ -1,5 +1,5 @@
 import { type Duration, toMillis } from '../../common/duration.js';
-import { show } from '../../common/errors.js';
+import { show, VERBOSE } from '../../common/errors.js';
 import { check, checkOptions } from '../../common/options.js';
 import { clock } from '../../core/rxjs/stream.js';
 import { type Delivery, type SendContext, SendError } from './delivery.js';
@@ -38,13 +38,13 @@ export function post(
     (typeof url === 'string' && url !== '') || url instanceof URL,
     'post',
     'url',
-    'a string or a URL',
+    VERBOSE && 'a string or a URL',
     url,
   );
   checkOptions('post', options, ['headers', 'timeout']);
   const { headers } = options;
   const isHeaders = headers === undefined || typeof headers === 'function' || typeof headers === 'object';
-  check(isHeaders, 'post', 'headers', 'an object, or a function that gives one', headers);
+  check(isHeaders, 'post', 'headers', VERBOSE && 'an object, or a function that gives one', headers);
   const timeout = toMillis('post', 'timeout', options.timeout ?? '10s', 1);
   let timeouts = 0;
 

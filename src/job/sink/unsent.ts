@@ -1,4 +1,4 @@
-import { TidemarkError } from '../../common/errors.js';
+import { errorOf, VERBOSE } from '../../common/errors.js';
 import { isKey, type Key } from '../../common/keys.js';
 import type { Table, Tables } from '../../state/backend.js';
 import { seal } from '../../state/checkpoint/chunk.js';
@@ -89,7 +89,13 @@ export class Unsent<T> {
     // One turn may exceed the bytes, as a flush does, since no source could have been held back to prevent it.
     if (this.size >= MAX_RESULTS || (this.#bytes >= MAX_BYTES && !continuesTurn)) {
       const problem = `${this.size} results of ${this.#bytes} bytes are undelivered. Mend the receiver, or have onError drop batches.`;
-      throw new TidemarkError('LIMIT_REACHED', `${this.#label}: ${problem}`);
+      throw errorOf(
+        'LIMIT_REACHED',
+        VERBOSE && `${this.#label}: ${problem}`,
+        this.#label,
+        this.size,
+        this.#bytes,
+      );
     }
     this.#insert(
       this.numbering.next(continuesTurn, () => this.#checksumOf(value)),

@@ -10,7 +10,7 @@ type LiveJob = SourceJob & { readonly inbox: Inbox };
 /** A source whose events cannot be read again, and so go through the inbox. */
 export class LiveSource<T> extends Source<T, LiveJob> {
   /** A feed that every tab would receive alike, so that only the leader reads it. */
-  readonly isFeed: boolean;
+  declare readonly isFeed: boolean;
   readingSince = Infinity;
   readonly #isOneOfMany: boolean;
   readonly #event$: Observable<T>;

@@ -19,7 +19,7 @@ export abstract class Source<T, Job extends SourceJob = SourceJob> {
   declare readonly id: string;
   declare readonly label: string;
   declare readonly out: Sink<T>;
-  protected readonly job: Job;
+  declare protected readonly job: Job;
   /** There while it runs. */
   protected position: Cell<Position> | undefined;
   readonly #flushes: boolean;

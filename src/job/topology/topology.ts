@@ -29,7 +29,7 @@ export class Topology implements Restarts {
   readonly retired = new Map<string, Operator>();
   /** The namespaces of all that have ever been subscribed. */
   readonly known = new Set<string>();
-  readonly tape: Tape;
+  declare readonly tape: Tape;
   pauses = 0;
   /** Whether a new version of the job has been refused its state. Nothing is written then, so that the old one can go on. */
   isRefused = false;

@@ -23,8 +23,8 @@ type Form = readonly [tag: string, encode: (value: never) => unknown];
 class Refusal {
   path = '';
   /** What is there, in a word. */
-  readonly kind: string | undefined;
-  readonly reason: string | false;
+  declare readonly kind: string | undefined;
+  declare readonly reason: string | false;
 
   constructor(kind: string | undefined, reason: string | false) {
     this.kind = kind;

@@ -10,7 +10,7 @@ interface LookupEntry extends Entry {
 
 /** A look-up over a heap table: a map of maps. Like an index, it is built from the rows and never stored. */
 export class HeapLookup<K, V, G extends Key> implements Lookup<G, Row<K, V>>, View<K, V> {
-  readonly name: string;
+  declare readonly name: string;
   readonly #keyOf: (value: V, rowKey: K) => G;
   readonly #idOf: (value: V, rowKey: K) => KeyId;
   readonly #groups = new KeyMap<Map<KeyId, Row<K, V>>>();

@@ -6,7 +6,7 @@ import { HeapLookup } from './lookup.js';
 
 /** Keyed state in insertion order. It lives in memory alone, and so need not know what has changed. */
 export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> {
-  readonly name: TableName;
+  declare readonly name: TableName;
   readonly #rows = new KeyMap<LinkedRow<K, V>>();
   protected views: View<K, V>[] | undefined;
 

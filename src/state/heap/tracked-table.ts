@@ -21,7 +21,7 @@ export interface Tracker {
 
 /** A table of a job, which knows what changed since the last checkpoint. A restore keeps its order. */
 export class TrackedTable<K extends Key = Key, V = unknown> extends HeapTable<K, V> {
-  readonly namespace: string;
+  declare readonly namespace: string;
   lists: Lists = false;
   /** The size of its rows in the store. */
   bytes = 0;

@@ -181,7 +181,9 @@ class Database {
       return (this.#connection = connection);
     connection.close();
     throw new Error(
-      `something else has made this database${VERBOSE ? ', so give indexedDbStore another name' : ''}`,
+      VERBOSE
+        ? 'something else has made this database, so give indexedDbStore another name'
+        : 'foreign database',
     );
   }
 }

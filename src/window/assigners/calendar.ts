@@ -1,4 +1,4 @@
-import { show, TidemarkError } from '../../common/errors.js';
+import { errorOf, show, VERBOSE } from '../../common/errors.js';
 import { check, checkChoice, checkOptions } from '../../common/options.js';
 import { DAY, firstInstant, offsetsOf } from '../../common/time-zone.js';
 import type { Assigner } from './assigner.js';
@@ -37,7 +37,7 @@ const MAX_BOUNDARIES = 100_000;
  * ```
  */
 export function calendar(unit: 'day' | 'week' | 'month', options: CalendarOptions = {}): Assigner {
-  check(UNITS.includes(unit), 'calendar', 'unit', "'day', 'week' or 'month'", unit);
+  check(UNITS.includes(unit), 'calendar', 'unit', VERBOSE && "'day', 'week' or 'month'", unit);
   checkOptions('calendar', options, unit === 'week' ? ['timeZone', 'weekStartsOn'] : ['timeZone']);
   const { timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone, weekStartsOn = 'monday' } = options;
   checkChoice('calendar', 'weekStartsOn', weekStartsOn, WEEKDAYS);
@@ -57,7 +57,7 @@ export function calendar(unit: 'day' | 'week' | 'month', options: CalendarOption
   return backToBack(name, (timestamp) => {
     if (Math.abs(timestamp) > MAX_TIME) {
       const problem = `the timestamp ${show(timestamp)} is beyond the calendar. Give epoch milliseconds.`;
-      throw new TidemarkError('INVALID_TIMESTAMP', `${name}: ${problem}`);
+      throw errorOf('INVALID_TIMESTAMP', VERBOSE && `${name}: ${problem}`, name, timestamp);
     }
     // The period in UTC is at most one off, or two where a day was skipped.
     let index = periods.indexAt(timestamp);

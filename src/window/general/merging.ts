@@ -1,4 +1,4 @@
-import { TidemarkError } from '../../common/errors.js';
+import { errorOf, VERBOSE } from '../../common/errors.js';
 import { type Key, keyId } from '../../common/keys.js';
 import { checkFunction, checkOptions } from '../../common/options.js';
 import { SortedList } from '../../common/sorted-list.js';
@@ -37,7 +37,7 @@ export function mergeNeighbors<W extends object>(rule: MergeRule<W>): Merging<W>
 function check<W>(where: string, { fold, trigger }: Plan<W>): void {
   const refuse = (part: string, method: string): never => {
     const problem = `these windows merge, as sessions do, but the ${part} cannot. Use one that has ${method}.`;
-    throw new TidemarkError('INVALID_OPTION', `${where}: ${problem}`);
+    throw errorOf('INVALID_OPTION', VERBOSE && `${where}: ${problem}`, where, part, method);
   };
   if (!fold.merge) refuse('aggregator', 'merge(a, b)');
   if (!trigger.onMerge) refuse('trigger', 'onMerge(states, ctx)');

@@ -1,5 +1,5 @@
 // For an operator whose stored state means the same as before, but which now needs the general engine.
-import { TidemarkError } from '../../common/errors.js';
+import { errorOf, VERBOSE } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import type { Context, Engine } from '../../core/runtime/engine.js';
 import type { Tables } from '../../state/backend.js';
@@ -39,7 +39,7 @@ export function openOnSlices(context: Context<unknown>, plan: Plan<TimeWindow>):
   if (slices.length > 0 && !plan.fold.merge) {
     const problem =
       'its state was stored in slices, which need an aggregator with merge. Change it back, or give it a new id.';
-    throw new TidemarkError('STATE_MISMATCH', `${context.label}: ${problem}`);
+    throw errorOf('STATE_MISMATCH', VERBOSE && `${context.label}: ${problem}`, context.label);
   }
   function* parts(): Iterable<Part> {
     for (const slice of slices.sort((a, b) => a - b))
