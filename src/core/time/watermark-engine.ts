@@ -38,7 +38,8 @@ export class WatermarkEngine<T> implements Engine<T> {
   readonly #time: Time;
   readonly #silence: Silence | undefined;
   readonly #partitions: Partitions<T> | undefined;
-  #isFirst = true;
+  /** Whether an event needs nothing but its timestamp read. Unknown until the first. */
+  #isPlain: boolean | undefined;
 
   constructor(context: Context<T>, settings: Settings<T>) {
     this.#context = context;
@@ -65,8 +66,8 @@ export class WatermarkEngine<T> implements Engine<T> {
     tick.setDelay(tickEvery);
   }
 
+  /** Kept short, so that V8 inlines it. */
   element(event: T): void {
-    const context = this.#context;
     const settings = this.#settings;
     const time = this.#time.value;
     let given: unknown;
@@ -76,25 +77,14 @@ export class WatermarkEngine<T> implements Engine<T> {
       if (!settings.onInvalid) throw error;
       given = error;
     }
-    let timestamp = toTimestamp(given, settings.zone);
-    if (settings.clampToClock) timestamp = Math.min(timestamp, context.now());
-    const isPlausible = timestamp <= time.newest + settings.maxAhead && !this.#isFirst;
-    if (!isPlausible && !this.#admit(event, given, timestamp)) return;
-    if (timestamp + settings.maxAhead < context.watermark)
-      rewindIfAhead(context, timestamp, settings.maxAhead, settings.maxDelay);
-    this.#silence?.hear(timestamp);
-    this.#partitions?.hear(event, timestamp);
-
+    const { maxAhead, zone } = settings;
+    const read = toTimestamp(given, zone);
+    const isPlain =
+      this.#isPlain && read <= time.newest + maxAhead && read + maxAhead >= this.#context.watermark;
+    const timestamp = isPlain ? read : this.#examine(event, given, read);
+    if (timestamp === undefined) return;
     this.#out.element(event, timestamp);
-    const { generator } = settings;
-    const isNewest = timestamp > time.newest;
-    if (isNewest) {
-      time.newest = timestamp;
-      this.#time.touch();
-    }
-    if (generator?.onEvent)
-      this.#generated(generator.onEvent(event, { timestamp, newest: time.newest, now: context.now() }));
-    else if (!generator && (isNewest || this.#partitions)) this.#raise();
+    if (!isPlain || timestamp > time.newest) this.#moveOn(event, timestamp);
   }
 
   rewind(): void {
@@ -115,23 +105,46 @@ export class WatermarkEngine<T> implements Engine<T> {
     this.#silence?.noteStep();
   }
 
+  /** Gives the timestamp at which the event counts, unless it is set aside. */
+  #examine(event: T, given: unknown, read: number): number | void {
+    const context = this.#context;
+    const { clampToClock, generator, maxAhead, maxDelay } = this.#settings;
+    const timestamp = clampToClock ? Math.min(read, context.now()) : read;
+    const isPlausible =
+      timestamp <= this.#time.value.newest + maxAhead || timestamp <= context.now() + maxAhead;
+    if (!isPlausible) return this.#setAside(event, given, !Number.isNaN(timestamp));
+    if (VERBOSE && this.#isPlain === undefined && looksLikeSeconds(timestamp))
+      context.warn('seconds', `the timestamp ${timestamp} looks like seconds. If so, multiply it by 1000.`);
+    if (timestamp + maxAhead < context.watermark) rewindIfAhead(context, timestamp, maxAhead, maxDelay);
+    this.#silence?.hear(timestamp);
+    this.#partitions?.hear(event, timestamp);
+    this.#isPlain = !(clampToClock || generator || this.#silence || this.#partitions);
+    return timestamp;
+  }
+
+  /** Moves time on, once the event has gone downstream. */
+  #moveOn(event: T, timestamp: number): void {
+    const { generator } = this.#settings;
+    const time = this.#time.value;
+    const isNewest = timestamp > time.newest;
+    if (isNewest) {
+      time.newest = timestamp;
+      this.#time.touch();
+    }
+    if (generator?.onEvent)
+      this.#generated(generator.onEvent(event, { timestamp, newest: time.newest, now: this.#context.now() }));
+    else if (!generator && (isNewest || this.#partitions)) this.#raise();
+  }
+
   #raise(): void {
     const slowest = Math.min(this.#time.value.newest, this.#partitions?.slowest ?? Infinity);
     this.#context.raise(slowest - this.#settings.maxDelay - 1);
   }
 
-  /** Judges a timestamp that is not plainly fine. */
-  #admit(event: T, given: unknown, timestamp: number): boolean {
+  /** For a timestamp that is too far ahead, or else unusable. */
+  #setAside(event: T, given: unknown, isUsable: boolean): void {
     const context = this.#context;
     const { onInvalid, maxAhead } = this.#settings;
-    const isUsable = !Number.isNaN(timestamp);
-    if (isUsable && timestamp <= Math.max(context.now(), this.#time.value.newest) + maxAhead) {
-      if (VERBOSE && this.#isFirst && looksLikeSeconds(timestamp)) {
-        context.warn('seconds', `the timestamp ${timestamp} looks like seconds. If so, multiply it by 1000.`);
-      }
-      this.#isFirst = false;
-      return true;
-    }
     const { label } = context;
     const problem =
       VERBOSE && `the timestamp ${show(given)} of ${show(event)} ${faultOf(given, isUsable, maxAhead)}`;
@@ -141,7 +154,6 @@ export class WatermarkEngine<T> implements Engine<T> {
     context.count('invalid');
     if (isUsable) context.warn('ahead', problem, given, event);
     onInvalid?.(event, error);
-    return false;
   }
 
   #generated(watermark: number | undefined): void {
