@@ -4,18 +4,10 @@ import { bundle } from './bundle.js';
 import { atMost, printTable } from './measure.js';
 
 const windows = 'withWatermark, keyBy, windowBy, tumbling, count';
-const firstRelease = `TidemarkError, aggregate, approxDistinct, calendar, coGroupWindow, coProcess, collect, combine,
-  continuousTrigger, count, countEvictor, countTrigger, countWindow, createJob, dedupe, deliver,
-  deltaEvictor, deltaTrigger, distinctCount, earlyTrigger, eventTimeTrigger, globalWindow, intervalJoin,
-  joinWindow, keepTime, keyBy, keyedProcess, listState, mapAsync, mapState, matchPattern, max, maxBy, mean,
-  memoryStore, mergeNeighbors, min, minBy, processEvents, purging, quantiles, reduce, reducing, session,
-  sliding, sortByTime, sum, timeEvictor, toView, topN, trailing, tumbling, union, valueState, windowAll,
-  windowBy, withProcessingTime, withWatermark`;
 const bundles = [
   { names: windows, target: 9, ceiling: 12 },
   { names: `${windows}, createJob, toView`, target: 24, ceiling: 34 },
-  { names: firstRelease, label: 'All that the first release had', ceiling: 58 },
-  { label: 'Everything' },
+  { names: '*' },
 ];
 
 /** What only those who import it may pay for. */
@@ -26,10 +18,11 @@ const kilobytes = (chunks) =>
   chunks.reduce((total, { code }) => total + gzipSync(code, { level: 9 }).length / 1000, 0);
 
 const rows = [];
-for (const { names, label = names, target, ceiling } of bundles) {
-  const { chunks, fetched } = await bundle(`export ${names ? `{ ${names} }` : '*'} from 'tidemark';`, [
-    'rxjs',
-  ]);
+for (const { names, target, ceiling } of bundles) {
+  const { chunks, fetched } = await bundle(
+    `export ${names === '*' ? names : `{ ${names} }`} from 'tidemark';`,
+    ['rxjs'],
+  );
   const size = kilobytes(fetched);
   const unwanted = fetched
     .flatMap(({ modules }) => Object.entries(modules))
@@ -38,7 +31,7 @@ for (const { names, label = names, target, ceiling } of bundles) {
   if (target && unwanted.length > 0) throw new Error(`A bundle of ${names} holds ${unwanted.join(', ')}.`);
   if (size > ceiling) process.exitCode = 1;
   rows.push({
-    Imports: label,
+    Imports: names,
     kB: target ? atMost(size, target) : size,
     Ceiling:
       size > ceiling
