@@ -14,6 +14,8 @@ const setRate = (page, rate) => page.getByLabel('Rate').fill(`${rate}`);
 async function expectExact(page, disorder, owner = page) {
   await setRate(page, 0);
   await expect(owner.locator('#rate-value')).toHaveText('paused');
+  // Events that came while a checkpoint was being encoded may still wait for their turn.
+  await pageJob(owner, 'feed').checkpoint();
   const events = await handled(owner);
   const expected = recount(feedEvents(events, disorder), FEED);
   await expectPanels(page, expected);
