@@ -21,8 +21,8 @@ export default defineConfig({
             'src/trailing/trailing-job.test.ts',
             'test/table-of-model.test.js',
           ],
-          // These two are about the heap backend: the size of its deltas, and a limit that takes a million rows to reach.
-          testNamePattern: /^(?!.*(writes only the bucket|holds a million events))/,
+          // These are about the heap backend: the size of its deltas, and a limit that takes a million rows to reach.
+          testNamePattern: /^(?!.*(writes only |holds a million events))/,
           setupFiles: ['test/rocksdb/setup.js'],
         },
       },

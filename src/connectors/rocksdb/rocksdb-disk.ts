@@ -14,7 +14,16 @@ const MAX_KEY = 600;
 const shortened = (key: string): string =>
   key.length > MAX_KEY ? `${key.slice(0, 32)}#${createHash('sha256').update(key).digest('base64')}` : key;
 
-type Slice = Buffer & { end?: number };
+/** The driver's way to pass a part of a buffer that is used again. */
+type Slice = Buffer & { start?: number; end?: number };
+
+const scratch: Slice = Object.assign(Buffer.allocUnsafeSlow(16_384), { start: 0, end: 0 });
+
+function encode(text: string): Slice {
+  if (3 * text.length > scratch.length) return Buffer.from(text);
+  scratch.end = scratch.write(text);
+  return scratch;
+}
 
 const OPTIONS = {
   keyEncoder: {
@@ -22,7 +31,7 @@ const OPTIONS = {
     readKey: (source: Buffer, start: number, end: number) => source.toString('utf8', start, end),
   },
   encoder: {
-    encode: (text: string) => Buffer.from(text),
+    encode,
     decode: (bytes: Slice) => bytes.toString('utf8', 0, bytes.end),
   },
   // With one writer there are no conflicts to look for, so no history need be kept to find them in.

@@ -16,7 +16,7 @@ function diskOn(records = new Map()) {
     keys: (start, end, limit) =>
       [...records.keys()]
         .filter((key) => key >= start && key < end)
-        .sort()
+        .sort((a, b) => (a < b ? -1 : 1))
         .slice(0, limit),
     write(batch) {
       if (disk.isFull) throw new Error('full');
@@ -148,7 +148,7 @@ it('fires timers with a constant number of reads for each, and leaves no record 
   expect(fired).toEqual(Array.from({ length: 6000 }, (_, key) => key));
   expect(disk.reads).toBeLessThan(6000 * 1.1);
   await (await cut()).commit();
-  expect([...disk.records.keys()].sort()).toEqual(['catalog', 'head']);
+  expect(new Set(disk.records.keys())).toEqual(new Set(['catalog', 'head']));
 });
 
 it('lets go of the rows that a cursor has passed, within one turn', async () => {
