@@ -21,8 +21,8 @@ export default defineConfig({
             'src/trailing/trailing-job.test.ts',
             'test/table-of-model.test.js',
           ],
-          // These are about the heap backend: the size of its deltas, and a limit that takes a million rows to reach.
-          testNamePattern: /^(?!.*(writes only |holds a million events))/,
+          // Left out: the size of the heap backend's deltas, and runs that are far too long for a cache of 8.
+          testNamePattern: /^(?!.*(writes only |holds a million events|NASA log))/,
           setupFiles: ['test/rocksdb/setup.js'],
         },
       },

@@ -104,7 +104,9 @@ export class RocksDbDisk implements Disk {
     this.#hasFailed = true;
     database.transactionSync(
       (transaction) => {
-        for (const [key, value] of batch) {
+        // In order, each key's place in the memtable is near the last one's.
+        for (const key of [...batch.keys()].sort()) {
+          const value = batch.get(key);
           if (value === undefined) transaction.removeSync(key);
           else transaction.putSync(key, value);
         }
