@@ -60,6 +60,6 @@ Host.prototype.open = function (tables) {
   const paged = new PagedState(storage).of('');
   // Some tests find an operator's state by the heap tables that are asked for a cell, and count its rows there.
   tables.cell('stand-in', {});
-  tables.countRows = () => paged.countRows();
+  tables.all = () => paged.all();
   open.call(this, paged);
 };

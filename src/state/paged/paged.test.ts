@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { inSlices } from '../../common/slices.js';
 import { Codec } from '../checkpoint/codec.js';
 import { HeapTables } from '../heap/tables.js';
+import { indexOn } from '../indexes.js';
 import { PagedCheckpoints } from './paged-checkpoints.js';
 
 /** A disk in memory, which can be made to refuse writes. */
@@ -57,7 +58,8 @@ function operatorOn(tables) {
     const rows = tables.table('rows');
     return [
       rows,
-      rows.index(
+      indexOn(
+        rows,
         'group',
         (n) => n % 2,
         (n) => n % 17,
