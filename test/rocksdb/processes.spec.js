@@ -27,9 +27,9 @@ it.skipIf(!canMount)(
       full: { roundsLost: [0], error: 'STORE_FAILED', health: 'degraded' },
       stillFull: { roundsLost: [0], error: 'STORE_FAILED', health: 'degraded' },
       mended: { roundsLost: [0], health: 'ok' },
-      // Its last round was in no checkpoint and not even in the inbox, and it has said so.
+      // The round that no checkpoint took lasts only if a compaction has made room for it in the inbox.
       closing: 'STORE_FAILED',
-      restarted: { roundsLost: [1], health: 'ok' },
+      restarted: { roundsLost: [expect.toBeOneOf([0, 1])], health: 'ok' },
     });
   },
 );

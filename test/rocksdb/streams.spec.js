@@ -7,7 +7,7 @@ import { memoryStore } from 'tidemark';
 import { fileStore } from 'tidemark/node';
 import { rocksDbStore } from 'tidemark/rocksdb';
 import { beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { FIXTURE, IN_INBOX, NOW, startJob, VALUES } from '../format/job.js';
+import { FIXTURES, folderOf, IN_INBOX, NOW, startJob, VALUES } from '../format/job.js';
 import { countingJob, temporaryFolder } from '../support/jobs.js';
 
 const onRocksDb = (folder = temporaryFolder()) => rocksDbStore(folder, { cache: 8 });
@@ -17,13 +17,13 @@ function closing(life) {
   return life;
 }
 
-describe('what the first release stored, of every operator,', () => {
+describe.each(Object.keys(FIXTURES))('the stored fixture %s, of every operator,', (fixture) => {
   beforeEach(() => void vi.useFakeTimers({ now: NOW }));
 
   /** Runs a job on a store through the rest of the input, two seconds of wall time, and a flush. */
   async function finish(store) {
     vi.setSystemTime(NOW);
-    const { job, outputs, errors, release, push, end } = startJob(store);
+    const { job, outputs, errors, release, push, end } = startJob(store, fixture);
     push(IN_INBOX);
     await job.checkpoint();
     release();
@@ -40,14 +40,14 @@ describe('what the first release stored, of every operator,', () => {
   /** Gives the store, once a job on it has imported a stream. */
   async function importInto(store, snapshot) {
     vi.setSystemTime(NOW);
-    const { job } = startJob(store);
+    const { job } = startJob(store, fixture);
     await job.importStream(snapshot);
     await job.close();
     return store;
   }
 
   async function move(from, to) {
-    const { job } = startJob(from);
+    const { job } = startJob(from, fixture);
     await importInto(to, job.exportStream());
     await job.close();
     return to;
@@ -55,7 +55,7 @@ describe('what the first release stored, of every operator,', () => {
 
   it('goes on the same on RocksDB, and back in files', async () => {
     const folder = temporaryFolder();
-    cpSync(FIXTURE, folder, { recursive: true });
+    cpSync(folderOf(fixture), folder, { recursive: true });
     const rocksDb = await move(fileStore(folder), onRocksDb());
     const back = await move(rocksDb, fileStore(temporaryFolder()));
     const expected = await finish(fileStore(folder));
@@ -64,8 +64,8 @@ describe('what the first release stored, of every operator,', () => {
   });
 
   it('is imported straight from its log, with the deltas in it', async () => {
-    const name = readdirSync(FIXTURE).find((entry) => entry.endsWith('.log'));
-    const read = () => createReadStream(new URL(name, FIXTURE), { highWaterMark: 1001 });
+    const name = readdirSync(folderOf(fixture)).find((entry) => entry.endsWith('.log'));
+    const read = () => createReadStream(new URL(name, folderOf(fixture)), { highWaterMark: 1001 });
     const expected = await finish(await importInto(memoryStore(), read()));
     expect(await finish(await importInto(onRocksDb(), read()))).toStrictEqual(expected);
   });
