@@ -134,28 +134,25 @@ describe('whole numbers beyond 2^53', () => {
   it.each([
     [true, [1234567890123456701n, 1234567890123456702n], [1, 1], []],
     [false, [...Array(2).fill(Number(1234567890123456701n))], [1, 2], [[expect.stringContaining('bigints')]]],
-  ])(
-    'are kept apart with bigints, and otherwise warned of: %s (case 17)',
-    async (bigints, keys, counts, warnings) => {
-      const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});
-      const path = fileOf('{"id":1234567890123456701}\n{"id":1234567890123456702}\n');
-      const job = createJob('test', { store: memoryStore() });
-      const results = [];
-      await job
-        .replayable('log', ndjsonFile(path, { bigints }))
-        .pipe(
-          keyBy((e) => e.id),
-          aggregate(count(), { id: 'n' }),
-        )
-        .forEach((result) => results.push(result));
-      await job.close();
-      expect([results.map(({ key }) => key), valuesOf(results), warn.mock.calls]).toEqual([
-        keys,
-        counts,
-        warnings,
-      ]);
-    },
-  );
+  ])('are kept apart with bigints, and otherwise warned of: %s', async (bigints, keys, counts, warnings) => {
+    const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});
+    const path = fileOf('{"id":1234567890123456701}\n{"id":1234567890123456702}\n');
+    const job = createJob('test', { store: memoryStore() });
+    const results = [];
+    await job
+      .replayable('log', ndjsonFile(path, { bigints }))
+      .pipe(
+        keyBy((e) => e.id),
+        aggregate(count(), { id: 'n' }),
+      )
+      .forEach((result) => results.push(result));
+    await job.close();
+    expect([results.map(({ key }) => key), valuesOf(results), warn.mock.calls]).toEqual([
+      keys,
+      counts,
+      warnings,
+    ]);
+  });
 
   it('are the only values that bigints changes', async () => {
     const small =

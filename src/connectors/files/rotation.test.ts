@@ -44,7 +44,7 @@ function compress(path) {
 
 /** Each begins with 1, 2 and 3 read, and goes on to 8. */
 const ROTATIONS = {
-  'by rename, with the writer still at the old file (case 19)'(log) {
+  'by rename, with the writer still at the old file'(log) {
     rotate(log);
     appendFileSync(`${log}.1`, '4\n5\n6\n');
     writeFileSync(log, '7\n8\n');

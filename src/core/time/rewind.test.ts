@@ -47,17 +47,14 @@ it.each([
   ['partitions', timed({ partition: () => 0, partitions: 1 })],
   ['a generator', timed({ generator: { onEvent: (_, { newest }) => newest - 1 } })],
   ['withProcessingTime', t.withProcessingTime()],
-])(
-  'counts the corrected minute, after the future one and one warning, with %s (case 18)',
-  async (_, time) => {
-    const [, values] = await runs((event$) => event$.pipe(time, minutes('w')), [DAY], [0, 0, MINUTE]);
-    expect(summary({ values })).toEqual([
-      [DAY, 1],
-      [0, 2],
-    ]);
-    expect(warn.mock.calls).toEqual([[expect.stringContaining('Event time starts again')]]);
-  },
-);
+])('counts the corrected minute, after the future one and one warning, with %s', async (_, time) => {
+  const [, values] = await runs((event$) => event$.pipe(time, minutes('w')), [DAY], [0, 0, MINUTE]);
+  expect(summary({ values })).toEqual([
+    [DAY, 1],
+    [0, 2],
+  ]);
+  expect(warn.mock.calls).toEqual([[expect.stringContaining('Event time starts again')]]);
+});
 
 it.each([
   [101, 0, 0, false],

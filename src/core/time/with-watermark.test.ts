@@ -60,7 +60,7 @@ describe('timestamps', () => {
     expect(onInvalid.mock.calls).toEqual([[given, expect.objectContaining({ code: 'INVALID_TIMESTAMP' })]]);
   });
 
-  describe('as databases write them (case 21)', () => {
+  describe('as databases write them', () => {
     const TEN = Date.parse('2026-03-01T10:00Z');
     const read = (given, options) => record(of(...given).pipe(timed({ maxAhead: Infinity, ...options })));
     const timesOf = ({ events }) => events.map(({ timestamp }) => timestamp);

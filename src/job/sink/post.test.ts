@@ -62,7 +62,7 @@ it('posts a JSON array, with the headers of the moment and bigints as strings', 
   ]);
 });
 
-it('gets 600 results of 1 kB, in order, to a receiver that takes 100 kB (case 20)', async () => {
+it('gets 600 results of 1 kB, in order, to a receiver that takes 100 kB', async () => {
   const { url, accepted } = await receiver(({ bytes }) => (bytes > 100_000 ? 413 : 204));
   await posting(post(url), kilobytes(600)).drain();
   expect(accepted).toEqual(kilobytes(600));
