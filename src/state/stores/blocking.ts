@@ -15,10 +15,17 @@ export function tryAbort(transaction: { abort(): void }): boolean {
 /** There from the page's entering the back/forward cache until its return. */
 let cached: Promise<unknown> | undefined;
 
-function onPageHide({ persisted }: PageTransitionEvent): void {
-  if (!persisted) return;
-  cached = new Promise((resolve) => addEventListener('pageshow', resolve, { capture: true, once: true }));
-  void cached.then(() => (cached = undefined));
+const interrupts = new Set<() => void>();
+
+/** One listener serves all: one added for a transaction that begins during the event would not be called. */
+function onSleep(event: Event): void {
+  const { persisted } = event as Partial<PageTransitionEvent>;
+  if (persisted === false) return;
+  if (persisted) {
+    cached = new Promise((resolve) => addEventListener('pageshow', resolve, { capture: true, once: true }));
+    void cached.then(() => (cached = undefined));
+  }
+  for (const interrupt of interrupts) interrupt();
 }
 
 /**
@@ -28,14 +35,13 @@ function onPageHide({ persisted }: PageTransitionEvent): void {
 export async function acrossSleep<R>(
   attempt: (watch: (transaction: { abort(): void }) => void) => Promise<R>,
 ): Promise<R> {
-  globalThis.addEventListener?.('pagehide', onPageHide, true);
+  for (const type of ['freeze', 'pagehide']) globalThis.addEventListener?.(type, onSleep, true);
   const transactions: { abort(): void }[] = [];
   let isInterrupted = false;
-  const interrupt = (event?: Event): void => {
-    if ((event as PageTransitionEvent | undefined)?.persisted === false) return;
+  const interrupt = (): void => {
     for (const transaction of transactions) if (tryAbort(transaction)) isInterrupted = true;
   };
-  for (const type of ['freeze', 'pagehide']) globalThis.addEventListener?.(type, interrupt, true);
+  interrupts.add(interrupt);
   try {
     return await attempt((transaction) => {
       transactions.push(transaction);
@@ -44,7 +50,7 @@ export async function acrossSleep<R>(
   } catch (error) {
     if (!isInterrupted) throw error;
   } finally {
-    for (const type of ['freeze', 'pagehide']) globalThis.removeEventListener?.(type, interrupt, true);
+    interrupts.delete(interrupt);
   }
   await cached;
   return acrossSleep(attempt);
