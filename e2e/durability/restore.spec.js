@@ -74,13 +74,16 @@ test('a checkpoint that is reported done has committed, 30 times in a row', asyn
   const page = await open();
   for (let round = 0; round < 30; round++) {
     const reloaded = page.waitForEvent('load');
-    await page.evaluate(async (start) => {
-      app.push(`a@${start + 1}`);
-      await app.job.checkpoint();
-      // Leaves nothing for the inbox to mend.
-      IDBObjectStore.prototype.put = Storage.prototype.setItem = () => {};
-      location.reload();
-    }, round * 20);
+    await page
+      .evaluate(async (start) => {
+        app.push(`a@${start + 1}`);
+        await app.job.checkpoint();
+        // Leaves nothing for the inbox to mend.
+        IDBObjectStore.prototype.put = Storage.prototype.setItem = () => {};
+        location.reload();
+      }, round * 20)
+      // The reload may overtake the reply.
+      .catch((error) => expect(error.message).toContain('Execution context was destroyed'));
     await reloaded;
     await push(page, `b@${round * 20 + 10}`);
     expect((await windowsOf(page)).at(-1)).toBe(`a [${round * 20},${round * 20 + 10}) = 1`);
