@@ -1,5 +1,5 @@
 // Fills the small file system that a job is on, frees it again, and prints what it saw.
-import { existsSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, rmSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { Subject } from 'rxjs';
@@ -15,7 +15,11 @@ const filler = join(folder, 'filler');
 function fill() {
   const { bavail, bsize } = statfsSync(folder);
   if (bavail * bsize > 2 ** 28) throw new Error(`${folder} is not on a small file system of its own.`);
-  writeFileSync(filler, Buffer.alloc((bavail - 1) * bsize));
+  try {
+    appendFileSync(filler, Buffer.alloc(bavail * bsize));
+  } catch (error) {
+    if (error.code !== 'ENOSPC') throw error;
+  }
 }
 
 let rounds = 0;
@@ -40,8 +44,9 @@ async function start() {
     return { roundsLost: Array.from(totals, (total) => rounds - total), error, health: job.status.health };
   };
   const addUntilFull = async () => {
-    fill();
     for (;;) {
+      // In each round, since a compaction may have made room for good.
+      fill();
       const seen = await add();
       if (seen.error) return seen;
     }
