@@ -1,5 +1,6 @@
 import type { Key, KeyId } from '../common/keys.js';
 import type { Index, Lookup, Row, Table } from './backend.js';
+import { checksumOf } from './checkpoint/chunk.js';
 import { HeapIndex } from './heap/row-index.js';
 import type { HeapTable } from './heap/table.js';
 
@@ -40,10 +41,7 @@ export function lookupByIndex<K extends Key, V, G extends Key>(
   };
 }
 
-/** An index is ordered by numbers, so text is hashed, by FNV-1a. */
+/** An index is ordered by numbers, so text is hashed. The order is stored, as a signed number. */
 function orderOf(id: KeyId): number {
-  if (typeof id !== 'string') return Number(id);
-  let hash = 0;
-  for (let at = 0; at < id.length; at++) hash = Math.imul(hash ^ id.charCodeAt(at), 16777619);
-  return hash;
+  return typeof id === 'string' ? checksumOf(id, 0) | 0 : Number(id);
 }

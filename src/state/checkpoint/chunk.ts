@@ -15,7 +15,7 @@ export interface Chunk {
 }
 
 /** FNV-1a over UTF-16 code units. Each chunk goes on from the one before, so a missing or moved one shows too. */
-function checksumOf(text: string, previous: number): number {
+export function checksumOf(text: string, previous: number): number {
   let hash = previous | 0;
   for (let index = 0; index < text.length; index++)
     hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
