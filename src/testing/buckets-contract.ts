@@ -1,4 +1,3 @@
-import { show } from '../common/errors.js';
 import { checkFunction } from '../common/options.js';
 import { randomId } from '../common/random-id.js';
 import {
@@ -8,7 +7,10 @@ import {
   type BucketTotal,
   FOLDS,
 } from '../trailing/shared/buckets.js';
+import { expectationOf } from './expectation.js';
 import type { StoreCheck } from './store-contract.js';
+
+const expect = expectationOf('The buckets');
 
 /** Without a key of its own it has the rule's. */
 type Event = Omit<BucketEvent, 'key'> & { key?: string };
@@ -163,9 +165,4 @@ export function bucketsContract(createBuckets: () => Buckets | Promise<Buckets>)
       await rule({ buckets, key, totals, add }).finally(() => buckets.close());
     },
   }));
-}
-
-function expect(actual: unknown, expected: unknown): void {
-  if (JSON.stringify(actual) === JSON.stringify(expected)) return;
-  throw new Error(`The buckets gave ${show(actual)} where ${show(expected)} was expected.`);
 }

@@ -1,7 +1,10 @@
-import { codeOf, show } from '../common/errors.js';
+import { codeOf } from '../common/errors.js';
 import { checkFunction } from '../common/options.js';
 import { randomId } from '../common/random-id.js';
 import type { Store, StoredLog } from '../state/stores/store.js';
+import { expectationOf } from './expectation.js';
+
+const expect = expectationOf('The store');
 
 /** One rule of the store interface. `run` rejects if the store breaks it. */
 export interface StoreCheck {
@@ -147,10 +150,4 @@ export function storeContract(createStore: () => Store | Promise<Store>): StoreC
       }
     },
   }));
-}
-
-function expect(actual: unknown, expected: unknown): void {
-  if (JSON.stringify(actual) !== JSON.stringify(expected)) {
-    throw new Error(`The store gave ${show(actual)} where ${show(expected)} was expected.`);
-  }
 }
