@@ -1,4 +1,4 @@
-// The RxJS adapter: the only file that knows how Observables subscribe and lift.
+// The RxJS adapter. Only this folder knows how Observables subscribe and lift.
 import {
   asyncScheduler,
   fromEvent,
