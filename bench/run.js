@@ -4,7 +4,7 @@ import { cpus } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
 const USUAL = ['throughput', 'jobs', 'checkpoints', 'size'];
-const SUITES = [...USUAL, 'chromium', 'memory', 'scaling', 'tables', 'changes', 'shared', 'rocksdb'];
+const SUITES = [...USUAL, 'waits', 'chromium', 'memory', 'scaling', 'tables', 'changes', 'shared', 'rocksdb'];
 
 const named = process.argv.slice(2).flatMap((name) => (name === 'all' ? SUITES : name));
 const chosen = named.length > 0 ? named : USUAL;

@@ -47,6 +47,11 @@ export class KeyMap<V extends {}> {
     return iterator;
   }
 
+  toArray(): V[] {
+    this.#settle();
+    return [...this.#settled.values()];
+  }
+
   #watch(deleted: KeyId): void {
     if (this.#deletions++ % FEW === 0) [this.#suspect, this.#repeats] = [deleted, 0];
     else if (deleted === this.#suspect && ++this.#repeats > 2) this.#recent ??= new Map();

@@ -171,6 +171,7 @@ export class Checkpointer {
     let settle: ((isDurable: boolean) => void) | undefined;
     let afterwards: (() => unknown)[] = [];
     let offsets = task.committed;
+    if (checkpoints.prepare) await inSlices(checkpoints.prepare());
     const cut: Checkpoint | undefined = await this.encode(task, checkpoints.cut(), () => {
       atCut?.();
       this.cancel();

@@ -19,13 +19,20 @@ export const CHUNK_SIZE = 32_000;
 const ITEMS_PER_PIECE = 256;
 
 /** Joins operations into bodies, with one group for each run of one operation on one table. */
-class BodyWriter {
+export class BodyWriter {
+  /** How many operations it has been given. */
+  count = 0;
   #text = '';
   #table: Pick<TrackedTable, 'namespace' | 'name'> | undefined;
   #operation: Operation | undefined;
 
+  get size(): number {
+    return this.#text.length;
+  }
+
   /** Returns whether the body is full. */
   add(table: Pick<TrackedTable, 'namespace' | 'name'>, operation: Operation, operands: string): boolean {
+    this.count++;
     if (table === this.#table && operation === this.#operation) this.#text += `,${operands}`;
     else {
       const head = JSON.stringify([table.namespace, table.name, operation]).slice(0, -1);
@@ -44,42 +51,52 @@ class BodyWriter {
   }
 }
 
-/** Encodes what has changed, or everything, and marks it as saved. No turn may run until it is done. */
-export function* writeChanges(state: HeapState, codec: Codec, everything: boolean): Generator<string> {
-  const writer = new BodyWriter();
+/**
+ * Encodes what has changed, or everything, and marks it as saved. It yields each full body, and leaves the rest in `writer`.
+ * Turns may run where it yields: whatever they change is marked again, for the next pass.
+ */
+export function* writeChanges(
+  state: HeapState,
+  codec: Codec,
+  writer: BodyWriter,
+  everything: boolean,
+): Generator<string> {
+  const { changedTables } = state;
+  const tables = [...(everything ? state.tables() : changedTables)];
+  for (const table of tables) changedTables.add(table);
   for (const [namespace, name] of state.droppedTables.splice(0)) {
     if (!everything && writer.add({ namespace, name }, 'drop', '')) yield writer.take();
   }
-  const tables = everything ? [...state.tables()] : [...state.changedTables];
-  state.changedTables.clear();
 
   for (const table of tables) {
+    // It has been dropped meanwhile.
+    if (!changedTables.delete(table)) continue;
+    const rows = everything ? (table.toArray() as TrackedRow[]) : table.changedRows;
+    table.changedRows = [];
+    table.stored = true;
     let key: Key;
     const describe = (): string => `The state of ${table.namespace} for the key ${show(key)}`;
     const encode: Encode = (value) => codec.encode(value, describe);
     for (key of table.deletedKeys.splice(0)) {
       if (!everything && writer.add(table, 'delete', encode(key))) yield writer.take();
     }
-    const rows = everything ? (table.rows() as Iterable<TrackedRow>) : table.changedRows;
     for (const row of rows) {
-      if (row.status === 'deleted') continue;
+      if (everything ? row.status === 'deleted' : row.status !== 'changed') continue;
+      const saved = everything ? 0 : row.savedItems;
       key = row.key;
-      if (everything) row.savedItems = 0;
-      if (table.lists === true && Array.isArray(row.value)) yield* writeList(writer, table, row, encode);
-      else if (Array.isArray(row.savedItems)) {
-        if (writer.add(table, 'patch', patchOf(table, row, encode))) yield writer.take();
+      row.savedItems = countItems(table.lists, row.value);
+      row.status = 'saved';
+      if (table.lists === true && Array.isArray(row.value))
+        yield* writeList(writer, table, row, saved as number, encode);
+      else if (Array.isArray(saved)) {
+        if (writer.add(table, 'patch', patchOf(table, row, saved, encode))) yield writer.take();
       } else {
         const operands = `${encode(key)},${encode(row.value)}`;
         resize(table, row, operands.length + 1 - row.bytes);
         if (writer.add(table, 'set', operands)) yield writer.take();
       }
-      row.savedItems = countItems(table.lists, row.value);
-      row.status = 'saved';
     }
-    table.changedRows = [];
-    table.stored = true;
   }
-  yield writer.take();
 }
 
 /** In pieces, so that a long list does not make one long task. */
@@ -87,17 +104,19 @@ function* writeList(
   writer: BodyWriter,
   table: TrackedTable,
   row: TrackedRow,
+  saved: number,
   encode: Encode,
 ): Generator<string> {
-  const [list, saved] = [row.value as unknown[], row.savedItems as number];
+  const list = row.value as unknown[];
+  const { length } = list;
   const keyText = encode(row.key);
-  let from = saved <= list.length ? saved : 0;
+  let from = saved <= length ? saved : 0;
   if (from === 0) resize(table, row, -row.bytes);
   do {
-    const operands = `${keyText},${encode(list.slice(from, from + ITEMS_PER_PIECE))}`;
+    const operands = `${keyText},${encode(list.slice(from, Math.min(from + ITEMS_PER_PIECE, length)))}`;
     resize(table, row, operands.length + 1 - (from > 0 ? keyText.length + 3 : 0));
     if (writer.add(table, from > 0 ? 'append' : 'set', operands)) yield writer.take();
-  } while ((from += ITEMS_PER_PIECE) < list.length);
+  } while ((from += ITEMS_PER_PIECE) < length && row.status !== 'deleted');
 }
 
 function countItems(lists: Lists, value: unknown): TrackedRow['savedItems'] {
@@ -107,9 +126,9 @@ function countItems(lists: Lists, value: unknown): TrackedRow['savedItems'] {
 }
 
 /** Only the new items count as growth, or a row would seem to grow by its other slots at each checkpoint. */
-function patchOf(table: TrackedTable, row: TrackedRow, encode: Encode): string {
+function patchOf(table: TrackedTable, row: TrackedRow, savedItems: number[], encode: Encode): string {
   const patches = (row.value as unknown[]).map((part, slot) => {
-    const saved = (row.savedItems as number[])[slot];
+    const saved = savedItems[slot];
     if (!saved) return `[false,${encode(part)}]`;
     const items = encode((part as unknown[]).slice(saved));
     resize(table, row, items.length - 2);

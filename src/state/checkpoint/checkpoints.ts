@@ -9,7 +9,7 @@ export interface Checkpoint {
   commit(): Promise<void>;
 }
 
-/** One writer's hold on the stored state of a job. No turn may run while one of its generators is under way. */
+/** One writer's hold on the stored state of a job. No turn may run while `cut` or `export` is under way. */
 export interface Checkpoints {
   /** Empty until `restore`. It works in memory while the store is not open. */
   readonly state: State;
@@ -25,6 +25,8 @@ export interface Checkpoints {
   fence(): Promise<void>;
   /** Rejects if the last checkpoint is no longer in the store. */
   verify(): Promise<void>;
+  /** Does what it can of the next `cut` ahead of it. Turns may run between its steps. */
+  prepare?(): Generator<unknown>;
   /** Gives `undefined` if there is nothing to write. */
   cut(): Generator<unknown, Checkpoint | undefined>;
   /** Has the next checkpoint replace all that is stored, so that no trace is left of what has been deleted. */

@@ -25,6 +25,7 @@ export function logCheckpoints(store: Store, name: string, codec: Codec): Checkp
     },
     fence: async () => stored?.append([]),
     verify: async () => stored?.verify?.(),
+    prepare: () => log.prepare(),
     *cut(): Generator<void, Checkpoint | undefined> {
       const cut = yield* log.cut();
       return cut && { bytes: cut.bytes, commit: () => log.commit(cut, stored as StoredLog) };

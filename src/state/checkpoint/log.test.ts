@@ -79,6 +79,70 @@ it('restores the rows of the last checkpoint in order, whatever came before', as
   );
 });
 
+it('restores the state at the cut, whatever changed while the checkpoint was being prepared', async () => {
+  const name = fc.constantFrom('lists', 'values', 'slots');
+  // A row of 9,000 items fills a chunk, and so gives the changes a moment to come in.
+  const change = fc.tuple(
+    fc.constantFrom('set', 'set', 'push', 'push', 'delete', 'drop'),
+    name,
+    fc.nat(4),
+    fc.constantFrom(1, 300, 9000),
+  );
+  const changes = fc.array(change, { maxLength: 4 });
+  const checkpoint = fc.record({
+    before: fc.array(change, { minLength: 3, maxLength: 10 }),
+    meanwhile: fc.array(changes, { minLength: 2, maxLength: 8 }),
+    isBase: fc.boolean(),
+  });
+  let interleaved = 0;
+  await fc.assert(
+    fc.asyncProperty(fc.array(checkpoint, { minLength: 1, maxLength: 3 }), async (checkpoints) => {
+      const store = memoryStore();
+      const { log, save } = await open(store);
+      const tableOf = ({ state }, table) =>
+        state.of('namespace').table(table, table === 'slots' ? [0] : table === 'lists');
+      let stamp = 0;
+      const apply = ([action, table, key, length]) => {
+        const rows = tableOf(log, table);
+        const [row, items] = [rows.row(key), Array(length).fill(100 + stamp++)];
+        if (action === 'drop') log.state.of('namespace').drop(table);
+        else if (action === 'delete') rows.delete(key);
+        else if (action === 'set' || !row) rows.set(key, table === 'slots' ? [items, stamp] : items);
+        else {
+          (table === 'slots' ? row.value[0] : row.value).push(...items);
+          rows.touch(row);
+        }
+      };
+      const digest = (of) =>
+        JSON.stringify(['lists', 'values', 'slots'].map((table) => contents(tableOf(of, table))));
+      for (const { before, meanwhile, isBase } of checkpoints) {
+        before.forEach(apply);
+        if (isBase) log.invalidate();
+        const gaps = meanwhile.values();
+        for (const _ of log.prepare()) interleaved += gaps.next().value?.map(apply).length ?? 0;
+        await save();
+        expect(digest((await open(store)).log) === digest(log)).toBe(true);
+      }
+    }),
+    { numRuns: 150 },
+  );
+  expect(interleaved).toBeGreaterThan(300);
+});
+
+it('leaves the cut only a few rows of a large state that changes all the while', async () => {
+  const store = memoryStore();
+  const { log, save, table } = await open(store);
+  for (let key = 0; key < 60_000; key++) table('values').set(key, 0);
+  let changed = 0;
+  for (const _ of log.prepare())
+    for (const last = changed + 1000; changed < last; changed++)
+      table('values').set((changed * 7919) % 60_000, changed);
+  expect(changed).toBeGreaterThan(15_000);
+  expect(log.state.changes).toBeLessThanOrEqual(2000);
+  await save();
+  expect(contents((await open(store)).table('values'))).toEqual(contents(table('values')));
+});
+
 it('stays within three times its live state as that churns and shrinks', async () => {
   const store = memoryStore();
   const { save, table } = await open(store);

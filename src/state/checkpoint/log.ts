@@ -1,17 +1,34 @@
 import { errorOf, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import { HeapState } from '../heap/state.js';
 import type { StoredLog } from '../stores/store.js';
-import { readChanges, writeChanges } from './changes.js';
-import { type Chunk, FIRST_CHECKSUM, seal, unseal } from './chunk.js';
+import { BodyWriter, readChanges, writeChanges } from './changes.js';
+import { FIRST_CHECKSUM, seal, unseal } from './chunk.js';
 import type { Codec } from './codec.js';
 
-/** One checkpoint, ready to be committed. */
-export interface Cut {
-  readonly chunks: readonly string[];
-  readonly isBase: boolean;
-  readonly bytes: number;
-  readonly checksum: number;
+/** The chunks of one checkpoint. */
+export class Cut {
+  readonly chunks: string[] = [];
+  readonly writer = new BodyWriter();
+  declare readonly isBase: boolean;
+  declare checksum: number;
+  bytes = 0;
+
+  /** A delta goes on from the checksum of the checkpoint before it. A base has none. */
+  constructor(previous?: number) {
+    this.isBase = previous === undefined;
+    this.checksum = previous ?? FIRST_CHECKSUM;
+  }
+
+  add(body: string, isLast = false): string {
+    const { text, checksum } = seal(body, isLast, this.checksum);
+    this.checksum = checksum;
+    this.bytes += text.length;
+    return text;
+  }
 }
+
+/** So many changed rows take about a millisecond to encode. */
+const FEW_ROWS = 2000;
 
 /** So that a small state is not rewritten at every checkpoint. */
 const SLACK_BYTES = 4096;
@@ -28,6 +45,8 @@ export class Log {
   /** Whether the store is known to hold exactly the chunks that this log has read and written. */
   #isIntact = false;
   #isOwed = false;
+  /** What `prepare` has encoded. */
+  #draft: Cut | undefined;
 
   constructor(codec: Codec) {
     this.#codec = codec;
@@ -59,17 +78,36 @@ export class Log {
   invalidate(): void {
     this.#isIntact = false;
     this.#isOwed = true;
+    this.#draft = undefined;
+  }
+
+  /**
+   * Encodes most of the next checkpoint while turns go on. Each pass takes what changed during the one before,
+   * for as long as that shrinks. A restore applies them in order, so the result is the state at the cut.
+   */
+  *prepare(): Generator<void> {
+    const { state } = this;
+    if (!state.hasChanges && !this.#isOwed) return;
+    const canAppend = this.#isIntact;
+    // The changes are about to be marked as saved, so unless `commit` follows, only a base has them.
+    this.invalidate();
+    let draft = (this.#draft = new Cut(this.#checksum));
+    let written = canAppend ? yield* this.#write(draft, false) : 0;
+    if (!canAppend || this.#bytes + draft.bytes + draft.writer.size > 2 * state.bytes + SLACK_BYTES)
+      written = yield* this.#write((draft = this.#draft = new Cut()), true);
+    while (state.changes > FEW_ROWS && state.changes < written * 0.75)
+      written = yield* this.#write(draft, false);
   }
 
   /** Gives `undefined` if there is nothing to write. No turn may run until it is done. */
   *cut(): Generator<void, Cut | undefined> {
-    if (!this.state.hasChanges && !this.#isOwed) return undefined;
-    const canAppend = this.#isIntact;
-    // The changes are about to be marked as saved, so unless `commit` follows, only a base has them.
-    this.invalidate();
-    const delta = canAppend ? yield* this.#write(false) : undefined;
-    if (delta && this.#bytes + delta.bytes <= 2 * this.state.bytes + SLACK_BYTES) return delta;
-    return yield* this.#write(true);
+    if (!this.#draft) yield* this.prepare();
+    const cut = this.#draft;
+    if (!cut) return undefined;
+    this.#draft = undefined;
+    yield* this.#write(cut, false);
+    cut.chunks.push(cut.add(cut.writer.take(), true));
+    return cut;
   }
 
   async commit(cut: Cut, stored: StoredLog): Promise<void> {
@@ -83,32 +121,20 @@ export class Log {
   /** The chunks of a base that is not for the store. No turn may run until it is done. */
   *export(): Generator<string> {
     this.invalidate();
-    for (const { text } of this.#chunks(true)) yield text;
+    const base = new Cut();
+    for (const body of writeChanges(this.state, this.#codec, base.writer, true)) yield base.add(body);
+    yield base.add(base.writer.take(), true);
   }
 
-  *#write(isBase: boolean): Generator<void, Cut> {
-    const cut = { chunks: [] as string[], isBase, bytes: 0, checksum: 0 };
-    for (const { text, checksum, isLast } of this.#chunks(isBase)) {
-      cut.chunks.push(text);
-      cut.bytes += text.length;
-      cut.checksum = checksum;
-      if (!isLast) yield;
+  /** One pass. Returns how many rows it has written. */
+  *#write(cut: Cut, everything: boolean): Generator<void, number> {
+    const { writer } = cut;
+    writer.count = 0;
+    for (const body of writeChanges(this.state, this.#codec, writer, everything)) {
+      cut.chunks.push(cut.add(body));
+      yield;
     }
-    return cut;
-  }
-
-  *#chunks(isBase: boolean): Generator<Chunk> {
-    let checksum = isBase ? FIRST_CHECKSUM : this.#checksum;
-    let pending: string | undefined;
-    for (const body of writeChanges(this.state, this.#codec, isBase)) {
-      if (pending !== undefined) {
-        const chunk = seal(pending, false, checksum);
-        checksum = chunk.checksum;
-        yield chunk;
-      }
-      pending = body;
-    }
-    yield seal(pending ?? '[]', true, checksum);
+    return writer.count;
   }
 }
 

@@ -42,6 +42,13 @@ export class HeapState implements State, Tracker {
     return this.changedTables.size + this.droppedTables.length > 0;
   }
 
+  /** About how many rows differ from the last checkpoint. */
+  get changes(): number {
+    let rows = 0;
+    for (const table of this.changedTables) rows += table.changedRows.length + table.deletedKeys.length;
+    return rows;
+  }
+
   get bytes(): number {
     let bytes = 0;
     for (const table of this.tables())
