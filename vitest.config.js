@@ -18,7 +18,7 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'heap', include: ['{src,conformance,test}/**/*.test.{ts,js}'] },
+        test: { name: 'heap', include: ['{src,conformance,test,demo}/**/*.test.{ts,js}'] },
       },
       {
         extends: true,

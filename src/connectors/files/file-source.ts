@@ -12,12 +12,13 @@ import {
   type FileOffset,
   type FileSource,
   type Format,
+  isGzip,
   Lines,
   type ReadOptions,
   skipTo,
   START,
 } from './lines.js';
-import { type Entry, entryOf, isGzip, placesOf, successorsOf } from './rotation.js';
+import { type Entry, entryOf, placesOf, successorsOf } from './rotation.js';
 
 export interface FileOptions extends ReadOptions {
   /** Never ends: reads each further line once it is complete, and goes on through a rotation. */

@@ -35,6 +35,8 @@ export function checkReadOptions(where: string, options: ReadOptions, known: rea
 
 export const START: FileOffset = { bytes: 0, lines: 0, checksum: 0 };
 
+export const isGzip = (name: string): boolean => /\.gz$/i.test(name);
+
 const MAX_LINE_BYTES = 64 << 20;
 
 export interface Line {

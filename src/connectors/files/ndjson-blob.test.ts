@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { ndjsonBlob } from 'tidemark';
 import { ndjsonFile } from 'tidemark/node';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { failure, fileOf, readAll, valuesOf } from '../../../test/support/files.js';
 
 const TEXT = '\ufeff"é😀"\r\n\n{"id":9007199254740993}\n{oops\n2';
@@ -31,6 +31,37 @@ it("gives a file's values and offsets, from any offset and in pieces of any size
     }),
     { numRuns: 30 },
   );
+});
+
+describe('a gzip file of several members', () => {
+  /** A file that comes in pieces of this size. */
+  const fileOfPieces = (bytes, size) =>
+    Object.assign(new File([], 'LOG.GZ'), { stream: () => responseOf(bytes, size).body });
+  // Stored as it is, this line looks like the start of a member.
+  const LOOKALIKE = Buffer.concat([gzipSync('').subarray(0, 10), Buffer.from('\n')]);
+
+  it('is read whole, wherever its members and its pieces end', async () => {
+    const bytes = Buffer.concat([Buffer.from('1\n'), LOOKALIKE, Buffer.from(TEXT)]);
+    const expected = await readAll(ndjsonBlob(new Blob([bytes]), OPTIONS));
+    const ends = fc.array(fc.nat(bytes.length), { maxLength: 4 });
+    await fc.assert(
+      fc.asyncProperty(ends, fc.integer({ min: 1, max: 200 }), fc.nat(1), async (cuts, size, level) => {
+        const starts = [0, ...cuts.sort((a, b) => a - b)];
+        const members = starts.map((start, i) => gzipSync(bytes.subarray(start, starts[i + 1]), { level }));
+        const replay = ndjsonBlob(fileOfPieces(Buffer.concat(members), size), OPTIONS);
+        expect(await readAll(replay)).toEqual(expected);
+        expect(await readAll(replay, expected[1].offset)).toEqual(expected.slice(2));
+      }),
+      { numRuns: 40 },
+    );
+  });
+
+  it.each([0, 1])('is refused if member %i is cut short', async (index) => {
+    const members = ['1\n', '2\n'].map((text, i) => gzipSync(text).subarray(0, i === index ? -3 : undefined));
+    await expect(readAll(ndjsonBlob(new File(members, 'log.gz')))).rejects.toMatchObject(
+      failure('INVALID_JSON', /whole gzip file/),
+    );
+  });
 });
 
 it('refuses to go on in other bytes', async () => {

@@ -1,7 +1,17 @@
 import { TidemarkError } from '../../common/errors.js';
 import { check } from '../../common/options.js';
-import { checkReadOptions, type FileSource, Lines, type ReadOptions, skipTo, START } from './lines.js';
+import { gunzip } from './gzip-members.js';
+import {
+  checkReadOptions,
+  type FileSource,
+  isGzip,
+  Lines,
+  type ReadOptions,
+  skipTo,
+  START,
+} from './lines.js';
 import { ndjson } from './ndjson.js';
+import { blocksOf } from './stream-blocks.js';
 
 /**
  * A replayable source of the JSON values in a `Blob`, a `File` or a `Response`, one a line, as `ndjsonFile` reads
@@ -22,14 +32,14 @@ export function ndjsonBlob<T = unknown>(data: Blob | Response, options: ReadOpti
   const name = 'stream' in data ? (data as Partial<File>).name : data.url.split('?')[0];
   const label = `${where}: ${name || 'the data'}`;
   if ('ok' in data) check(data.ok, label, 'the status of the response', 'from 200 to 299', data.status);
-  const isGzip = name?.endsWith('.gz') && ('stream' in data || !data.headers.has('content-encoding'));
+  const isPacked = isGzip(name ?? '') && ('stream' in data || !data.headers.has('content-encoding'));
+  const open = () => ('stream' in data ? data.stream() : (data.clone().body ?? new Blob().stream()));
 
   return async function* (after = START, context) {
     context?.setBacklog(true);
     const format = ndjson<T>(label, options);
     const lines = new Lines(label, format, crc32, after);
-    const stream = 'stream' in data ? data.stream() : (data.clone().body ?? new Blob().stream());
-    const blocks = isGzip ? unzip(label, stream) : blocksOf(stream);
+    const blocks = isPacked ? unzip(label, open) : blocksOf(open());
     try {
       for await (const block of await skipTo(label, after, crc32, blocks))
         for (const item of format.read(lines.completedBy(block), false)) yield item;
@@ -40,20 +50,9 @@ export function ndjsonBlob<T = unknown>(data: Blob | Response, options: ReadOpti
   };
 }
 
-/** Safari cannot iterate a stream. */
-async function* blocksOf(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
-  const reader = stream.getReader();
+async function* unzip(label: string, open: () => ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
   try {
-    for (let step; !(step = await reader.read()).done;) yield step.value;
-  } finally {
-    // Not awaited: for a clone it settles only once the original is cancelled too.
-    reader.cancel().catch(() => {});
-  }
-}
-
-async function* unzip(label: string, stream: ReadableStream<BufferSource>): AsyncGenerator<Uint8Array> {
-  try {
-    yield* blocksOf(stream.pipeThrough(new DecompressionStream('gzip')));
+    yield* gunzip(open);
   } catch (cause) {
     throw new TidemarkError('INVALID_JSON', `${label} could not be read as a whole gzip file.`, { cause });
   }

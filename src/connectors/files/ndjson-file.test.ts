@@ -24,6 +24,7 @@ const read = (path, after?, options?) => readAll(ndjsonFile(path, options), afte
 describe.each([
   ['log.ndjson', (text) => text],
   ['log.ndjson.gz', gzipSync],
+  ['LOG.NDJSON.GZ', gzipSync],
 ])('%s', (name, pack) => {
   it('takes a BOM, CRLF, blank lines and a missing last newline, and goes on from any offset', async () => {
     const path = fileOf(undefined, name);

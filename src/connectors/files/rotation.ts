@@ -1,7 +1,7 @@
 // Finds the files that a log has been rotated into, which lie in its folder.
 import { readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import type { FileOffset } from './lines.js';
+import { type FileOffset, isGzip } from './lines.js';
 
 export interface Entry {
   readonly path: string;
@@ -9,8 +9,6 @@ export interface Entry {
   readonly size: number;
   readonly modified: number;
 }
-
-export const isGzip = (path: string): boolean => path.endsWith('.gz');
 
 /** There is none for a file that is missing or cannot be looked at. */
 export async function entryOf(path: string): Promise<Entry | undefined> {
