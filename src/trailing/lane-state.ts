@@ -3,15 +3,12 @@ import { traitsOf } from '../core/aggregators/aggregator.js';
 import type { Cache, Index, Row, Table, Tables } from '../state/backend.js';
 import { indexOn } from '../state/indexes.js';
 import { isExpired, type Lane, lastMoment } from './lanes.js';
-import { createSeries, type Series } from './series.js';
+import { createSeries, fewBuckets, type Series } from './series.js';
 import { foldList } from './tree.js';
 
 export type BucketKey = readonly [key: Key, start: number];
 
 type Bucket = Row<BucketKey, unknown>;
-
-/** Merging this many buckets for each event takes about as long as keeping a tree of them, and takes no memory. */
-const FEW = 16;
 
 /** The buckets of one lane, for all keys. Only a key with many buckets, or with large ones, has a `Series` too. */
 export class LaneState<T> {
@@ -19,13 +16,12 @@ export class LaneState<T> {
   readonly byKey: Index<Key, Bucket>;
   readonly #table: Table<BucketKey>;
   readonly #series: Cache<Series<T>>;
-  /** How many buckets a read may merge one by one. */
   readonly #few: number;
   readonly #onOldest: (key: Key, expiry: number) => void;
 
   /** `onOldest` hears of each new bucket that may be its key's first to expire. */
   constructor(lane: Lane<T>, state: Tables, onOldest: (key: Key, expiry: number) => void) {
-    const { lists = false, isSet, isSketch } = traitsOf(lane.aggregator);
+    const { lists = false } = traitsOf(lane.aggregator);
     this.lane = lane;
     this.#onOldest = onOldest;
     this.#table = state.table(lane.table, lists);
@@ -36,7 +32,7 @@ export class LaneState<T> {
       (_, [, start]) => start,
     );
     this.#series = state.cache();
-    this.#few = isSet || isSketch ? 0 : FEW;
+    this.#few = fewBuckets(lane);
   }
 
   /** Adds an event to the bucket at `start`, and reads the key at the event's time. */
@@ -61,10 +57,10 @@ export class LaneState<T> {
   /** Frees a key's expired buckets. Returns the watermark that frees the next. */
   expire(key: Key, watermark: number): number {
     const series = this.#series.get(keyId(key));
+    series?.expire(watermark);
     for (let oldest; (oldest = this.byKey.first(key));) {
       const start = oldest.key[1];
       if (!isExpired(this.lane, start, watermark)) return lastMoment(this.lane, start);
-      series?.free(start, oldest.value);
       this.#table.delete(oldest.key);
     }
     if (series) this.#series.delete(keyId(key));
@@ -87,8 +83,10 @@ export class LaneState<T> {
 
   #resultOf(counted: Bucket[], key: Key, time: number): unknown {
     const { aggregator, span } = this.lane;
-    if (counted.length <= this.#few)
-      return aggregator.result(foldList(counted, time - span, time, aggregator));
+    if (counted.length <= this.#few) {
+      const list = { starts: counted.map((row) => row.key[1]), values: counted.map((row) => row.value) };
+      return aggregator.result(foldList(list, time - span, time, aggregator));
+    }
     const series = createSeries(this.lane);
     for (const bucket of this.byKey.range(key)) series.restore(bucket.key[1], bucket.value);
     this.#series.set(keyId(key), series);

@@ -48,6 +48,11 @@ export const lastMoment = ({ span }: Size, start: number): number => start + spa
 export const isExpired = (size: Size, start: number, watermark: number): boolean =>
   hasClosed(lastMoment(size, start), watermark);
 
+/** The answer to an event so far behind that the lane has nothing else left from its span, and no use for it. */
+export function resultOfOne<T>({ aggregator }: Lane<T>, event: T): unknown {
+  return aggregator.result(aggregator.add(aggregator.create(), event));
+}
+
 /** Finds a value among the results of the lanes. */
 type Reader = (results: readonly unknown[]) => unknown;
 
@@ -57,7 +62,12 @@ export interface Plan<T> {
   readonly read: Reader;
 }
 
-export function planLanes<T>(operator: string, metrics: Record<string, TrailingMetric<T, unknown>>): Plan<T> {
+/** Metrics that share a lane share its rows. Where there are no rows, each is quicker in a lane of its own. */
+export function planLanes<T>(
+  operator: string,
+  metrics: Record<string, TrailingMetric<T, unknown>>,
+  mayShare = true,
+): Plan<T> {
   const named = Object.entries(metrics ?? {});
   check(
     named.length > 0,
@@ -76,7 +86,7 @@ export function planLanes<T>(operator: string, metrics: Record<string, TrailingM
       );
     }
     // A large accumulator gets a lane to itself, where it is stored and read in the way that suits it.
-    const isShared = !lists && !isSketch;
+    const isShared = mayShare && !lists && !isSketch;
     const table = `${span}/${resolution}${isShared ? '' : ` ${JSON.stringify(member.path)}`}`;
     let lane = lanes.find((other) => other.table === table);
     if (!lane) {

@@ -1,27 +1,23 @@
-// What makes the many or large buckets of one key quick to read. It is derived from their rows, and never stored.
+// What makes the many or large buckets of one key quick to read. It is never stored.
 import type { KeyId } from '../common/keys.js';
 import { traitsOf } from '../core/aggregators/aggregator.js';
 import { alignDown } from '../window/assigners/tumbling.js';
-import type { Lane } from './lanes.js';
-import { firstAfter, fold, lastUpTo, type Merger, put, removeFirst, type Tree } from './tree.js';
+import { isExpired, type Lane } from './lanes.js';
+import { firstAfter, fold, lastUpTo, type Leaf, type Merger, put, removeFirst, type Tree } from './tree.js';
 
-export interface Series<T> {
-  /** Takes a stored bucket. */
-  restore(start: number, accumulator: unknown): void;
-  /** Takes a bucket to which the event has just been added. */
-  add(start: number, accumulator: unknown, event: T): void;
-  read(time: number): unknown;
-  /** Lets go of the oldest bucket. */
-  free(start: number, accumulator: unknown): void;
+/** Up to how many buckets are merged one by one for each event. That is as quick as a series, and takes no memory. */
+export function fewBuckets<T>({ members }: Lane<T>): number {
+  if (members.some(({ of }) => traitsOf(of).isSet || traitsOf(of).isSketch)) return 0;
+  return members.every(({ of }) => typeof of.create() === 'number') ? 64 : 16;
 }
 
 export function createSeries<T>(lane: Lane<T>): Series<T> {
   const { isSet, isSketch } = traitsOf(lane.aggregator);
-  return isSet ? new DistinctSeries(lane.span) : new (isSketch ? SketchSeries : TreeSeries)(lane);
+  return new (isSet ? DistinctSeries : isSketch ? SketchSeries : Series)(lane);
 }
 
 /** Reads any aggregator with a logarithmic number of merges. Nothing is ever subtracted, so nothing drifts. */
-class TreeSeries<T> implements Series<T> {
+export class Series<T> {
   protected readonly lane: Lane<T>;
   #buckets: Tree<unknown>;
 
@@ -29,21 +25,35 @@ class TreeSeries<T> implements Series<T> {
     this.lane = lane;
   }
 
+  /** The latest bucket that starts at `time` or before. */
+  last(time: number): Leaf<unknown> | undefined {
+    return lastUpTo(this.#buckets, time);
+  }
+
+  /** Takes a bucket that it does not have yet. */
   restore(start: number, accumulator: unknown): void {
     this.#buckets = put(this.#buckets, start, accumulator);
   }
 
+  /** Takes a bucket to which the event has just been added. */
   add(start: number, accumulator: unknown, _event: T): void {
-    this.restore(start, accumulator);
+    this.#buckets = put(this.#buckets, start, accumulator);
   }
 
   read(time: number): unknown {
     return this.lane.aggregator.result(this.merged(time - this.lane.span, time));
   }
 
-  free(_start: number): void {
-    this.#buckets = removeFirst(this.#buckets);
+  expire(watermark: number): void {
+    for (let oldest; (oldest = firstAfter(this.#buckets, -Infinity));) {
+      if (!isExpired(this.lane, oldest.start, watermark)) return;
+      this.#buckets = removeFirst(this.#buckets);
+      this.freed(oldest.start, oldest.value);
+    }
   }
+
+  /** Hears that the oldest bucket has gone. */
+  protected freed(_start: number, _accumulator: unknown): void {}
 
   /** A new accumulator of the buckets that start in `(after, upTo]`. */
   protected merged(after: number, upTo: number): unknown {
@@ -59,7 +69,7 @@ const STRIDES = 256;
  * Merging sketches costs far more than adding to one. So this keeps the union of the buckets in the whole strides
  * of the span, and merges only the few at its edges for each event. With coarse buckets there are none of those.
  */
-class SketchSeries<T> extends TreeSeries<T> {
+class SketchSeries<T> extends Series<T> {
   /** Of the buckets in `[start, end)`. */
   #union: { start: number; end: number; sketch: unknown } | undefined;
 
@@ -82,8 +92,7 @@ class SketchSeries<T> extends TreeSeries<T> {
     return aggregator.result(aggregator.merge(edges, this.#union.sketch));
   }
 
-  override free(start: number): void {
-    super.free(start);
+  protected override freed(start: number): void {
     if (this.#union && start >= this.#union.start) this.#union = undefined;
   }
 }
@@ -95,30 +104,27 @@ const SUM: Merger<number> = { create: () => 0, merge: (a, b) => a + b };
  * A thing counts for one span from each bucket that has it. Each stretch of time in which it counts is noted as
  * +1 at the start and -1 at the end, so the count at any time is the sum of the steps up to then.
  */
-class DistinctSeries implements Series<unknown> {
-  readonly #span: number;
+class DistinctSeries<T> extends Series<T> {
   readonly #sightings = new Map<KeyId, Tree<undefined>>();
   #steps: Tree<number>;
 
-  constructor(span: number) {
-    this.#span = span;
-  }
-
-  restore(start: number, ids: KeyId[]): void {
+  override restore(start: number, ids: KeyId[]): void {
+    super.restore(start, ids);
     for (const id of ids) this.#sight(id, start);
   }
 
-  add(start: number, ids: KeyId[]): void {
+  override add(start: number, ids: KeyId[], event: T): void {
+    super.add(start, ids, event);
     // If the event's thing is new to the bucket, it is the last.
     const id = ids.at(-1) as KeyId;
     if (lastUpTo(this.#sightings.get(id), start)?.start !== start) this.#sight(id, start);
   }
 
-  read(time: number): number {
+  override read(time: number): number {
     return fold(this.#steps, -Infinity, time, SUM, 0);
   }
 
-  free(start: number, ids: KeyId[]): void {
+  protected override freed(start: number, ids: KeyId[]): void {
     for (const id of ids) {
       const others = removeFirst(this.#sightings.get(id));
       this.#cover(start, others, -1);
@@ -137,7 +143,7 @@ class DistinctSeries implements Series<unknown> {
 
   /** Adds or removes the time that a sighting covers and the other sightings of the same thing do not. */
   #cover(start: number, others: Tree<undefined>, sign: 1 | -1): void {
-    const span = this.#span;
+    const { span } = this.lane;
     const from = Math.max(start, (lastUpTo(others, start)?.start ?? -Infinity) + span);
     const to = Math.min(start + span, firstAfter(others, start)?.start ?? Infinity);
     if (from >= to) return;

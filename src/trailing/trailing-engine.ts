@@ -2,7 +2,7 @@ import type { Key, Keyed } from '../common/keys.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
 import { admission } from './admission.js';
 import { LaneState } from './lane-state.js';
-import { bucketOf, isExpired, type Lane, type Plan } from './lanes.js';
+import { bucketOf, isExpired, type Plan, resultOfOne } from './lanes.js';
 
 /** An event with its metrics. */
 export interface TrailingResult<K, T, V> extends Keyed<K, V> {
@@ -37,7 +37,6 @@ export function openTrailing<K extends Key, T, V>(
     const results = stored.map((buckets) => {
       const { lane } = buckets;
       const start = bucketOf(lane, timestamp);
-      // So far behind that this lane has nothing else left from its span, and no use for it.
       if (isExpired(lane, start, context.watermark)) return resultOfOne(lane, event);
       return buckets.answer(key, start, event, timestamp);
     });
@@ -76,8 +75,4 @@ export function openTrailing<K extends Key, T, V>(
       timers.delete(key);
     },
   };
-}
-
-function resultOfOne<T>({ aggregator }: Lane<T>, event: T): unknown {
-  return aggregator.result(aggregator.add(aggregator.create(), event));
 }

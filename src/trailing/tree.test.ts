@@ -15,9 +15,9 @@ it('merges a list of buckets exactly as it merges their tree', () => {
   fc.assert(
     fc.property(fc.uniqueArray(time, { maxLength: 30, size: 'max' }), time, time, (starts, after, upTo) => {
       const tree = starts.reduce((all, start) => put(all, start, `${start}`), undefined);
-      const counted = starts.filter((start) => start > after && start <= upTo).sort((a, b) => a - b);
-      const buckets = counted.map((start) => ({ key: ['key', start], value: `${start}` }));
-      const merged = foldList(buckets, after, upTo, spelling);
+      const sorted = starts.toSorted((a, b) => a - b);
+      const counted = sorted.filter((start) => start > after && start <= upTo);
+      const merged = foldList({ starts: sorted, values: sorted.map(String) }, after, upTo, spelling);
       expect(merged).toBe(fold(tree, after, upTo, spelling, '0'));
       expect(merged.match(/-?[1-9]\d*/g) ?? []).toEqual(counted.filter(Boolean).map(String));
     }),

@@ -1,6 +1,5 @@
 // A radix tree over whole milliseconds. Its shape depends only on the times in it, never on their order of arrival,
 // so a tree rebuilt after a restore adds the same floating-point numbers in the same order.
-import type { Row } from '../state/backend.js';
 
 /** A value at a time. */
 export interface Leaf<V> {
@@ -84,30 +83,31 @@ function mergedOf<V>(node: Node<V>, merger: Merger<V>): V {
   ));
 }
 
-/**
- * What `fold` gives for a tree of these buckets, by the same merges, with no tree.
- * They are in order, and all in `(after, upTo]`.
- */
-export function foldList<V>(
-  buckets: readonly Row<readonly [unknown, start: number], V>[],
-  after: number,
-  upTo: number,
-  merger: Merger<V>,
-): V {
-  const startAt = (index: number): number => buckets[index]?.key[1] as number;
+/** Buckets in order of time. */
+export interface List<V> {
+  readonly starts: number[];
+  readonly values: V[];
+}
 
-  function foldBetween(first: number, last: number, total: V): V {
-    if (first === last) return merger.merge(total, buckets[first]?.value as V);
-    const half = halfLength(startAt(first), startAt(last));
-    const middle = middleOf(startAt(last), half);
-    let split = last;
-    while (startAt(split - 1) >= middle) split--;
+/** What `fold` gives for a tree of these buckets, by the same merges, with no tree. */
+export function foldList<V>(list: List<V>, after: number, upTo: number, merger: Merger<V>): V {
+  const { starts, values } = list;
+  let [first, last] = [0, starts.length - 1];
+  while (first <= last && (starts[first] as number) <= after) first++;
+  while (first <= last && (starts[last] as number) > upTo) last--;
+
+  function foldBetween(from: number, to: number, total: V): V {
+    if (from === to) return merger.merge(total, values[from] as V);
+    const half = halfLength(starts[from] as number, starts[to] as number);
+    const middle = middleOf(starts[to] as number, half);
+    let split = to;
+    while ((starts[split - 1] as number) >= middle) split--;
     const isWhole = middle - half > after && middle + half <= upTo;
-    const merged = foldBetween(split, last, foldBetween(first, split - 1, isWhole ? merger.create() : total));
+    const merged = foldBetween(split, to, foldBetween(from, split - 1, isWhole ? merger.create() : total));
     return isWhole ? merger.merge(total, merged) : merged;
   }
 
-  return buckets.length > 0 ? foldBetween(0, buckets.length - 1, merger.create()) : merger.create();
+  return first <= last ? foldBetween(first, last, merger.create()) : merger.create();
 }
 
 /** The smallest branch that holds two nodes which do not overlap. */

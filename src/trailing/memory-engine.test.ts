@@ -1,0 +1,87 @@
+import fc from 'fast-check';
+import { Subject } from 'rxjs';
+import {
+  collect,
+  count,
+  createJob,
+  distinctCount,
+  keyBy,
+  mean,
+  memoryStore,
+  sum,
+  trailing,
+  withWatermark,
+} from 'tidemark';
+import { record } from 'tidemark/testing';
+import { expect, it, vi } from 'vitest';
+
+/** The answers without a job, and in one. The clock is set to each event's time. */
+async function bothWays(metrics, events, time) {
+  vi.useFakeTimers();
+  vi.spyOn(console, 'warn').mockImplementation(() => {});
+  const job = createJob('test', { store: memoryStore() });
+  const event$ = new Subject();
+  const answers = (source$, options) =>
+    record(
+      source$.pipe(
+        withWatermark({ timestamp: (event) => event.ts, ...time }),
+        keyBy((event) => event.key),
+        trailing(metrics, options),
+      ),
+    );
+  const outputs = [answers(event$), answers(job.source('events', event$), { id: 'recent' })];
+  await job.ready;
+  for (const event of events) {
+    vi.setSystemTime(event.ts);
+    event$.next(event);
+  }
+  await job.close();
+  return outputs.map(({ values }) => values.map(({ value }) => value));
+}
+
+it('answers as a job does, to the last bit, with few buckets and with many', async () => {
+  const step = fc.record({
+    key: fc.constantFrom('a', 'a', 'a', 'a', 'b'),
+    wait: fc.nat(4),
+    delay: fc.nat(40),
+  });
+  const steps = fc.array(step, { minLength: 300, maxLength: 400 });
+  await fc.assert(
+    fc.asyncProperty(steps, fc.integer({ min: 5, max: 500 }), async (all, span) => {
+      let now = 1.7e12;
+      const events = all.map(({ key, wait, delay }, at) => ({
+        key,
+        ts: (now += wait) - delay,
+        n: Math.tan(at),
+      }));
+      const metrics = {
+        total: { span, of: sum(({ n }) => n) },
+        mean: { span, of: mean(({ n }) => n) },
+        coarse: { span, resolution: 5, of: sum(({ n }) => n) },
+        kinds: { span, of: distinctCount(({ n }) => Math.round(n)) },
+      };
+      const [alone, inJob] = await bothWays(metrics, events, { maxDelay: 20 });
+      expect(alone.length).toBeGreaterThan(100);
+      expect(alone).toEqual(inJob);
+    }),
+    { numRuns: 15 },
+  );
+});
+
+it('does not bring an expired bucket back when event time starts again', async () => {
+  const start = 1.7e12;
+  const events = [
+    { key: 'a', ts: 0 },
+    { key: 'a', ts: 500 },
+    { key: 'a', ts: 900 },
+    // This fires the first timer of `a`, which is then set for its newest bucket.
+    { key: 'b', ts: 1000 },
+    // The rewind takes time on to 1499, and so frees the bucket at 500.
+    { key: 'b', ts: 499 },
+    { key: 'a', ts: 950 },
+  ].map(({ key, ts }) => ({ key, ts: start + ts }));
+  const metrics = { n: { span: 1000, of: count() }, all: { span: 1000, of: collect() } };
+  const [alone, inJob] = await bothWays(metrics, events, { maxAhead: 100 });
+  expect(alone.at(-1).n).toBe(2);
+  expect(alone).toEqual(inJob);
+});
