@@ -3,7 +3,7 @@ import { getHeapStatistics } from 'node:v8';
 import { show, TidemarkError } from '../../common/errors.js';
 import { checkCount, checkName, checkOptions } from '../../common/options.js';
 import type { Backend } from '../../state/checkpoint/checkpoints.js';
-import { PagedCheckpoints } from '../../state/paged/paged-checkpoints.js';
+import { PagedCheckpoints, type PagedOptions } from '../../state/paged/paged-checkpoints.js';
 import { fileName, fileStore, lockJob } from '../../state/stores/file.js';
 import type { Store } from '../../state/stores/store.js';
 import { loadDriver } from '../driver.js';
@@ -38,22 +38,23 @@ export function rocksDbStore(directory: string, options: RocksDbStoreOptions = {
   // A folder of its own, so that a file store in the same directory shares no lock or inbox with it.
   const files = fileStore(join(directory, 'rocksdb'));
   const { location } = files;
-  const store: Store & Backend = {
+  // A Kafka task takes the disk itself, to log what is written to it.
+  const store: Store & Backend & { pagedOf(name: string): PagedOptions } = {
     ...files,
     async open() {
       const problem = 'it keeps no log to open. Pass it to createJob as it is, with no store around it.';
       throw new TidemarkError('INVALID_OPTION', `${WHERE}: ${problem}`);
     },
-    checkpointsOf: (name, codec) =>
-      new PagedCheckpoints(codec, {
-        where: `The state of job ${show(name)} in ${location}`,
-        cache,
-        backlog: heap / 16,
-        async open() {
-          const driver = await loadRocksDb();
-          return new RocksDbDisk(driver, join(location, fileName(name)), await lockJob(location, name));
-        },
-      }),
+    pagedOf: (name) => ({
+      where: `The state of job ${show(name)} in ${location}`,
+      cache,
+      backlog: heap / 16,
+      async open() {
+        const driver = await loadRocksDb();
+        return new RocksDbDisk(driver, join(location, fileName(name)), await lockJob(location, name));
+      },
+    }),
+    checkpointsOf: (name, codec) => new PagedCheckpoints(codec, store.pagedOf(name)),
   };
   return store;
 }
