@@ -84,35 +84,23 @@ export class Inbox {
     return this.waiting.length > 0 && this.#unsaved.size > 0;
   }
 
-  /** Throws if the event is refused. */
+  /** Throws if the event is refused. The usual way makes no object and no closure, which would cost a tenth of the time. */
   receive(source: Input, value: unknown): void {
-    const { mailbox, settings } = this.#job;
-    if (!isPlainData(value)) settings.codec.encode(value, () => `An event of ${source.label}`, MAX_DEPTH);
-    const event = {
-      sender: this.#sender,
-      sequence: ++this.sequence,
-      source: source.id,
-      arrival: mailbox.clock.now(),
-      value,
-    };
-    const kept = this.#unsaved.size;
+    if (!isPlainData(value)) this.#checkStorable(source, value);
+    const { mailbox } = this.#job;
+    const { backlog } = this;
+    const sequence = ++this.sequence;
+    const arrival = mailbox.clock.now();
+    if (!backlog || this.isUnloading || !source.isRunning || !mailbox.enter())
+      return this.#hold({ sender: this.#sender, sequence, source: source.id, arrival, value }, source.label);
 
-    if (this.backlog && !this.isUnloading && mailbox.enter()) {
-      if (kept < MAX_UNSAVED) this.#unsaved.add(event);
-      else this.overflow = event.sequence;
-      this.#handle(event, source);
-      mailbox.leave();
-      if (kept === MAX_UNSAVED / 2) this.#job.onFilling();
-      return;
-    }
-    if (kept >= MAX_WAITING) {
-      const cure = 'Await job.ready before pushing so many, or read them with job.replayable.';
-      const message = VERBOSE && `${source.label}: ${MAX_WAITING} events are waiting already. ${cure}`;
-      throw errorOf('LIMIT_REACHED', message, source.label, kept);
-    }
-    this.#unsaved.add(event);
-    if (this.backlog) mailbox.take(this.#handle.bind(this, event, undefined));
-    if (!this.backlog || this.isUnloading) this.#job.onHeld();
+    const kept = this.#unsaved.size;
+    if (kept < MAX_UNSAVED) this.#unsaved.add(source.id, sequence, arrival, value);
+    else this.overflow = sequence;
+    backlog.receipts.note(source.id, this.#sender, sequence);
+    this.#emit(source, value, arrival, sequence);
+    mailbox.leave();
+    if (kept === MAX_UNSAVED / 2) this.#job.onFilling();
   }
 
   /** Resolves once no write is under way. Until `endRestore`, what is written is also kept, as it may go unread. */
@@ -207,18 +195,37 @@ export class Inbox {
     return true;
   }
 
-  #handle(
-    event: LiveEvent,
-    source = this.#job.topology.sources.get(event.source) ?? this.sideInputs.get(event.source),
-  ): void {
+  #checkStorable({ label }: Input, value: unknown): void {
+    this.#job.settings.codec.encode(value, () => `An event of ${label}`, MAX_DEPTH);
+  }
+
+  /** Keeps an event that cannot be handled at once. */
+  #hold(event: LiveEvent, label: string): void {
+    const kept = this.#unsaved.size;
+    if (kept >= MAX_WAITING) {
+      const cure = 'Await job.ready before pushing so many, or read them with job.replayable.';
+      const message = VERBOSE && `${label}: ${MAX_WAITING} events are waiting already. ${cure}`;
+      throw errorOf('LIMIT_REACHED', message, label, kept);
+    }
+    this.#unsaved.add(event.source, event.sequence, event.arrival, event.value);
+    if (this.backlog) this.#job.mailbox.take(this.#handle.bind(this, event));
+    if (!this.backlog || this.isUnloading) this.#job.onHeld();
+  }
+
+  #handle(event: LiveEvent): void {
     if (!this.backlog) return;
+    const source = this.#job.topology.sources.get(event.source) ?? this.sideInputs.get(event.source);
     const isRunning = source?.isRunning;
     if (!isRunning && !isSideInput(event.source)) return void this.waiting.push(event);
-    if (!this.backlog.receipts.add(event) || !isRunning) return;
+    if (this.backlog.receipts.add(event) && isRunning)
+      this.#emit(source, event.value, event.arrival, event.sender === this.#sender ? event.sequence : 0);
+  }
+
+  #emit(source: Input, value: unknown, arrival: number, handling: number): void {
     const { mailbox } = this.#job;
-    this.handling = event.sender === this.#sender ? event.sequence : 0;
-    mailbox.arrival = event.arrival;
-    source.emit(event.value as never);
+    this.handling = handling;
+    mailbox.arrival = arrival;
+    source.emit(value as never);
     this.handling = 0;
     mailbox.arrival = NaN;
   }

@@ -25,6 +25,10 @@ export class Receipts {
 
   /** Returns whether the event is new. */
   add({ source, sender, sequence }: LiveEvent): boolean {
+    return this.note(source, sender, sequence);
+  }
+
+  note(source: string, sender: string, sequence: number): boolean {
     if (this.#recent?.source !== source || this.#recent.row.key !== sender) {
       const table = this.#tableOf(source);
       this.#recent = { source, table, row: table.row(sender) ?? table.insert(sender, 0) };

@@ -25,7 +25,7 @@ it('keeps what a plain list of the events keeps', () => {
             arrival: (arrival += wait),
             value: [sequence],
           });
-          unsaved.add(list.at(-1));
+          unsaved.add(source, sequence, arrival, [sequence]);
         } else {
           list = list.filter((event) => event.sequence <= after || event.sequence > through[event.source]);
           unsaved.remove(after, (id) => through[id]);

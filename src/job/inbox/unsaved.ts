@@ -25,7 +25,7 @@ export class Unsaved {
     this.#sender = sender;
   }
 
-  add({ source, arrival, sequence, value }: LiveEvent): void {
+  add(source: string, sequence: number, arrival: number, value: unknown): void {
     const last = this.#bursts.at(-1);
     if (last?.to === sequence && last.arrival === arrival && last.source === source) last.to++;
     else this.#bursts.push({ source, arrival, from: sequence, to: sequence + 1, at: this.size });
