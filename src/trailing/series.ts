@@ -116,7 +116,8 @@ class DistinctSeries<T> extends Series<T> {
   override add(start: number, ids: KeyId[], event: T): void {
     super.add(start, ids, event);
     // If the event's thing is new to the bucket, it is the last.
-    const id = ids.at(-1) as KeyId;
+    const id = ids.at(-1);
+    if (id === undefined) return; // `filtering` has left out all of the bucket's events.
     if (lastUpTo(this.#sightings.get(id), start)?.start !== start) this.#sight(id, start);
   }
 

@@ -116,6 +116,7 @@ it('uses every export but those that keep no state', () => {
   expect(unused.toSorted()).toEqual([
     'TidemarkError',
     'exportSketch',
+    'filtering',
     'fromDebezium',
     'keepTime',
     'lateEvents',

@@ -29,6 +29,8 @@ export interface Traits {
   readonly isSet?: boolean;
   /** Its accumulator is costly to merge, and its result is the same however the values are grouped and ordered. */
   readonly isSketch?: boolean;
+  /** Its `add` leaves some values out, so an accumulator may be empty after it. */
+  readonly isFiltered?: boolean;
   /** The aggregators that it combines, by name, in the order of its result's fields. */
   readonly parts?: readonly (readonly [string, Aggregator<never, unknown, unknown>])[];
   /** For the definition of an operator that offers its accumulators to `migrate`. */

@@ -1,5 +1,5 @@
 import { of } from 'rxjs';
-import { aggregate, combine, exportSketch, keyBy, mergeSketches, quantiles, sum } from 'tidemark';
+import { aggregate, combine, exportSketch, filtering, keyBy, mergeSketches, quantiles, sum } from 'tidemark';
 import { expectTypeOf, it } from 'vitest';
 
 const order$ = of({ cents: 5n, items: 2, size: 1 as number | bigint }).pipe(keyBy(() => 'all'));
@@ -23,4 +23,25 @@ it('gives merged sketches the result of their aggregator', () => {
       aggregate(mergeSketches((sketch) => sketch, quantiles(Number, [0.5, 0.95]))),
     )
     .subscribe(({ value }) => expectTypeOf(value).toEqualTypeOf<[number, number]>());
+});
+
+it('infers the values of filtering, and lets a type guard narrow them', () => {
+  type Sale = { type: 'sale'; cents: number };
+  of<({ type: 'view' } | Sale)[]>({ type: 'view' })
+    .pipe(
+      keyBy(() => 'all'),
+      aggregate(
+        combine({
+          letters: filtering(
+            (e) => e.type.length > 4,
+            sum((e) => e.type.length),
+          ),
+          cents: filtering(
+            (e) => e.type === 'sale',
+            sum((sale: Sale) => sale.cents),
+          ),
+        }),
+      ),
+    )
+    .subscribe(({ value }) => expectTypeOf(value).toEqualTypeOf<{ letters: number; cents: number }>());
 });

@@ -34,10 +34,18 @@ export class Counters<T> {
     this.#plan = plan;
     this.#byLane = plan.lanes.map((lane) =>
       lane.members.map(({ path, of }) => {
-        const { shape } = traitsOf(of);
+        const { shape, isFiltered } = traitsOf(of);
         const fold = FOLD_OF[shape];
         const metric = `${where}: metric ${show(path.join('.'))}`;
         check(fold !== undefined, metric, 'of', 'count, sum, mean, min, max or a combine of those', shape);
+        // An event that is left out adds 0, which only these two can ignore.
+        check(
+          !isFiltered || shape === 'count' || shape === 'sum',
+          metric,
+          'what is filtered',
+          'count or sum',
+          shape,
+        );
         return {
           name: `${JSON.stringify(path)} ${shape} ${lane.table}`,
           fold,
