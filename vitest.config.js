@@ -10,7 +10,7 @@ export default defineConfig({
       { find: 'tidemark/testing', replacement: source('testing/index.ts') },
       { find: /^tidemark\/(\w+)$/, replacement: source('$1.ts') },
       { find: '#default-store', replacement: source('state/stores/default.node.ts') },
-      { find: '#replayable', replacement: source('job/source/load-replayable.node.ts') },
+      { find: '#deferred', replacement: source('job/load-deferred.node.ts') },
       { find: '#verbose', replacement: source('common/verbose.ts') },
     ],
   },

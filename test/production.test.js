@@ -1,4 +1,4 @@
-// What a page ships with: short messages, and the code of replayable sources in a script of its own.
+// What a page ships with: short messages, and the code of replayable sources and migration in a script of its own.
 import { execFile } from 'node:child_process';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -9,14 +9,37 @@ import { bundle } from '../bench/bundle.js';
 
 const PAGE = `
 import { from, lastValueFrom, of, Subject, toArray } from 'rxjs';
-import { aggregate, count, createJob, keyBy, memoryStore, tumbling, windowBy, withWatermark } from 'tidemark';
+import { aggregate, count, createJob, deliver, keyBy, memoryStore, tumbling, windowBy, withWatermark } from 'tidemark';
 
 const all = (event$) => lastValueFrom(event$.pipe(toArray()));
 const failure = (task) => Promise.resolve().then(task).catch(({ code, message }) => ({ code, message }));
 const timed = (options) => withWatermark({ timestamp: (e) => e.ts, ...options });
 const totals = (event$, id) => event$.pipe(keyBy(String), aggregate(count(), { id }));
 const file = () => from(['a', 'a', 'b'].map((value, offset) => ({ value, offset })));
-const job = createJob('page', { store: memoryStore() });
+const store = memoryStore();
+const job = createJob('page', { store });
+
+/** Runs a release on the store, with a click for each key. Its pipeline comes at the start, or once the job runs. */
+async function release(version, keys, isLate) {
+  const job = createJob('releases', { store, version, migrate: (n, { part }) => (part === 'event' ? n : 10 * n) });
+  const click$ = new Subject();
+  const source$ = job.source('clicks', click$);
+  const subscribe = () => totals(source$, 'n').subscribe({ error() {} });
+  const outcome = await failure(async () => {
+    if (isLate) await job.ready;
+    subscribe();
+    for (const key of keys) click$.next(key);
+    await (isLate ? job.checkpoint() : job.ready);
+    return job.get('n', 'a');
+  });
+  await job.close();
+  return outcome.code ?? outcome;
+}
+
+async function upgrade(isLate) {
+  const outcomes = [await release(1, ['a', 'a'], isLate), await release(1, ['a'], isLate), await release(2, ['a'], isLate)];
+  return [...outcomes, (await store.inbox('releases').read()).size];
+}
 
 const scenes = {
   windows: () => {
@@ -33,6 +56,15 @@ const scenes = {
     totals(job.replayable('file', file), 'n').subscribe();
     await job.ready;
     return job.get('n', 'a');
+  },
+  upgrade: () => upgrade(false),
+  lateUpgrade: () => upgrade(true),
+  drain: () => failure(() => job.drain().then(() => ({ code: 'drained' }))),
+  async delivery() {
+    const sent = [];
+    job.source('s', of('a')).pipe(deliver({ id: 'd', send: (batch) => void sent.push(batch[0].value) })).subscribe();
+    await job.drain();
+    return sent;
   },
   async later() {
     const click$ = new Subject();
@@ -95,4 +127,21 @@ it('lets events and checkpoints wait for a replayable source that comes later', 
 
 it('fails only that source if its script cannot be fetched', async () => {
   expect(await play('later', built.fetched)).toEqual([null, 1, 'failed']);
+});
+
+it.each(['upgrade', 'lateUpgrade'])('migrates before any event goes by: %s', async (scene) => {
+  expect(await play(scene)).toEqual([2, 3, 31, 0]);
+});
+
+it.each(['upgrade', 'lateUpgrade'])(
+  'needs that script only to migrate, and else keeps the events: %s',
+  async (scene) => {
+    expect(await play(scene, built.fetched)).toEqual([2, 3, 'LOAD_FAILED', 1]);
+  },
+);
+
+it('fetches drain, unless deliver has brought it', async () => {
+  expect(await play('drain')).toEqual({ code: 'drained' });
+  expect(await play('drain', built.fetched)).toMatchObject({ code: 'LOAD_FAILED' });
+  expect(await play('delivery', built.fetched)).toEqual(['a']);
 });

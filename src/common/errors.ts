@@ -15,6 +15,7 @@ export type ErrorCode =
   | 'NO_TIME'
   | 'NO_JOB'
   | 'MISSING_DRIVER'
+  | 'LOAD_FAILED'
   | 'MISSING_ID'
   | 'DUPLICATE_ID'
   | 'UNKNOWN_ID'

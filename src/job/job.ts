@@ -3,9 +3,10 @@ import { VERBOSE } from '../common/errors.js';
 import { invalidKey, isKey, type Key, type Keyed, keyId } from '../common/keys.js';
 import { check, checkName } from '../common/options.js';
 import type { Change } from '../core/operators/change.js';
-import { drain, type DrainOptions } from './lifecycle/drain.js';
+import type { DrainOptions } from './lifecycle/drain.js';
 import { Runtime } from './lifecycle/runtime.js';
 import type { JobStatus } from './lifecycle/status.js';
+import { loadOnDemand } from './load.js';
 import { type JobOptions, type LiveSourceOptions, type SourceOptions, toSettings } from './options.js';
 import { engineOf } from './read.js';
 import type { Replay } from './source/replay.js';
@@ -60,8 +61,6 @@ export interface Job {
   destroy(): Promise<void>;
 }
 
-const load = () => import('./on-demand.js');
-
 /** Where the Playwright fixture, if it is installed in the page, listens for jobs. */
 const FIXTURE = 'tidemark.playwright';
 
@@ -103,7 +102,7 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       replayableStream(runtime, id, replay as Replay<T, unknown>, sourceOptions),
 
     checkpoint: () => runtime.perform({ do: 'checkpoint' }) as Promise<void>,
-    drain: (drainOptions) => drain(runtime, drainOptions),
+    drain: (drainOptions) => runtime.drain(drainOptions),
     close: () => runtime.close(),
     export: () => runtime.perform({ do: 'export' }) as Promise<string>,
     async import(snapshot) {
@@ -123,15 +122,15 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       if (id !== undefined) checkName('job.reset', 'id', id);
       await runtime.perform({ do: 'reset', id });
       ready = undefined;
-      if (id === undefined) await (await load()).resetClosedTabs(runtime);
+      if (id === undefined) await (await loadOnDemand()).resetClosedTabs(runtime);
     },
     async *exportStream() {
-      yield* (await load()).exportStream(runtime);
+      yield* (await loadOnDemand()).exportStream(runtime);
     },
-    importStream: async (snapshot) => (await load()).importStream(runtime, snapshot),
-    prune: async () => (await load()).prune(runtime),
-    forget: async (key) => (await load()).forget(runtime, key),
-    destroy: async () => (await load()).destroy(runtime),
+    importStream: async (snapshot) => (await loadOnDemand()).importStream(runtime, snapshot),
+    prune: async () => (await loadOnDemand()).prune(runtime),
+    forget: async (key) => (await loadOnDemand()).forget(runtime, key),
+    destroy: async () => (await loadOnDemand()).destroy(runtime),
 
     get<V>(operator: unknown, key: Key) {
       if (!isKey(key)) throw invalidKey('job.get', key);

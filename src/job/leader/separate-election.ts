@@ -1,4 +1,5 @@
 import type { Store, StoredInbox } from '../../state/stores/store.js';
+import { loadOnDemand } from '../load.js';
 import type { Election } from './election.js';
 import type { Lease } from './lease.js';
 import { hasLocks, lock, lockName, PATIENCE_MILLIS } from './locks.js';
@@ -86,7 +87,7 @@ export class SeparateElection implements Election {
     const name = `${this.#key} ${slot}`;
     this.#lease = await (hasLocks()
       ? lock(name, options).then((release) => release && { release, isHeld: () => true })
-      : (await import('../on-demand.js')).lease(name));
+      : (await loadOnDemand()).lease(name));
     if (this.#lease) this.#note(`${(this.#slot = slot)}`);
   }
 

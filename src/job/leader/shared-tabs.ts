@@ -3,9 +3,9 @@ import { Alarm } from '../../common/clock.js';
 import { TidemarkError } from '../../common/errors.js';
 import { randomId } from '../../common/random-id.js';
 import { clock } from '../../core/rxjs/stream.js';
-import type { Settings } from '../options.js';
-import type { Views } from '../topology/share.js';
-import type { Topology } from '../topology/topology.js';
+import type { JobParts } from '../lifecycle/parts.js';
+import { operatorNamespace } from '../topology/namespaces.js';
+import { ViewFanout } from '../topology/share.js';
 import { Coverage } from './coverage.js';
 import type { Election } from './election.js';
 import { lockName } from './locks.js';
@@ -16,18 +16,7 @@ import type { Outcome, Request, Transport } from './transport.js';
 /** How long after a tab's message the leader looks again for what it wrote, and an asker for a sign of life. */
 const FOLLOW_UP_MILLIS = 1000;
 
-/** What shared tabs need of their job. */
-export interface SharedJob {
-  readonly settings: Settings;
-  readonly views: Views;
-  readonly stopped: unknown;
-  readonly topology: Topology;
-  /** The lead has been won or lost. */
-  restart(): void;
-  perform(request: Request): Promise<unknown>;
-}
-
-export function shareTabs(job: SharedJob, name: string): [Election, Transport] {
+export function shareTabs(job: JobParts, name: string): [Election, Transport] {
   // The lock of the first separate slot, so that a release which changes `tabs` does not fight the one before.
   const channel = new TabChannel(`${lockName(job.settings.store, name)} 0`);
   const election = new SharedElection(name, channel, () => job.restart());
@@ -35,20 +24,22 @@ export function shareTabs(job: SharedJob, name: string): [Election, Transport] {
 }
 
 class TabTransport implements Transport {
-  readonly #job: SharedJob;
+  readonly #job: JobParts;
   readonly #channel: TabChannel;
   readonly #election: SharedElection;
   readonly #coverage: Coverage;
   readonly #questions = new Map<string, (answer?: Answer) => void>();
   /** What this tab has shown while it leads. */
   readonly #views = new Map<string, unknown>();
+  /** What the leader has shown, by namespace. */
+  readonly #received = new Map<string, unknown>();
   readonly #followUp = new Alarm(clock, () => {
     if (this.#election.isLeader) this.#collect();
     else if (this.#questions.size > 0) this.#election.call({ type: 'ping' });
   });
   #hasFollowers = false;
 
-  constructor(job: SharedJob, channel: TabChannel, election: SharedElection) {
+  constructor(job: JobParts, channel: TabChannel, election: SharedElection) {
     this.#job = job;
     this.#channel = channel;
     this.#election = election;
@@ -74,7 +65,8 @@ class TabTransport implements Transport {
     return answer && { value: answer.value };
   }
 
-  onTopologyChange(): void {
+  onTopologyChange(namespace: string): void {
+    if (this.#job.lifecycle.is('standby')) this.#showReceived(namespace);
     this.#coverage.onTopologyChange();
   }
 
@@ -95,9 +87,18 @@ class TabTransport implements Transport {
   }
 
   #hearAsFollower(message: Message): void {
-    const { views, settings } = this.#job;
     if (message.type === 'answer') this.#questions.get(message.id)?.(message);
-    if (message.type === 'view') views.receive(message.id, settings.codec.decode(message.rows));
+    if (message.type !== 'view') return;
+    const namespace = operatorNamespace(message.id);
+    this.#received.set(namespace, this.#job.settings.codec.decode(message.rows));
+    this.#showReceived(namespace);
+  }
+
+  #showReceived(namespace: string): void {
+    const { topology, mailbox } = this.#job;
+    const view = topology.operators.get(namespace)?.out;
+    const rows = this.#received.get(namespace);
+    if (view instanceof ViewFanout && this.#received.has(namespace)) mailbox.take(() => view.show(rows));
   }
 
   #hearAsLeader(message: Message): void {
@@ -112,7 +113,8 @@ class TabTransport implements Transport {
 
   async #answer(id: string, request: Request): Promise<void> {
     try {
-      this.#channel.post({ type: 'answer', id, value: await this.#job.perform(request) });
+      const value = await (request.do === 'drain' ? this.#job.drain() : this.#job.perform(request));
+      this.#channel.post({ type: 'answer', id, value });
     } catch (error) {
       const code = error instanceof TidemarkError ? error.code : 'STORE_FAILED';
       // If this tab has failed or closed, the next leader is asked instead.

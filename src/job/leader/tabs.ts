@@ -1,12 +1,10 @@
 import type { JobParts } from '../lifecycle/parts.js';
+import { loadOnDemand } from '../load.js';
 import type { Settings } from '../options.js';
-import type { Views } from '../topology/share.js';
 import { type Election, uncontested } from './election.js';
 import { callsName, forkName, forksName } from './names.js';
 import { SeparateElection } from './separate-election.js';
 import type { Transport } from './transport.js';
-
-const load = () => import('../on-demand.js');
 
 /** A job's ties to the other tabs: the election that its options call for, and the ways to talk to them. */
 export class Tabs {
@@ -14,11 +12,11 @@ export class Tabs {
   /** There once a job with shared tabs has connected. */
   transport: Transport | undefined;
   isFork = false;
-  readonly #job: JobParts & { readonly views: Views };
+  readonly #job: JobParts;
   /** Open while other tabs can ask this one to erase. */
   #calls: BroadcastChannel | undefined;
 
-  constructor(job: JobParts & { readonly views: Views }) {
+  constructor(job: JobParts) {
     this.#job = job;
     this.election = electionFor(job.settings, job.settings.name);
   }
@@ -29,14 +27,14 @@ export class Tabs {
     const { name, store, isShared } = job.settings;
     if (!store.spansTabs) return;
     if (isShared && !this.transport)
-      [this.election, this.transport] = (await load()).shareTabs(job, this.election.name);
+      [this.election, this.transport] = (await loadOnDemand()).shareTabs(job, this.election.name);
     // Outside a browser an open channel would keep the process alive.
     if (this.#calls || !job.lifecycle.is('restoring') || typeof location === 'undefined') return;
     this.#calls = new BroadcastChannel(callsName(store, name));
     // The caller reports a tab that does not answer.
     this.#calls.onmessage = ({ data }) =>
       data.request &&
-      load().then(
+      loadOnDemand().then(
         ({ answer }) => answer(job, data),
         () => {},
       );

@@ -30,7 +30,7 @@ export interface Transport {
   /** Has the leader do something. */
   ask(request: Request): Promise<Outcome>;
   /** An operator has been subscribed in this tab, or has left. */
-  onTopologyChange(): void;
+  onTopologyChange(namespace: string): void;
   /** Sends a view's rows to the tabs that stand by. */
   show(viewId: string, rows: unknown): void;
 }

@@ -3,7 +3,7 @@ import type { Skipping } from '../../core/runtime/job-link.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
 import type { Inbox } from '../inbox/inbox.js';
 import type { Election } from '../leader/election.js';
-import type { Request, Transport } from '../leader/transport.js';
+import type { Outcome, Request, Transport } from '../leader/transport.js';
 import type { Settings } from '../options.js';
 import type { Topology } from '../topology/topology.js';
 import type { Lifecycle } from './lifecycle.js';
@@ -21,6 +21,9 @@ export interface EventSkipper extends Skipping {
   /** Lets go of its copies of the state. */
   discard(): void;
 }
+
+/** Carries out a request in this tab, if that leads, by a way of the asker's own. */
+export type Attempt = (checkpoint: () => Promise<Outcome>) => Promise<Outcome>;
 
 /** A job as its checkpointer, its requests and its sinks know it. `Runtime` describes the members. */
 export interface JobParts {
@@ -42,7 +45,8 @@ export interface JobParts {
   enter(): Promise<void>;
   startTopology(): void;
   serially<R>(work: () => Promise<R> | R): Promise<R>;
-  perform(request: Request): Promise<unknown>;
+  perform(request: Request, signal?: AbortSignal, attempt?: Attempt): Promise<unknown>;
+  drain(): Promise<void>;
   save(): void;
   fail(error: unknown): void;
   revive(): void;

@@ -1,13 +1,12 @@
 import { until } from '../../core/runtime/mailbox.js';
 import type { Checkpointer, SaveOptions } from '../checkpoint/checkpointer.js';
 import type { Outcome, Request } from '../leader/transport.js';
+import { loadOnDemand } from '../load.js';
 import { operatorNamespace } from '../topology/namespaces.js';
-import type { JobParts } from './parts.js';
+import type { Attempt, JobParts } from './parts.js';
 import { isStoreFailure, storeFailure, type Task } from './task.js';
 
 const DONE = { value: undefined };
-
-const load = () => import('../on-demand.js');
 
 /** Carries out what is asked of a job: here if it leads, and otherwise in the tab that does. */
 export class Requests {
@@ -22,22 +21,23 @@ export class Requests {
   }
 
   /** After `signal` has aborted, nobody waits for the result. */
-  async perform(request: Request, signal?: AbortSignal): Promise<unknown> {
+  async perform(request: Request, signal?: AbortSignal, attempt?: Attempt): Promise<unknown> {
     const job = this.#job;
     // These two revive a job that has failed before their turn, as on the data that they are to replace.
     let revives = request.do === 'import' || (request.do === 'reset' && request.id === undefined);
-    const attempt = (): Promise<Outcome> => {
-      if (job.task) revives = false;
-      return this.#here(request);
-    };
+    const here = (step: Request): Promise<Outcome> =>
+      job.serially(() => {
+        if (job.task) revives = false;
+        return this.#here(step);
+      });
     while (!signal?.aborted) {
       if (revives && job.lifecycle.is('failed')) {
         revives = false;
-        await job.serially(async () => (await load()).revive(job, request));
+        await job.serially(async () => (await loadOnDemand()).revive(job, request));
       }
       job.start();
       if (job.stopped) throw job.stopped.error;
-      const outcome = await (request.do === 'drain' ? this.#drain(signal) : job.serially(attempt));
+      const outcome = await (attempt?.(() => here({ do: 'checkpoint' })) ?? here(request));
       const answer = outcome ?? (await this.#elsewhere(request));
       if (answer) return answer.value;
     }
@@ -113,14 +113,14 @@ export class Requests {
     const job = this.#job;
     const { task } = job;
     if (!task) return undefined;
-    if (request.do === 'collect') return (await (await load()).collect(job, task)) ? DONE : undefined;
+    if (request.do === 'collect') return (await (await loadOnDemand()).collect(job, task)) ? DONE : undefined;
     if (request.do === 'checkpoint') return this.#checkpoint(task);
     if (request.do === 'refresh') {
       const { context, engine } = job.topology.operators.get(operatorNamespace(request.id)) ?? {};
       context?.turn(() => engine?.refresh?.());
       return DONE;
     }
-    return (await load()).maintain(job, this.#checkpointer, task, request);
+    return (await loadOnDemand()).maintain(job, this.#checkpointer, task, request);
   }
 
   async #elsewhere(request: Request): Promise<Outcome> {
@@ -142,28 +142,8 @@ export class Requests {
   async #checkpoint(task: Task): Promise<Outcome> {
     const job = this.#job;
     // Other tabs write their events to the inbox before they ask.
-    if (job.settings.isShared) await (await load()).collect(job, task);
+    if (job.settings.isShared) await (await loadOnDemand()).collect(job, task);
     job.mailbox.take(() => job.topology.publish(false));
     return (await this.#checkpointer.save(task, { isAwaited: true })) ? DONE : undefined;
-  }
-
-  async #drain(signal?: AbortSignal): Promise<Outcome> {
-    const job = this.#job;
-    const task = await job.serially(() => job.task);
-    if (!task) return undefined;
-    const isOver = (): boolean => task.signal.aborted || !!signal?.aborted;
-    const save = (): Promise<Outcome> => job.serially(() => this.#here({ do: 'checkpoint' }));
-    // Only the work that there is now, or it would never end under steady traffic.
-    const finish = (work: (() => boolean)[]): Promise<void> =>
-      until(job.mailbox, () => isOver() || !work.some((isPending) => isPending()));
-    // Events that wait for their turn count as work that there is now.
-    await finish([]);
-    // Each operator may hand its work on to another.
-    for (let rounds = job.topology.pending().length; rounds > 0; rounds--)
-      await finish(job.topology.pending());
-    await save();
-    await finish([...task.committers.values()].map((committer) => committer.pending()));
-    // Once more, so that what has been delivered is not sent again after a restart.
-    return isOver() ? undefined : save();
   }
 }

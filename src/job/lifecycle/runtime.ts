@@ -1,4 +1,5 @@
 import type { Observable } from 'rxjs';
+import { loadDeferred } from '#deferred';
 import { codeOf, type ErrorCode, errorOf, show, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import { nextTask } from '../../common/slices.js';
 import type { Definition } from '../../core/runtime/engine.js';
@@ -18,17 +19,18 @@ import { Inbox } from '../inbox/inbox.js';
 import type { Election } from '../leader/election.js';
 import { Tabs } from '../leader/tabs.js';
 import type { Request, Transport } from '../leader/transport.js';
+import { loadOnDemand } from '../load.js';
 import type { Settings } from '../options.js';
 import { protectionOf } from '../skip/protection.js';
 import { operatorStream } from '../topology/operator-stream.js';
 import { Reconnector } from '../topology/reconnector.js';
-import { Views } from '../topology/share.js';
 import { Topology } from '../topology/topology.js';
+import type { drain, DrainOptions } from './drain.js';
 import { figuresOf } from './figures.js';
 import { Lifecycle } from './lifecycle.js';
 import { pageListenerOf } from './page-listener.js';
 import { watchPage } from './page.js';
-import type { EventSkipper, JobParts } from './parts.js';
+import type { Attempt, EventSkipper, JobParts } from './parts.js';
 import { Requests } from './requests.js';
 import { StatusBoard } from './status.js';
 import { isStale, Task } from './task.js';
@@ -47,7 +49,6 @@ export class Runtime implements JobLink, JobParts {
   readonly status: StatusBoard = new StatusBoard(this.lifecycle, () =>
     figuresOf(this.lastTask, this.topology),
   );
-  readonly views: Views = new Views(this);
   readonly storeWindows = storeWindows;
   declare readonly topology: Topology;
   readonly reconnector = new Reconnector();
@@ -58,6 +59,8 @@ export class Runtime implements JobLink, JobParts {
   /** Its state can still be read after the job has stopped. */
   lastTask: Task | undefined;
   skipper: EventSkipper | undefined;
+  /** Brought by `deliver`, whose page may well be offline when it drains. Other pages load it on first use. */
+  draining: { drain: typeof drain } | undefined;
   declare readonly protection: Protection | undefined;
   /** Why the job takes nothing more in, once it has failed or has been told to close. */
   stopped: { error: unknown } | undefined;
@@ -112,7 +115,7 @@ export class Runtime implements JobLink, JobParts {
   join(operator: Operator): (() => void) | undefined {
     return this.admit(
       operator.label,
-      () => this.topology.addOperator(operator, () => this.transport?.onTopologyChange()),
+      () => this.topology.addOperator(operator, (namespace) => this.transport?.onTopologyChange(namespace)),
       (error) => operator.abort(error),
     );
   }
@@ -140,9 +143,19 @@ export class Runtime implements JobLink, JobParts {
   /** Starts the sources and operators that wait. Call it in a turn. */
   startTopology(): void {
     if (!this.task) return;
-    const hasStarted = this.topology.start(this.task.state);
+    const { state } = this.task;
+    const deferred = this.topology.hasChanged(state) ? loadDeferred() : undefined;
+    const isLoading = deferred instanceof Promise;
+    if (isLoading) this.waitFor(deferred.catch((error: unknown) => this.fail(error)));
+    const hasStarted = !isLoading && this.topology.start(state, deferred?.upgradesOf(this, state));
     // In a turn of its own, so that the replay comes after whatever the operators put off as they start.
     this.mailbox.takeFirst(() => (hasStarted ? this.inbox.replay() : this.startTopology()));
+  }
+
+  /** Turns and requests wait for a script, so that all goes on as if it had been there. */
+  waitFor(loading: Promise<unknown>): void {
+    const loaded = loading.finally(this.mailbox.hold());
+    void this.serially(() => loaded);
   }
 
   start(): void {
@@ -170,8 +183,15 @@ export class Runtime implements JobLink, JobParts {
     return result;
   }
 
-  perform(request: Request, signal?: AbortSignal): Promise<unknown> {
-    return this.#requests.perform(request, signal);
+  perform(request: Request, signal?: AbortSignal, attempt?: Attempt): Promise<unknown> {
+    return this.#requests.perform(request, signal, attempt);
+  }
+
+  drain(options?: DrainOptions): Promise<void> {
+    const code = this.draining ?? loadDeferred();
+    return code instanceof Promise
+      ? code.then(({ drain }) => drain(this, options))
+      : code.drain(this, options);
   }
 
   /** Takes a checkpoint that nobody awaits. */
@@ -193,10 +213,13 @@ export class Runtime implements JobLink, JobParts {
     const release = this.mailbox.hold();
     let task: Task | undefined;
     try {
-      await this.#equip();
+      if (settings.onEventError) this.skipper ??= new (await loadOnDemand()).Skipper(this);
+      await this.tabs.connect();
       await inbox.beginRestore();
       if (await this.election.elect()) task = new Task(settings, this.election.name, signal);
       const events = task ? await this.#checkpointer.restore(task) : [];
+      // Now, so that a job which says that it runs can be read.
+      if (task && this.topology.hasChanged(task.state)) await loadDeferred();
       if (!signal.aborted && events) this.#settleIn(task, events);
       // It has been told to close while it waited for its store.
       else if (!signal.aborted) lifecycle.send('suspend');
@@ -222,8 +245,11 @@ export class Runtime implements JobLink, JobParts {
     this.stopped = { error };
     this.#checkpointer.noteOverflow('inbox');
     this.status.note('failure', error);
-    // Without a task the stored data has been refused, and is to be left untouched.
-    const salvage = task && Promise.allSettled([this.inbox.writeNow(true), task.backlog.blame()]);
+    // No event is to blame for a missing script. Else, without a task, the stored data is refused and left untouched.
+    const salvage =
+      codeOf(error) === 'LOAD_FAILED'
+        ? Promise.allSettled([this.inbox.writeNow()])
+        : task && Promise.allSettled([this.inbox.writeNow(true), task.backlog.blame()]);
     this.#stop('fail', { error });
     void this.serially(async () => {
       await salvage;
@@ -252,17 +278,6 @@ export class Runtime implements JobLink, JobParts {
       await this.serially(() => this.#vacate());
       await this.#checkpointer.acknowledged;
     }));
-  }
-
-  /** Loads what the job's options call for. If that fails, as it may offline, the events are kept for the next run. */
-  async #equip(): Promise<void> {
-    try {
-      if (this.settings.onEventError) this.skipper ??= new (await import('../on-demand.js')).Skipper(this);
-      await this.tabs.connect();
-    } catch (error) {
-      await this.inbox.write();
-      throw error;
-    }
   }
 
   #settleIn(task: Task | undefined, events: readonly LiveEvent[]): void {

@@ -13,7 +13,8 @@ import type { JobParts } from '../lifecycle/parts.js';
 import type { Task } from '../lifecycle/task.js';
 import type { Outbox } from '../sink/outbox.js';
 import { Unsent } from '../sink/unsent.js';
-import { checkCompatibility, storedIdentity, takeOver } from '../topology/compatibility.js';
+import { storedIdentity } from '../topology/compatibility.js';
+import type * as migration from '../topology/migration.js';
 import { INBOX } from '../topology/namespaces.js';
 import { upstreamOf } from '../topology/upstream.js';
 import { holdsAny, leavesOf, likelyKeys, mentionOf } from './mentions.js';
@@ -39,15 +40,17 @@ export const idOf = (namespace: string): string => namespace.slice(namespace.ind
 export class Erasure {
   readonly #job: JobParts;
   readonly #task: Task;
+  readonly #migration: typeof migration;
   /** By namespace, parents before children, since a live table passes a deletion on. */
   readonly #erasers = new Map<string, Eraser | undefined>();
   /** By id. They come last, since they are sent those deletions. */
   readonly #sinks = new Map<string, Unsent<unknown>>();
   readonly #borrowed: Operator[] = [];
 
-  constructor(job: JobParts, task: Task) {
+  constructor(job: JobParts, task: Task, deferred: typeof migration) {
     this.#job = job;
     this.#task = task;
+    this.#migration = deferred;
     const { topology } = job;
     const depthOf = (namespace: string): number => {
       const operator = topology.operators.get(namespace);
@@ -185,11 +188,11 @@ export class Erasure {
     const options = { ...definition.options, onGap: 'skip', onMismatch: 'error' } as const;
     const host = new Host({ ...definition, options }, { ...lineage, job: undefined }, NOWHERE, still);
     try {
-      checkCompatibility(host, state, namespace, settings);
+      this.#migration.checkCompatibility(host, state, namespace, settings);
     } catch {
       return undefined;
     }
-    takeOver(host, state, namespace, settings);
+    this.#migration.takeOver(host, state, namespace, settings);
     this.#borrowed.push(host);
     host.open(state.of(namespace));
     return host.engine;

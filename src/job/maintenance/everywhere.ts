@@ -1,4 +1,5 @@
 // The members of a job that reach beyond its own state. Loaded with the first of them.
+import { loadDeferred } from '#deferred';
 import { show, TidemarkError } from '../../common/errors.js';
 import { invalidKey, isKey, type Key } from '../../common/keys.js';
 import { inSlices } from '../../common/slices.js';
@@ -94,11 +95,12 @@ async function performAt(job: JobParts, { name, version }: Place, request: Reque
   // An older version's fork would have to be migrated, and could then be read by nobody.
   if (version !== undefined && version < settings.version)
     return request.do === 'keys' ? [] : wipe(settings, name).then(() => true);
+  const deferred = await loadDeferred();
   const task = new Task(settings, name);
   try {
     const { records, isEmpty } = await task.connect();
     await task.restore();
-    const erasure = new Erasure(job, task);
+    const erasure = new Erasure(job, task, deferred);
     if (request.do !== 'forget') return erasure.once(() => erasure.candidates(records));
     const failure = erasure.once(() => erasure.forget(request.targets));
     if (!isEmpty) task.checkpoints.invalidate();

@@ -1,4 +1,5 @@
 // The requests that read or change a job's state as a whole. Loaded with the first of them.
+import { loadDeferred } from '#deferred';
 import { TidemarkError } from '../../common/errors.js';
 import { inSlices } from '../../common/slices.js';
 import { until } from '../../core/runtime/mailbox.js';
@@ -45,9 +46,7 @@ export async function maintain(
     case 'prune':
       return change.prune(new Set([...job.topology.known, ...request.keep, INBOX]));
     case 'keys':
-      return change.inTurn(() =>
-        new Erasure(job, task).once((erasure) => erasure.candidates(change.records)),
-      );
+      return change.candidates();
     case 'forget':
       return change.forget(request);
     default:
@@ -129,10 +128,18 @@ class Change {
     return outcome?.value.length ? this.#save(outcome) : outcome;
   }
 
+  async candidates(): Promise<Outcome> {
+    const deferred = await loadDeferred();
+    return this.inTurn(() =>
+      new Erasure(this.#job, this.#task, deferred).once((erasure) => erasure.candidates(this.records)),
+    );
+  }
+
   async forget({ targets }: Extract<Request, { do: 'forget' }>): Promise<Outcome> {
     const job = this.#job;
+    const deferred = await loadDeferred();
     const erased = await this.inTurn(() => {
-      const erasure = new Erasure(job, this.#task);
+      const erasure = new Erasure(job, this.#task, deferred);
       const failure = erasure.once(() => erasure.forget(targets));
       job.topology.tape.clear();
       job.skipper?.discard();

@@ -6,6 +6,7 @@ import type { Context, Engine, StateOptions } from '../../core/runtime/engine.js
 import type { StreamLineage } from '../../core/runtime/job-link.js';
 import { checkStateOptions, stateful } from '../../core/rxjs/stateful.js';
 import { watchClosedTabs } from '../leader/closed-tabs.js';
+import { drain } from '../lifecycle/drain.js';
 import { adopt } from './adopt.js';
 import { Hides } from './at-unload.js';
 import type { Delivery, SendContext } from './delivery.js';
@@ -56,6 +57,7 @@ export function deliver<T>(options: DeliverOptions<NoInfer<T>>): MonoTypeOperato
   const settings = { send: send.bind(options), onError: onError?.bind(options), maxBatch, maxBytes, linger };
 
   return stateful<T, T>((input: StreamLineage) => {
+    if (input.job) jobOf(input).draining = { drain };
     // Before any engine opens, since none does in a tab that follows.
     if (atUnload && input.job) {
       const hides = new Hides(jobOf(input), id);

@@ -1,12 +1,21 @@
 import { TidemarkError } from '../../common/errors.js';
 import type { StreamLineage } from '../../core/runtime/job-link.js';
-import type { JobParts } from '../lifecycle/parts.js';
 import { Runtime } from '../lifecycle/runtime.js';
 
 /** What a sink needs of its job. */
 export type SinkJob = Pick<
-  JobParts,
-  'settings' | 'mailbox' | 'status' | 'topology' | 'inbox' | 'election' | 'task' | 'save' | 'perform' | 'fail'
+  Runtime,
+  | 'settings'
+  | 'mailbox'
+  | 'status'
+  | 'topology'
+  | 'inbox'
+  | 'election'
+  | 'task'
+  | 'save'
+  | 'perform'
+  | 'fail'
+  | 'draining'
 >;
 
 export function jobOf({ job }: StreamLineage): SinkJob {

@@ -1,7 +1,7 @@
 // `job.source` and `job.replayable`.
 import type { Observable } from 'rxjs';
+import { loadDeferred } from '#deferred';
 import { VERBOSE } from '../../common/errors.js';
-import { loadReplayable } from '#replayable';
 import { check, checkChoice, checkFunction, checkName, checkOptions } from '../../common/options.js';
 import type { Connect, Scope } from '../../core/runtime/channel.js';
 import type { JobOrigin } from '../../core/runtime/job-link.js';
@@ -71,20 +71,18 @@ export function replayableStream<T>(
     },
   };
   return sourceStream<T>(job, origin, (out, mailbox, scope) => {
-    const open = ({ ReplayableSource, RestartGroup }: Awaited<ReturnType<typeof loadReplayable>>): void => {
+    const open = ({ ReplayableSource, RestartGroup }: Awaited<ReturnType<typeof loadDeferred>>): void => {
       job.reconnector.group ??= new RestartGroup(job);
       if (!scope.closed) admit(job, new ReplayableSource(id, replay, options, out, job, listeners), scope);
     };
-    const module = loadReplayable();
+    const module = loadDeferred();
     if (!(module instanceof Promise)) return open(module);
-    // Turns and requests wait, so that all goes on as if the source had come with the rest of its tick.
-    const opened = module
-      .then(
+    job.waitFor(
+      module.then(
         (loaded) => mailbox.between(() => open(loaded)),
         (error: unknown) => mailbox.take(() => out.error(error)),
-      )
-      .finally(mailbox.hold());
-    void job.serially(() => opened);
+      ),
+    );
     job.start();
   });
 }

@@ -3,11 +3,12 @@ import type { Definition } from '../../core/runtime/engine.js';
 import { Host } from '../../core/runtime/host.js';
 import { type Operator, outputs, type StreamInput, type StreamLineage } from '../../core/runtime/job-link.js';
 import { Stream } from '../../core/rxjs/stream.js';
+import type { Transport } from '../leader/transport.js';
 import { namespaceOf } from './namespaces.js';
-import { share, type Views } from './share.js';
+import { share } from './share.js';
 
 interface HostingJob {
-  readonly views: Views;
+  readonly transport: Transport | undefined;
   /** Opens the operator on its stored state, once that is restored. Returns the way to leave, unless it is refused. */
   join(operator: Operator): (() => void) | undefined;
 }
@@ -31,7 +32,7 @@ export function operatorStream<T, R>(
       scope.add(leave);
       connect(host, mailbox, scope);
     },
-    definition.isView && id !== undefined ? job.views.mirror(id) : undefined,
+    definition.isView && id !== undefined ? (rows) => job.transport?.show(id, rows) : undefined,
   );
   const parents = [namespaceOf({ definition, lineage }) ?? ''];
   const stream = new Stream<R>({ ...output, parents }, (out, mailbox, scope) => {

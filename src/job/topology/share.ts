@@ -1,8 +1,7 @@
 import { type Connect, Lifetime, type Sink, UNTIMED } from '../../core/runtime/channel.js';
 import type { Signal } from '../../core/runtime/job-link.js';
+import type { Mailbox } from '../../core/runtime/mailbox.js';
 import type { Note } from '../../core/runtime/note.js';
-import type { Transport } from '../leader/transport.js';
-import type { Lifecycle } from '../lifecycle/lifecycle.js';
 
 /** Sends what one connection gives to all its subscribers. */
 export class Fanout<T> extends Lifetime implements Sink<T> {
@@ -14,11 +13,11 @@ export class Fanout<T> extends Lifetime implements Sink<T> {
   tap: ((send: (sink: Sink<T>) => void) => 'drop' | undefined) | undefined;
   /** The value that it is passing on, if any. */
   current: T | undefined;
-  readonly #between: (chore: () => void) => void;
+  readonly #mailbox: Mailbox;
 
-  constructor(between: (chore: () => void) => void) {
+  constructor(mailbox: Mailbox) {
     super();
-    this.#between = between;
+    this.#mailbox = mailbox;
   }
 
   element(value: T, timestamp: number): void {
@@ -66,84 +65,54 @@ export class Fanout<T> extends Lifetime implements Sink<T> {
   #release(): readonly Sink<T>[] {
     const { sinks } = this;
     this.sinks = [];
-    this.#between(() => this.close());
+    this.#mailbox.between(() => this.close());
     return sinks;
   }
 }
 
-/** Where a view's rows go besides its subscribers, and come from while another tab computes them. */
-export interface Mirror<T> {
-  show(rows: T): void;
-  /** Returns the way to stop. */
-  follow(show: (rows: T) => void): () => void;
-}
+/** That of a view, each of whose outputs replaces the last. */
+export class ViewFanout<T> extends Fanout<T> {
+  last: [rows: T] | undefined;
+  readonly #mirror: (rows: T) => void;
 
-interface ViewingJob {
-  readonly lifecycle: Lifecycle;
-  readonly transport: Transport | undefined;
-}
-
-/** The views of a job, on their way to other tabs and from the one that leads. */
-export class Views {
-  readonly #job: ViewingJob;
-  readonly #received = new Map<string, unknown>();
-  readonly #followers = new Map<string, (rows: never) => void>();
-
-  constructor(job: ViewingJob) {
-    this.#job = job;
+  constructor(mailbox: Mailbox, mirror: (rows: T) => void) {
+    super(mailbox);
+    this.#mirror = mirror;
   }
 
-  mirror<T>(id: string): Mirror<T> {
-    return {
-      show: (rows) => this.#job.transport?.show(id, rows),
-      follow: (show) => {
-        if (this.#received.has(id) && this.#job.lifecycle.is('standby')) show(this.#received.get(id) as T);
-        this.#followers.set(id, show);
-        return () => this.#followers.get(id) === show && this.#followers.delete(id);
-      },
-    };
+  override element(rows: T, timestamp: number): void {
+    this.#mirror(rows);
+    this.show(rows, timestamp);
   }
 
-  receive(id: string, rows: unknown): void {
-    this.#received.set(id, rows);
-    this.#followers.get(id)?.(rows as never);
+  /** Shows rows in this tab alone, whichever has computed them. */
+  show(rows: T, timestamp = UNTIMED): void {
+    this.last = [rows];
+    super.element(rows, timestamp);
   }
 }
 
-/** Makes one connection serve all subscribers, from the first one's arrival to the last one's leaving. */
-export function share<T>(connect: Connect<T>, mirror?: Mirror<T>): Connect<T> {
-  let current: Fanout<T> | undefined;
-  let last: [rows: T] | undefined;
+/**
+ * Makes one connection serve all subscribers, from the first one's arrival to the last one's leaving.
+ * A view has a `mirror`, which takes its rows to other tabs.
+ */
+export function share<T>(connect: Connect<T>, mirror?: (rows: T) => void): Connect<T> {
+  let current: (Fanout<T> & { last?: [rows: T] | undefined }) | undefined;
 
   return (sink, mailbox, scope) => {
-    const isFirst = !current || current.closed;
-    const fanout = (current =
-      !isFirst && current ? current : new Fanout<T>((chore) => mailbox.between(chore)));
+    const running = current?.closed ? undefined : current;
+    const fanout: NonNullable<typeof current> = (current =
+      running ?? (mirror ? new ViewFanout(mailbox, mirror) : new Fanout(mailbox)));
     fanout.sinks = [...fanout.sinks, sink];
     scope.add(() => {
       fanout.sinks = fanout.sinks.filter((other) => other !== sink);
       if (fanout.sinks.length === 0) fanout.close();
     });
     fanout.newcomers.push(sink);
-    if (!isFirst) {
-      mailbox.take(() => (fanout.newcomers = []));
-      const shown = last;
-      if (shown) mailbox.takeFirst(() => shown === last && sink.element(shown[0], UNTIMED));
-      return;
-    }
-    if (!mirror) return connect(fanout, mailbox, fanout);
+    if (!running) return connect(fanout, mailbox, fanout);
 
-    last = undefined;
-    const send = fanout.element.bind(fanout);
-    const remember = (rows: T, timestamp = UNTIMED): void => {
-      last = [rows];
-      send(rows, timestamp);
-    };
-    fanout.element = (rows, timestamp) => {
-      mirror.show(rows);
-      remember(rows, timestamp);
-    };
-    fanout.add(mirror.follow((rows) => mailbox.take(() => remember(rows))));
-    connect(fanout, mailbox, fanout);
+    mailbox.take(() => (fanout.newcomers = []));
+    const { last } = fanout;
+    if (last) mailbox.takeFirst(() => last === fanout.last && sink.element(last[0], UNTIMED));
   };
 }

@@ -1,4 +1,4 @@
-import { codeOf, errorOf, type TidemarkError, VERBOSE } from '../../common/errors.js';
+import { errorOf, type TidemarkError, VERBOSE } from '../../common/errors.js';
 import type { Engine } from '../../core/runtime/engine.js';
 import type { Operator, Restarts } from '../../core/runtime/job-link.js';
 import type { Mailbox } from '../../core/runtime/mailbox.js';
@@ -7,16 +7,18 @@ import type { StatusBoard } from '../lifecycle/status.js';
 import type { Settings } from '../options.js';
 import type { Reading } from '../source/reading.js';
 import type { Source } from '../source/source.js';
-import {
-  checkCompatibility,
-  identityCell,
-  recordPositions,
-  storedIdentity,
-  takeOver,
-} from './compatibility.js';
+import { hasChanged, identityCell, recordOwner, recordPositions, storedIdentity } from './compatibility.js';
 import { namespaceOf, positionOf, sourceNamespace } from './namespaces.js';
 import { Fanout } from './share.js';
 import { Tape } from './tape.js';
+
+/** Gives stored state to operators that have changed, by migrating or resetting it, or refuses them. */
+export interface Upgrades {
+  /** Returns whether all of them have their state. `areFirst` if no operator has been open on it yet. */
+  admit(waiting: readonly [string, Operator][], areFirst: boolean): boolean;
+  /** The same for one that has left, and so hears of no refusal. */
+  readmit(namespace: string, operator: Operator): boolean;
+}
 
 /** The sources and operators that are subscribed to a job. They run while the job has state to give them. */
 export class Topology implements Restarts {
@@ -52,7 +54,7 @@ export class Topology implements Restarts {
   }
 
   /** Throws if the operator cannot join. Returns the way to leave. `onChange` hears of both. */
-  addOperator(operator: Operator, onChange: () => void): () => void {
+  addOperator(operator: Operator, onChange: (namespace: string) => void): () => void {
     const namespace = namespaceOf(operator);
     if (namespace === undefined) {
       const message =
@@ -62,12 +64,12 @@ export class Topology implements Restarts {
     if (this.operators.has(namespace)) throw duplicate(operator.label);
     this.operators.set(namespace, operator);
     this.known.add(namespace);
-    onChange();
+    onChange(namespace);
     return () => {
       if (operator.engine) this.retired.set(namespace, operator);
       this.#stop(operator);
       this.operators.delete(namespace);
-      onChange();
+      onChange(namespace);
     };
   }
 
@@ -97,13 +99,23 @@ export class Topology implements Restarts {
     );
   }
 
+  /** Whether `start` needs `upgrades` for this state. */
+  hasChanged(state: State): boolean {
+    return [...new Map([...this.retired, ...this.operators])].some(
+      ([namespace, operator]) =>
+        !this.running.has(operator) && hasChanged(operator, state, namespace, this.#settings.version),
+    );
+  }
+
   /** Starts whatever is not running yet. Call it in a turn, and again in the next if it returns `false`. */
-  start(state: State): boolean {
+  start(state: State, upgrades: Upgrades | undefined): boolean {
     if (this.tape.isDue) return false;
-    if (state !== this.#state) this.#restart(state);
+    if (state !== this.#state) this.#restart(state, upgrades);
     const waiting = [...this.operators].filter(([, operator]) => !this.running.has(operator));
     // The rest of a refused pipeline leaves after this turn, and must not have touched its state.
-    if (!this.#admit(state, waiting)) return false;
+    if (state !== this.#state || upgrades?.admit(waiting, this.#opened.size === 0) === false) return false;
+    for (const [namespace, operator] of waiting)
+      recordOwner(operator, state, namespace, this.#settings.version);
     const newcomers = waiting.filter(([namespace]) => !this.#opened.has(namespace));
     const playsTape = newcomers.length > 0 && this.tape.count() > 0;
     for (const [namespace, operator] of playsTape ? newcomers : waiting) {
@@ -179,62 +191,19 @@ export class Topology implements Restarts {
     return this.#endedAt.has(id) && this.#endedAt.get(id) !== this.eventsOf(id);
   }
 
-  /** For each operator that works in the background, a way to tell whether it still has any of its present work. */
-  pending(): (() => boolean)[] {
-    return [...this.running].flatMap(({ context, engine }) => {
-      const isPending = engine?.pending?.();
-      return isPending ? () => !context?.closed && isPending() : [];
-    });
-  }
-
   /** Opens the operators that have left for a moment, so that their values can be read from this state. */
-  #restart(state: State): void {
+  #restart(state: State, upgrades: Upgrades | undefined): void {
     this.#state = state;
     for (const task of this.#restartTasks) task();
     for (const [namespace, operator] of this.retired) {
       operator.engine = undefined;
       // State that has been reset stays free for whatever operator comes next.
       if (this.operators.has(namespace) || !storedIdentity(state, namespace)?.kind) continue;
-      try {
-        checkCompatibility(operator, state, namespace, this.#settings);
-        takeOver(operator, state, namespace, this.#settings);
-      } catch (error) {
-        if (!isRefusal(error)) operator.lineage.job?.fail(error);
-        continue;
-      }
+      if (upgrades?.readmit(namespace, operator) === false) continue;
+      recordOwner(operator, state, namespace, this.#settings.version);
       operator.open(state.of(namespace));
       operator.close();
     }
-  }
-
-  /** Gives the operators their state, unless one of them is refused. A new version starts whole or not at all. */
-  #admit(state: State, waiting: readonly [string, Operator][]): boolean {
-    const isOlder = ([namespace]: [string, Operator]): boolean => {
-      const { kind, version = 0 } = storedIdentity(state, namespace) ?? {};
-      return !!kind && version < this.#settings.version;
-    };
-    const isUpgrade = this.#opened.size === 0 && waiting.some(isOlder);
-    const errors = new Map<Operator, unknown>();
-    for (const step of [checkCompatibility, takeOver]) {
-      for (const [namespace, operator] of waiting) {
-        if (state !== this.#state) return false;
-        try {
-          step(operator, state, namespace, this.#settings);
-        } catch (error) {
-          this.isRefused ||= isUpgrade;
-          if (!isRefusal(error)) operator.lineage.job?.fail(error);
-          else {
-            errors.set(operator, error);
-            this.#status.post(`refused ${namespace}`, error);
-          }
-        }
-      }
-      if (errors.size === 0) continue;
-      for (const [operator, error] of errors) operator.abort(error);
-      if (isUpgrade) for (const [, operator] of waiting) operator.abort([...errors.values()][0]);
-      return false;
-    }
-    return state === this.#state;
   }
 
   /** What an operator gets from the tape, it has not missed. */
@@ -256,12 +225,10 @@ export class Topology implements Restarts {
   }
 }
 
-const isRefusal = (error: unknown): boolean =>
-  codeOf(error) === 'STATE_MISMATCH' || codeOf(error) === 'SOURCE_GAP';
-
 function duplicate(label: string): TidemarkError {
-  const cure = 'Give this one its own id, or build it once and subscribe to that as often as you like.';
   const message =
-    VERBOSE && `${label}: another that is subscribed stores its state under the same id. ${cure}`;
+    VERBOSE &&
+    `${label}: another that is subscribed stores its state under the same id. ` +
+      'Give this one its own id, or build it once and subscribe to that as often as you like.';
   return errorOf('DUPLICATE_ID', message, label);
 }

@@ -1,0 +1,7 @@
+// What a browser fetches on first use, and Node has at once. Nothing here may be needed at unload.
+// `on-demand.ts` reaches it through `loadDeferred`, since a bundler would split what both import into a third script.
+export { drain } from './lifecycle/drain.js';
+export { ReplayableSource } from './source/replayable-source.js';
+export { checkCompatibility, takeOver } from './topology/migration.js';
+export { RestartGroup } from './topology/restart-group.js';
+export { upgradesOf } from './topology/upgrades.js';
