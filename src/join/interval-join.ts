@@ -7,7 +7,8 @@ import { type Sided, withRightSide } from '../core/process/sides.js';
 import type { StateOptions } from '../core/runtime/engine.js';
 import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
 import type { JoinKind } from './co-group.js';
-import { IntervalJoinEngine, type JoinPlan, migrateSides } from './interval-join-engine.js';
+import { type JoinPlan, openIntervalJoin } from './interval-join-engine.js';
+import { migrateSides } from './stored-sides.js';
 
 /** How far the right event may be after the left one. Either bound may be negative. */
 export interface IntervalBounds {
@@ -63,7 +64,7 @@ export function intervalJoin<K extends Key, Left, Right, R, Kind extends JoinKin
     needsTime: true,
     comparesTimes: true,
     migrate: migrateSides,
-    open: (context) => new IntervalJoinEngine(context, plan),
+    open: (context) => openIntervalJoin(context, plan),
   });
   return withRightSide(name, right$, operator);
 }

@@ -74,9 +74,9 @@ it('does not bring an expired bucket back when event time starts again', async (
     { key: 'a', ts: 0 },
     { key: 'a', ts: 500 },
     { key: 'a', ts: 900 },
-    // This fires the first timer of `a`, which is then set for its newest bucket.
-    { key: 'b', ts: 1000 },
-    // The rewind takes time on to 1499, and so frees the bucket at 500.
+    // `a` is swept here, and not again until its newest bucket has expired.
+    { key: 'b', ts: 1001 },
+    // The rewind takes time on to 1501, and so frees the bucket at 500.
     { key: 'b', ts: 499 },
     { key: 'a', ts: 950 },
   ].map(({ key, ts }) => ({ key, ts: start + ts }));

@@ -1,7 +1,7 @@
 // `trailing` where its state is never stored. It gives the same answers with no row and no timer for each bucket.
 import { KeyMap } from '../common/key-map.js';
 import { type Key, type Keyed, type KeyId, keyId } from '../common/keys.js';
-import { MemoryQueue, type Queued } from '../core/process/memory-queue.js';
+import { Sweeper } from '../core/process/sweeper.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
 import { admission } from './admission.js';
 import { bucketOf, isExpired, type Lane, lastMoment, type Plan, resultOfOne } from './lanes.js';
@@ -33,30 +33,25 @@ export function openInMemory<K extends Key, T, V>(
   };
 }
 
-/** One key's buckets: in the list while they are few, and then in a series. It is also the key's timer. */
-interface Buckets<T> extends List<unknown>, Queued {
+/** One key's buckets: in the list while they are few, and then in a series. */
+interface Buckets<T> extends List<unknown> {
   readonly key: KeyId;
-  timestamp: number;
   series: Series<T> | undefined;
 }
 
-/** A key's expired buckets go at its next event, or else at its timer, which comes about once in a span. */
+/** A key's expired buckets go at its next event, or else when it is swept, about once in a span. */
 class MemoryLane<T> {
   readonly #context: Context<never>;
   readonly #lane: Lane<T>;
   readonly #few: number;
   readonly #byKey = new KeyMap<Buckets<T>>();
-  readonly #timers: MemoryQueue<Buckets<T>>;
-  #created = 0;
+  readonly #sweeper: Sweeper<Buckets<T>>;
 
   constructor(context: Context<never>, lane: Lane<T>) {
     this.#context = context;
     this.#lane = lane;
     this.#few = fewBuckets(lane);
-    this.#timers = context.queue(
-      'event',
-      (onEarlier) => new MemoryQueue((due) => this.#fire(due), onEarlier),
-    );
+    this.#sweeper = new Sweeper(context, lane.table, lane.span / 8, (buckets) => this.#sweep(buckets));
   }
 
   answer(key: KeyId, event: T, timestamp: number): unknown {
@@ -93,11 +88,9 @@ class MemoryLane<T> {
       values: [this.#lane.aggregator.create()],
       series: undefined,
       key,
-      timestamp: lastMoment(this.#lane, start),
-      id: this.#created++,
     };
     this.#byKey.set(key, buckets);
-    this.#timers.add(buckets);
+    this.#sweeper.add(buckets, lastMoment(this.#lane, start));
     return buckets;
   }
 
@@ -131,11 +124,10 @@ class MemoryLane<T> {
     }
   }
 
-  #fire(buckets: Buckets<T>): void {
+  #sweep(buckets: Buckets<T>): void {
     const newest = buckets.series?.last(Infinity)?.start ?? buckets.starts.at(-1) ?? -Infinity;
     if (isExpired(this.#lane, newest, this.#context.watermark)) return this.#byKey.delete(buckets.key);
     this.#expire(buckets);
-    buckets.timestamp = lastMoment(this.#lane, newest);
-    this.#timers.add(buckets);
+    this.#sweeper.add(buckets, lastMoment(this.#lane, newest));
   }
 }

@@ -1,0 +1,128 @@
+import type { Key } from '../common/keys.js';
+import type { Context, Upgrade } from '../core/runtime/engine.js';
+import type { Cell, Index, Row, Table, Tables, Timers } from '../state/backend.js';
+import { indexOn } from '../state/indexes.js';
+import type { Side, Sides, Waiting } from './waiting.js';
+
+/** The waiting events of one side. Each is stored under a number that rises. */
+interface Buffer<K extends Key> {
+  readonly events: Table<number, Waiting<K>>;
+  readonly byKey: Index<K, Row<number, Waiting<K>>>;
+  /** Each key with events has one timer, for its oldest. */
+  readonly timers: Timers<K>;
+  readonly keep: number;
+}
+
+/** Over both sides. `next` is above the number of every event. */
+interface Counts {
+  events: number;
+  keys: number;
+  next: number;
+}
+
+type OnExpire<K> = (side: Side, event: Waiting<K>, time: number) => void;
+
+export function migrateSides(state: Tables, upgrade: Upgrade): void {
+  for (const side of ['left', 'right']) {
+    const events = state.table<number, Waiting<Key>>(side);
+    events.map((event) => ({ ...event, value: upgrade(event.value, side, event.key) }));
+  }
+}
+
+export class StoredSides<K extends Key> implements Sides<K> {
+  readonly #onExpire: OnExpire<K>;
+  readonly #left: Buffer<K>;
+  readonly #right: Buffer<K>;
+  readonly #counts: Cell<Counts>;
+
+  constructor(context: Context<never>, keep: Record<Side, number>, onExpire: OnExpire<K>) {
+    this.#onExpire = onExpire;
+    this.#left = this.#open(context, 'left', keep.left);
+    this.#right = this.#open(context, 'right', keep.right);
+    this.#counts = context.state.cell('counts', { events: 0, keys: 0, next: 0 });
+    if (this.#counts.value.events !== this.#left.events.size + this.#right.events.size) this.#recount();
+  }
+
+  get keyCount(): number {
+    return this.#counts.value.keys;
+  }
+
+  match(side: Side, key: K, from: number, to: number): Waiting<K>[] {
+    const { events, byKey } = side === 'left' ? this.#left : this.#right;
+    return byKey.range(key, from, to).map((row) => {
+      if (!row.value.matched) {
+        events.touch(row);
+        row.value.matched = true;
+      }
+      return row.value;
+    });
+  }
+
+  add(side: Side, event: Waiting<K>): void {
+    const { key, timestamp } = event;
+    const { events, timers, keep } = side === 'left' ? this.#left : this.#right;
+    const others = side === 'left' ? this.#right : this.#left;
+    const due = timers.get(key);
+    const isNewKey = due === undefined && !event.matched && others.timers.get(key) === undefined;
+    events.insert(this.#counts.value.next++, event);
+    if (due === undefined || timestamp + keep < due) timers.set(key, timestamp + keep);
+    this.#count(1, isNewKey ? 1 : 0);
+  }
+
+  *keys(): Iterable<K> {
+    yield* this.#left.byKey.keys();
+    for (const key of this.#right.byKey.keys()) if (this.#left.byKey.count(key) === 0) yield key;
+  }
+
+  forget(key: K): void {
+    let forgotten = 0;
+    for (const { events, byKey, timers } of [this.#left, this.#right]) {
+      forgotten += byKey.count(key);
+      for (const row of byKey.range(key)) events.delete(row.key);
+      timers.delete(key);
+    }
+    if (forgotten > 0) this.#count(-forgotten, -1);
+  }
+
+  #open(context: Context<never>, side: Side, keep: number): Buffer<K> {
+    const events = context.state.table<number, Waiting<K>>(side);
+    return {
+      events,
+      byKey: indexOn(
+        events,
+        'key',
+        ({ key }) => key,
+        ({ timestamp }) => timestamp,
+      ),
+      timers: context.timers(`${side} expiry`, 'event', (key: K, time) => this.#expire(side, key, time)),
+      keep,
+    };
+  }
+
+  #expire(side: Side, key: K, time: number): void {
+    const { events, byKey, timers, keep } = side === 'left' ? this.#left : this.#right;
+    const others = side === 'left' ? this.#right : this.#left;
+    const oldest = byKey.first(key) as Row<number, Waiting<K>>;
+    events.delete(oldest.key);
+    const next = byKey.first(key);
+    if (next) timers.set(key, next.value.timestamp + keep);
+    this.#count(-1, next || others.timers.get(key) !== undefined ? 0 : -1);
+    this.#onExpire(side, oldest.value, time);
+  }
+
+  #count(events: number, keys: number): void {
+    this.#counts.value.events += events;
+    this.#counts.value.keys += keys;
+    this.#counts.touch();
+  }
+
+  /** Format 1 need not hold the counts. State without them is read through, once. */
+  #recount(): void {
+    const counts = Object.assign(this.#counts.value, { events: 0, keys: 0 });
+    for (const _ of this.keys()) counts.keys++;
+    for (const { events } of [this.#left, this.#right]) {
+      for (const { key } of events.rows()) counts.next = Math.max(counts.next, key + 1);
+      this.#count(events.size, 0);
+    }
+  }
+}
