@@ -47,6 +47,24 @@ it.each([
   expect(roundTrip(value)).toStrictEqual(value);
 });
 
+it('writes JSON-like data as it does beside a value that JSON lacks', () => {
+  const encode = (value) => new Codec().encode(value, () => 'It');
+  const values = [fc.constantFrom(-0, NaN, undefined, null, true, '\ud800'), fc.double(), fc.string()];
+  fc.assert(
+    fc.property(
+      fc.anything({ values, key: fc.constantFrom('a', '1', '$'), withSparseArray: true }),
+      (value) => {
+        expect(roundTrip({ value })).toEqual({ value });
+        expect(encode({ value, z: 1n })).toBe(`${encode({ value }).slice(0, -1)},"z":${encode(1n)}}`);
+      },
+    ),
+  );
+});
+
+it('calls no toJSON', () => {
+  expect(roundTrip(Object.defineProperty({ a: 1 }, 'toJSON', { value: () => 2 }))).toEqual({ a: 1 });
+});
+
 it('keeps __proto__ as a field', () => {
   const restored = roundTrip(Object.fromEntries([['__proto__', new Set([1])]]));
   expect([Object.getPrototypeOf(restored), Object.values(restored)]).toEqual([

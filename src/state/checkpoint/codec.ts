@@ -122,6 +122,7 @@ export class Codec {
       );
     }
     if (!isList && '$' in value) return tagged('Object', this.#encode(Object.entries(value), depth));
+    if (!isList && isJson(value, Math.min(depth, 4))) return JSON.stringify(value);
 
     let text = '';
     let at: string | number = 0;
@@ -158,6 +159,19 @@ export class Codec {
 
 function tagged(tag: string, payload: string): string {
   return `{"$":[${JSON.stringify(tag)},${payload}]}`;
+}
+
+/** Whether `JSON.stringify` gives the stored form, which for a record is much quicker. */
+function isJson(value: unknown, depth: number): boolean {
+  if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0);
+  if (typeof value !== 'object') return typeof value === 'string' || typeof value === 'boolean';
+  if (value === null) return true;
+  const isList = Array.isArray(value);
+  if (Object.getPrototypeOf(value) !== (isList ? Array : Object).prototype) return false;
+  if (depth < 1 || '$' in value || 'toJSON' in value) return false;
+  if (isList) return value.findIndex((item) => !isJson(item, depth - 1)) < 0;
+  for (const name in value) if (!isJson((value as Fields)[name], depth - 1)) return false;
+  return true;
 }
 
 /** A quick yes for shallow JSON-like data, which most events are. A no only means: ask the codec. */
