@@ -1,0 +1,115 @@
+import type { Key } from '../../../common/keys.js';
+import { UNTIMED } from '../../../core/runtime/channel.js';
+import type { Context, Engine } from '../../../core/runtime/engine.js';
+import { upgraded } from '../../../job/topology/compatibility.js';
+import type { Cell, Table } from '../../../state/backend.js';
+import type { TaskContext } from './context.js';
+import type { Element, Entry, Piece, Progress } from './messages.js';
+
+/** An event of a shuffle's source. A `wake` says that a sender which was idle has had input since. */
+export interface Arrival {
+  readonly sender: number;
+  readonly version: number;
+  readonly entry: Entry | { readonly type: 'wake' };
+}
+
+type SenderState = { -readonly [Field in Exclude<keyof Progress, 'type'>]: Progress[Field] };
+
+/**
+ * The end of a shuffle at which events enter a task. Its watermark is the least of those of the senders that are not
+ * idle, so one that has not spoken yet holds time back.
+ */
+export class Receiver implements Engine<Arrival> {
+  readonly #context: Context<unknown>;
+  readonly #task: TaskContext;
+  readonly #id: string;
+  readonly #maxAhead: number | undefined;
+  readonly #onProgress: () => void;
+  readonly #senders: Cell<SenderState[]>;
+  /** What has come of a long entry, by sender. Other senders' records may lie between its pieces, and so may a checkpoint. */
+  readonly #pieces: Table<number, string[]>;
+
+  constructor(
+    context: Context<unknown>,
+    task: TaskContext,
+    id: string,
+    maxAhead: number | undefined,
+    onProgress: () => void,
+  ) {
+    this.#context = context;
+    this.#task = task;
+    this.#id = id;
+    this.#maxAhead = maxAhead;
+    this.#onProgress = onProgress;
+    const silent = (): SenderState => ({ watermark: -Infinity, idleAt: null, isCaughtUp: false });
+    this.#senders = context.state.cell('senders', Array.from({ length: task.tasks }, silent));
+    this.#pieces = context.state.table('pieces');
+  }
+
+  get senders(): readonly Readonly<SenderState>[] {
+    return this.#senders.value;
+  }
+
+  element(arrival: Arrival): void {
+    const { entry } = arrival;
+    const sender = this.#senders.value[arrival.sender] as SenderState;
+    if (typeof entry === 'number') return this.#move(sender, entry, false);
+    if (!('type' in entry)) return this.#emit(entry, arrival.version);
+    switch (entry.type) {
+      case 'progress':
+        sender.idleAt = entry.idleAt;
+        sender.isCaughtUp = entry.isCaughtUp;
+        this.#move(sender, entry.watermark, true);
+        return this.#onProgress();
+      case 'wake':
+        sender.idleAt = null;
+        return this.#move(sender, sender.watermark, true);
+      case 'piece':
+        return this.#gather(arrival, entry);
+      default:
+        return this.#context.out.note?.(entry);
+    }
+  }
+
+  #emit([timestamp, sent]: Element, from: number): void {
+    const { version = 1, migrate } = this.#task.cluster.settings.job;
+    let value = sent;
+    if (from < version && migrate) {
+      const { key } = sent as { key: Key };
+      value = upgraded(migrate(sent, { from, id: this.#id, part: 'event', key }), sent, this.#context.label);
+    }
+    this.#context.out.element(value, timestamp ?? UNTIMED);
+  }
+
+  #gather(arrival: Arrival, { text, isLast }: Piece): void {
+    const pieces = [...(this.#pieces.get(arrival.sender) ?? []), text];
+    if (!isLast) return void this.#pieces.set(arrival.sender, pieces);
+    this.#pieces.delete(arrival.sender);
+    this.element({ ...arrival, entry: this.#task.codec.decode(pieces.join('')) as Entry });
+  }
+
+  #move(sender: SenderState, watermark: number, mayHaveRested: boolean): void {
+    // Only the slowest can move the least on, which spares most watermarks a look at every sender.
+    const matters = mayHaveRested || Math.min(sender.watermark, watermark) <= this.#context.watermark;
+    sender.watermark = watermark;
+    this.#senders.touch();
+    if (matters) this.#combine();
+  }
+
+  /** As a union does: when all are idle, time goes as far as any of them got, and one that has ended has no say. */
+  #combine(): void {
+    const context = this.#context;
+    let slowest = Infinity;
+    let furthestIdle: number | undefined;
+    for (const { watermark, idleAt } of this.#senders.value) {
+      if (!idleAt) slowest = Math.min(slowest, watermark);
+      else if (watermark < Infinity) furthestIdle = Math.max(furthestIdle ?? watermark, watermark);
+    }
+    const resting = slowest === Infinity ? furthestIdle : undefined;
+    const watermark = resting ?? slowest;
+    if (resting === undefined) context.setIdle(false);
+    if (watermark < context.watermark) context.rewind(watermark, this.#maxAhead);
+    else context.raise(watermark);
+    if (resting !== undefined) context.setIdle(true);
+  }
+}

@@ -1,0 +1,87 @@
+import type { Observable } from 'rxjs';
+import { show, TidemarkError } from '../../../common/errors.js';
+import { checkCallbacks, checkChoice, checkOptions } from '../../../common/options.js';
+import { parseExactly } from '../../exact-json.js';
+import type { Fetched } from '../client/fetcher.js';
+import type { TaskContext } from './context.js';
+import { partitionSource } from './source.js';
+
+/** A record of a topic. It is `Keyed`, so that a compacted topic goes straight into `toTable`. */
+export interface KafkaRecord<V> {
+  /** As UTF-8. */
+  key: string | null;
+  /** `undefined` for a tombstone. */
+  value: V | undefined;
+  /** What the producer or the broker has stamped it with, in epoch milliseconds. */
+  timestamp: number;
+  offset: number;
+  /** As UTF-8. Of several with one name, the last. */
+  headers: Record<string, string | null>;
+}
+
+export interface TopicOptions<V> {
+  /** Reads a value in place of the JSON parser, as for Avro. What it throws makes the record invalid. */
+  parse?: ((bytes: Uint8Array) => V) | undefined;
+  /** Gives a whole number beyond 2^53 as a `bigint`, rather than rounded. */
+  bigints?: boolean | undefined;
+  /** Takes each record that cannot be read, which otherwise stops the task. Default: the worker's. */
+  onInvalid?: ((text: string, error: TidemarkError) => void) | undefined;
+  /** What to do if records have expired before the task could read them. Default: `'error'`. */
+  onGap?: 'error' | 'skip' | undefined;
+}
+
+const UTF8 = new TextDecoder('utf-8', { fatal: true });
+
+export function checkTopicOptions(where: string, options: TopicOptions<unknown>): void {
+  checkOptions(where, options, ['parse', 'bigints', 'onInvalid', 'onGap']);
+  checkCallbacks(where, { parse: options.parse, onInvalid: options.onInvalid });
+  checkChoice(where, 'bigints', options.bigints, [true, false]);
+  checkChoice(where, 'onGap', options.onGap, ['error', 'skip']);
+}
+
+/** The task's partition of a topic: its records, or else only their values, without the tombstones. */
+export function topicStream(
+  task: TaskContext,
+  topic: string,
+  form: 'records' | 'topic',
+  options: TopicOptions<unknown>,
+): Observable<unknown> {
+  const { onInvalid = task.cluster.settings.onInvalid } = options;
+  const parseText = options.bigints ? parseExactly : JSON.parse;
+  const parse = options.parse ?? ((bytes: Uint8Array): unknown => parseText(UTF8.decode(bytes)));
+
+  function reject({ value, offset }: Fetched, cause: unknown): void {
+    const text = String(value);
+    const place = `topic ${show(topic)}, partition ${task.partition}, offset ${offset}`;
+    const problem = options.parse ? `is refused by parse (${show(cause)})` : 'is not JSON in UTF-8';
+    const message = `${task.cluster.settings.where}: ${place} ${problem}: ${show(text)}. To skip such records, pass onInvalid.`;
+    const error = new TidemarkError('INVALID_JSON', message, { cause });
+    if (!onInvalid) throw error;
+    onInvalid(text, error);
+  }
+
+  return partitionSource(task, {
+    id: topic,
+    topic,
+    onGap:
+      options.onGap === 'skip' ? 'skip' : { cure: `To do without them, pass onGap: 'skip' to task.${form}.` },
+    *eventsOf({ records }) {
+      for (const record of records) {
+        if (!record.value && form === 'topic') continue;
+        let value;
+        try {
+          value = record.value ? parse(record.value) : undefined;
+        } catch (cause) {
+          reject(record, cause);
+          continue;
+        }
+        yield { value: form === 'topic' ? value : recordOf(record, value), offset: [record.offset + 1, 0] };
+      }
+    },
+  });
+}
+
+function recordOf({ key, timestamp, offset, headers }: Fetched, value: unknown): KafkaRecord<unknown> {
+  const texts = headers.map(([name, bytes]) => [String(name), bytes && String(bytes)] as const);
+  return { key: key && String(key), value, timestamp, offset, headers: Object.fromEntries(texts) };
+}
