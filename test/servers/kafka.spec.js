@@ -18,6 +18,9 @@ else {
     await kafka.stop?.();
   });
 
-  for (const suite of ['topics'])
-    describe(`${suite}`, async () => void (await import(`./kafka/${suite}.js`)));
+  for (const suite of ['topics', 'time', 'tables', 'state', 'workers']) {
+    describe(`${suite}`, async () => {
+      await import(`./kafka/${suite}.js`);
+    });
+  }
 }
