@@ -42,8 +42,8 @@ export class Transactions extends PagedCheckpoints {
     const positions = [...offsetsOf(this.state)] as [string, Position][];
     const offsets = new Map(positions.flatMap(([id, [offset]]) => (offset === ABSENT ? [] : [[id, offset]])));
     const outgoing = task.cut(offsets);
-    if (!local && outgoing.bytes === 0) return undefined;
     const changes = changelog.disk.take();
+    if (!local && outgoing.bytes + changes.batch.size === 0) return undefined;
     this.#isTorn = true;
 
     const commit = async (): Promise<void> => {
