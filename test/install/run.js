@@ -49,6 +49,7 @@ for (const [name, origin] of Object.entries(origins)) {
     'redis',
     'ignite',
     'rocksdb',
+    'kafka',
   ].map((entry) => `import 'tidemark/${entry}';`);
   run(project, process.execPath, '--input-type=module', '--eval', imports.join(''));
   console.log(`Installed from ${name}: the example keeps its rows and its open window over a restart.`);

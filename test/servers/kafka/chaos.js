@@ -13,7 +13,10 @@ import { pipelines } from './requests.js';
  * Resolves to the number of results, once a `read_committed` reader has seen exactly those of one process.
  */
 export async function chaos({ kafka, requests, partitions, workers: count, steps, folder, log = () => {} }) {
-  const [input, output] = await Promise.all([kafka.createTopic('requests', partitions), kafka.createTopic('results', 3)]);
+  const [input, output] = await Promise.all([
+    kafka.createTopic('requests', partitions),
+    kafka.createTopic('results', 3),
+  ]);
   const options = { name: uniqueName('chaos'), brokers: kafka.url, input, output };
   const everyone = [];
   /** The oldest first. */
@@ -22,7 +25,9 @@ export async function chaos({ kafka, requests, partitions, workers: count, steps
 
   function start(seat = everyone.length) {
     const settings = { ...options, folder: seat % 3 === 1 ? undefined : join(folder, `${seat}`) };
-    const child = fork(new URL('worker-process.js', import.meta.url), [JSON.stringify(settings)], { execArgv: [] });
+    const child = fork(new URL('worker-process.js', import.meta.url), [JSON.stringify(settings)], {
+      execArgv: [],
+    });
     const worker = { child, seat, running: [], errors: [], exit: once(child, 'exit') };
     child.on('message', (status) => Object.assign(worker, status));
     everyone.push(worker);
@@ -31,17 +36,30 @@ export async function chaos({ kafka, requests, partitions, workers: count, steps
 
   const statuses = () => JSON.stringify(workers.map(({ running, errors }) => ({ running, errors })));
   const balanced = () =>
-    until(() => `each task to run once: ${statuses()}`, () => {
-      assert(workers.every(({ health }) => health !== 'failed'), statuses());
-      const tasks = workers.flatMap(({ running }) => running);
-      return tasks.length === partitions && new Set(tasks).size === partitions && workers.every(({ running }) => running.length > 0);
-    });
+    until(
+      () => `each task to run once: ${statuses()}`,
+      () => {
+        assert(
+          workers.every(({ health }) => health !== 'failed'),
+          statuses(),
+        );
+        const tasks = workers.flatMap(({ running }) => running);
+        return (
+          tasks.length === partitions &&
+          new Set(tasks).size === partitions &&
+          workers.every(({ running }) => running.length > 0)
+        );
+      },
+    );
 
   /** Feeds the log on up to that line, in small parts, so that there are commits to disturb. */
   async function feed(end, parts = 10) {
     for (const size = Math.ceil((end - fed) / parts); fed < end; await sleep(100)) {
       const part = requests.slice(fed, Math.min(end, fed + size));
-      await kafka.send(input, part.map((value, index) => ({ value, partition: (fed + index) % partitions })));
+      await kafka.send(
+        input,
+        part.map((value, index) => ({ value, partition: (fed + index) % partitions })),
+      );
       fed += part.length;
     }
   }
@@ -93,14 +111,23 @@ export async function chaos({ kafka, requests, partitions, workers: count, steps
     }
     await feed(requests.length, 1);
     const value = { ts: requests.at(-1).ts + 86_400_000 };
-    await kafka.send(input, Array.from({ length: partitions }, (_, partition) => ({ partition, value })));
+    await kafka.send(
+      input,
+      Array.from({ length: partitions }, (_, partition) => ({ partition, value })),
+    );
 
     const expected = await firstValueFrom(merge(...pipelines(from(requests))).pipe(toArray()));
     const read = kafka.reader(output);
-    await until(() => `all results: ${statuses()}`, async () => (await read()).length >= expected.length);
+    await until(
+      () => `all results: ${statuses()}`,
+      async () => (await read()).length >= expected.length,
+    );
     for (const { child } of workers) child.kill('SIGTERM');
     for (const { exit } of workers) assert.deepEqual(await exit, [0, null]);
-    assert.deepEqual((await read()).map(({ text }) => text).sort(), expected.map((result) => JSON.stringify(result)).sort());
+    assert.deepEqual(
+      (await read()).map(({ text }) => text).sort(),
+      expected.map((result) => JSON.stringify(result)).sort(),
+    );
     return expected.length;
   } finally {
     for (const { child } of everyone) child.kill('SIGKILL');

@@ -7,12 +7,26 @@ export function pipelines(request$, task) {
   const by = (name, keyOf) => pipe(keyBy(keyOf), task?.shuffle(name) ?? identity);
   const named = (id) => (task ? { id } : {});
   const label = (id) => map(({ key, window, value }) => ({ id, key, ...window, value }));
-  const timed$ = request$.pipe(withWatermark({ timestamp: ({ ts }) => ts }), filter(({ visitor }) => visitor));
-  const path$ = timed$.pipe(by('paths', ({ path }) => path), windowBy(tumbling('1m'), count(), named('paths')));
+  const timed$ = request$.pipe(
+    withWatermark({ timestamp: ({ ts }) => ts }),
+    filter(({ visitor }) => visitor),
+  );
+  const path$ = timed$.pipe(
+    by('paths', ({ path }) => path),
+    windowBy(tumbling('1m'), count(), named('paths')),
+  );
   const hourly = combine({ requests: sum(({ value }) => value), busiest: max(({ value }) => value) });
   return [
-    timed$.pipe(by('visitors', ({ visitor }) => visitor), windowBy(session('30m'), count(), named('sessions')), label('sessions')),
+    timed$.pipe(
+      by('visitors', ({ visitor }) => visitor),
+      windowBy(session('30m'), count(), named('sessions')),
+      label('sessions'),
+    ),
     path$.pipe(label('paths')),
-    path$.pipe(by('hours', () => 'all'), windowBy(tumbling('1h'), hourly, named('hours')), label('hours')),
+    path$.pipe(
+      by('hours', () => 'all'),
+      windowBy(tumbling('1h'), hourly, named('hours')),
+      label('hours'),
+    ),
   ];
 }

@@ -8,7 +8,10 @@ import { input, kafka, output, settled, startWorker } from './support.js';
 
 /** Runs a worker until it has handled these values, and gives its task's last status. */
 async function life(options, build, values = []) {
-  await kafka.send(options.topics[0], values.map((value) => ({ partition: 0, value })));
+  await kafka.send(
+    options.topics[0],
+    values.map((value) => ({ partition: 0, value })),
+  );
   const worker = startWorker(options, build);
   await worker.ready;
   await settled(worker);
@@ -27,14 +30,30 @@ it('reads only what its local RocksDB lacks, and all of it without one', async (
   const [topic, out] = await Promise.all([input([]), output()]);
   const options = { name: uniqueName('local'), topics: [topic] };
   const local = { ...options, store: rocksDbStore(temporaryFolder(), { cache: 50 }) };
-  const build = (task) => task.topic(topic).pipe(keyBy((n) => n), aggregate(count(), { id: 'n' }), task.sink(out.topic));
-  await life(local, build, Array.from({ length: 1000 }, (_, index) => index));
+  const build = (task) =>
+    task.topic(topic).pipe(
+      keyBy((n) => n),
+      aggregate(count(), { id: 'n' }),
+      task.sink(out.topic),
+    );
+  await life(
+    local,
+    build,
+    Array.from({ length: 1000 }, (_, index) => index),
+  );
   expect((await life(local, build, [7])).restored).toBe(0);
   expect((await life(options, build, [7])).restored).toBeGreaterThan(1000);
   const { restored } = await life(local, build, [7, 999]);
   expect(restored).toBeGreaterThan(0);
   expect(restored).toBeLessThan(50);
-  expect((await out.results(1004)).slice(1000)).toEqual([[7, 2], [7, 3], [7, 4], [999, 2]].map(([key, value]) => ({ key, value })));
+  expect((await out.results(1004)).slice(1000)).toEqual(
+    [
+      [7, 2],
+      [7, 3],
+      [7, 4],
+      [999, 2],
+    ].map(([key, value]) => ({ key, value })),
+  );
 });
 
 it("does not take a local copy of a topic that has been made anew for the task's state", async () => {
@@ -43,7 +62,10 @@ it("does not take a local copy of a topic that has been made anew for the task's
   const build = (task) => task.topic(topic).pipe(task.sink(out.topic));
   await life(options, build);
   await kafka.admin.deleteTopics({ topics: [`${options.name}-state`] });
-  await until('the deletion', async () => !(await kafka.admin.listTopics()).includes(`${options.name}-state`));
+  await until(
+    'the deletion',
+    async () => !(await kafka.admin.listTopics()).includes(`${options.name}-state`),
+  );
   await life(options, build);
   expect(await out.results(2)).toEqual([1, 1]);
 });
@@ -57,16 +79,26 @@ it('shuffles and stores a value that is larger than a record, also through compa
       map((length) => ({ text: textOf(length) })),
       keyBy(() => 'k'.repeat(1000)),
       task.shuffle('texts'),
-      reduce((old, { text }) => ({ text, old: old.text === textOf((old.text.length - 1) / 2) && old.text.length }), { id: 'last' }),
+      reduce(
+        (old, { text }) => ({ text, old: old.text === textOf((old.text.length - 1) / 2) && old.text.length }),
+        { id: 'last' },
+      ),
       task.sink(out.topic, { key: () => undefined, value: ({ value }) => value.old ?? 0 }),
     );
   await life(options, build, [400_000]);
   const state = `${options.name}-state`;
-  const configs = Object.entries({ 'segment.ms': '1', 'min.cleanable.dirty.ratio': '0' }).map(([name, value]) => ({ name, value, configOperation: 0 }));
-  await kafka.admin.incrementalAlterConfigs({ resources: [{ resourceType: 2, resourceName: state, configs }] });
+  const configs = Object.entries({ 'segment.ms': '1', 'min.cleanable.dirty.ratio': '0' }).map(
+    ([name, value]) => ({ name, value, configOperation: 0 }),
+  );
+  await kafka.admin.incrementalAlterConfigs({
+    resources: [{ resourceType: 2, resourceName: state, configs }],
+  });
   await life(options, build, [300_000]);
   if (kafka.secure)
-    await until('compaction', async () => (await kafka.reader(state)()).filter(({ key }) => key.endsWith('\x000')).length <= 3);
+    await until(
+      'compaction',
+      async () => (await kafka.reader(state)()).filter(({ key }) => key.endsWith('\x000')).length <= 3,
+    );
   await life(options, build, [1]);
   expect(await out.results(3)).toEqual([0, 800_001, 600_001]);
   expect((await storedKeys(options.name)).filter((key) => key.includes('\0'))).toEqual([]);
@@ -76,9 +108,17 @@ it('leaves in its topic nothing of the windows that have fired, over restarts', 
   const topic = await input([]);
   const options = { name: uniqueName('swept'), topics: [topic], store: rocksDbStore(temporaryFolder()) };
   const build = (task) =>
-    task.topic(topic).pipe(withWatermark({ timestamp: ({ ts }) => ts }), keyBy(({ key }) => key), windowBy(tumbling('1s'), count(), { id: 'n' }));
+    task.topic(topic).pipe(
+      withWatermark({ timestamp: ({ ts }) => ts }),
+      keyBy(({ key }) => key),
+      windowBy(tumbling('1s'), count(), { id: 'n' }),
+    );
   const ts = Date.UTC(2020, 0, 1);
-  await life(options, build, Array.from({ length: 300 }, (_, index) => ({ ts, key: `old${index}` })));
+  await life(
+    options,
+    build,
+    Array.from({ length: 300 }, (_, index) => ({ ts, key: `old${index}` })),
+  );
   expect((await storedKeys(options.name)).filter((key) => key.includes('old'))).toHaveLength(300);
   await life(options, build, [{ ts: ts + 5000, key: 'new' }]);
   await life(options, build);
@@ -88,10 +128,17 @@ it('leaves in its topic nothing of the windows that have fired, over restarts', 
 it('refuses a release that does not fit the state, writes nothing, and migrates for one that says how', async () => {
   const [topic, out] = await Promise.all([input([5]), output()]);
   const options = { name: uniqueName('release'), topics: [topic] };
-  const build = (aggregator) => (task) => task.topic(topic).pipe(keyBy(() => 'a'), aggregate(aggregator, { id: 'n' }), task.sink(out.topic));
+  const build = (aggregator) => (task) =>
+    task.topic(topic).pipe(
+      keyBy(() => 'a'),
+      aggregate(aggregator, { id: 'n' }),
+      task.sink(out.topic),
+    );
   await life(options, build(count()));
   const before = (await kafka.reader(`${options.name}-state`)()).length;
-  await expect(startWorker(options, build(sum(Number))).ready).rejects.toMatchObject({ code: 'STATE_MISMATCH' });
+  await expect(startWorker(options, build(sum(Number))).ready).rejects.toMatchObject({
+    code: 'STATE_MISMATCH',
+  });
   expect(await kafka.reader(`${options.name}-state`)()).toHaveLength(before);
   await life({ ...options, version: 2, migrate: (n) => n + 100 }, build(count()), [5]);
   expect((await out.results(2)).map(({ value }) => value)).toEqual([1, 102]);

@@ -12,7 +12,10 @@ it('keeps a live table of a compacted topic, groups it across tasks, and writes 
   const compacted = { 'cleanup.policy': 'compact' };
   const [topic, out] = await Promise.all([kafka.createTopic('users', 3, compacted), output(2, compacted)]);
   const regions = ['north', 'south', 'east', 'west'];
-  await kafka.send(topic, Array.from({ length: 12 }, (_, id) => ({ key: `u${id}`, value: { region: regions[id % 4] } })));
+  await kafka.send(
+    topic,
+    Array.from({ length: 12 }, (_, id) => ({ key: `u${id}`, value: { region: regions[id % 4] } })),
+  );
   const worker = startWorker({ topics: [topic] }, (task) =>
     task.records(topic).pipe(
       toTable({ id: 'users' }),
@@ -23,20 +26,38 @@ it('keeps a live table of a compacted topic, groups it across tasks, and writes 
   );
   await settled(worker);
   expect(await rowsOf(out)).toEqual({ north: 3, south: 3, east: 3, west: 3 });
-  await kafka.send(topic, [{ key: 'u0' }, { key: 'u4' }, { key: 'u8', value: { region: 'east' } }, { key: 'u1', value: { region: 'west' } }]);
+  await kafka.send(topic, [
+    { key: 'u0' },
+    { key: 'u4' },
+    { key: 'u8', value: { region: 'east' } },
+    { key: 'u1', value: { region: 'west' } },
+  ]);
   await settled(worker);
   expect(await rowsOf(out)).toEqual({ south: 2, east: 4, west: 4 });
 });
 
 it('looks events up in a shuffled table only once every task has read its part', async () => {
   const users = Array.from({ length: 3000 }, (_, id) => ({ id, name: `n${id}` }));
-  const [table, events, out] = await Promise.all([input([], users), input([2999, 2998, 2997, 2996], []), output()]);
+  const [table, events, out] = await Promise.all([
+    input([], users),
+    input([2999, 2998, 2997, 2996], []),
+    output(),
+  ]);
   startWorker({ topics: [table, events] }, (task) => {
-    const user$ = task.topic(table).pipe(keyBy(({ id }) => id), toTable({ id: 'users' }), task.shuffle('users'));
+    const user$ = task.topic(table).pipe(
+      keyBy(({ id }) => id),
+      toTable({ id: 'users' }),
+      task.shuffle('users'),
+    );
     return task.topic(events, { parse: (bytes) => Number(String(bytes)) }).pipe(
       keyBy((id) => id),
       task.shuffle('events'),
-      lookup(user$, ({ key }) => key, (_, user) => user?.name ?? null, { id: 'names', wait: true }),
+      lookup(
+        user$,
+        ({ key }) => key,
+        (_, user) => user?.name ?? null,
+        { id: 'names', wait: true },
+      ),
       task.sink(out.topic),
     );
   });
@@ -61,7 +82,11 @@ it.each(['topic', 'records'])('follows a Debezium topic through task.%s', async 
       fromDebezium(),
       tableOf('orders', { id: 'orders' }),
       task.shuffle('users', { by: ({ user }) => user }),
-      groupRows(({ user }) => user, sum(({ amount }) => amount), { id: 'totals' }),
+      groupRows(
+        ({ user }) => user,
+        sum(({ amount }) => amount),
+        { id: 'totals' },
+      ),
       task.sink(out.topic, { value: ({ after }) => after }),
     ),
   );

@@ -6,8 +6,9 @@ import { pipelines } from './requests.js';
 
 const { name, brokers, input, output, folder } = JSON.parse(process.argv[2]);
 const store = folder && rocksDbStore(folder, { cache: 200 });
-const worker = kafkaWorker({ name, brokers, topics: [input], store, checkpointEvery: 200, sessionTimeout: '4s' }, (task) =>
-  pipelines(task.topic(input), task).map((result$) => result$.pipe(task.sink(output))),
+const worker = kafkaWorker(
+  { name, brokers, topics: [input], store, checkpointEvery: 200, sessionTimeout: '4s' },
+  (task) => pipelines(task.topic(input), task).map((result$) => result$.pipe(task.sink(output))),
 );
 worker.status$.subscribe(({ health, errors, tasks }) => {
   const running = tasks.filter(({ phase }) => phase === 'running').map(({ partition }) => partition);

@@ -6,6 +6,13 @@ import { kafka } from './support.js';
 
 it("gives one process's results, each once, while workers are killed, paused and removed", async () => {
   const steps = ['kill after a commit', 'pause before a commit', 'remove'];
-  const run = { kafka, requests: madeUpRequests(2000), partitions: 2, workers: 2, steps, folder: temporaryFolder() };
+  const run = {
+    kafka,
+    requests: madeUpRequests(2000),
+    partitions: 2,
+    workers: 2,
+    steps,
+    folder: temporaryFolder(),
+  };
   expect(await chaos(run)).toBeGreaterThan(500);
 });
