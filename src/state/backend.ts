@@ -61,8 +61,6 @@ export interface Table<K extends Key = Key, V = unknown> {
 export interface Groups<G extends Key, R> {
   /** How many keys have rows. */
   readonly size: number;
-  /** A cursor, in no promised order. */
-  keys(): Iterable<G>;
   /** A list of the caller's own, so that the table may change while it is gone through. */
   range(key: G): R[];
 }
@@ -73,6 +71,8 @@ export interface Lookup<G extends Key, R> extends Groups<G, R> {
 
 /** Ordered ranges of rows within a key. Bounds are included, and open if left out. */
 export interface Index<G extends Key, R> extends Groups<G, R> {
+  /** A cursor, in no promised order. */
+  keys(): Iterable<G>;
   count(key: G): number;
   first(key: G, from?: number): R | undefined;
   last(key: G, to?: number): R | undefined;

@@ -32,7 +32,6 @@ export function lookupByIndex<K extends Key, V, G extends Key>(
     get size() {
       return index.size;
     },
-    keys: () => index.keys(),
     get(key, id) {
       const order = orderOf(id);
       return index.range(key, order, order).find((row) => idOf(row.value, row.key) === id);

@@ -70,7 +70,7 @@ export class Valve<R> {
   rewindIfAhead(time: number, isNews: boolean): void {
     if (!this.isAhead(this.watermark, time)) return;
     const now = this.#mailbox.now();
-    if (isNews) this.#warn(ranAhead(this.watermark, now));
+    if (isNews) this.#warn(ranAhead(this.watermark, now) || `rewind: ${this.watermark}`);
     for (const input of this.inputs) input.isAhead = this.isAhead(input.time, time);
     this.out.watermark((this.watermark = Math.min(time, now) - (this.lineage.maxAhead ?? 0) - 1));
   }

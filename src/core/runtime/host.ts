@@ -9,6 +9,7 @@ import type { Mailbox } from './mailbox.js';
 import type { Note } from './note.js';
 
 export const LOST_CURES =
+  VERBOSE &&
   'Values lose their time and their job through delay, promises, startWith, a catchError fallback, merge, groupBy ' +
   'and hand-made operators. Use keyBy, mapAsync, union or keepTime, or move that step before the source.';
 
@@ -64,21 +65,11 @@ export class Host<T, R> implements Sink<T> {
     context.guard(() => {
       const engine = (this.engine = this.#running = this.definition.open(context));
       context.afterTurn(() => {
-        this.announce();
+        this.lineage.job?.announce(this);
         engine.start?.();
         // The engine before was holding the end back. Only state that has been flushed is flushed again.
         if (this.#hasInputEnded) engine.signals?.end(context.watermark === Infinity);
       });
-    });
-  }
-
-  /** Says where the output stands, for those who missed it: a union, which stores nothing, or a new subscriber. */
-  announce(): void {
-    const { context } = this;
-    context?.guard(() => {
-      const { watermark, idle } = this.#running.sent ?? context.progress.value;
-      this.out.watermark(watermark);
-      this.out.idle(idle);
     });
   }
 

@@ -108,6 +108,14 @@ export class Runtime implements JobLink, JobParts {
     this.status.report(topic, error);
   }
 
+  announce({ context, engine, out }: Operator): void {
+    context?.guard(() => {
+      const { watermark, idle } = engine?.sent ?? context.progress.value;
+      out.watermark(watermark);
+      out.idle(idle);
+    });
+  }
+
   refresh(id: string): void {
     this.perform({ do: 'refresh', id }).catch(() => {});
   }
@@ -160,9 +168,9 @@ export class Runtime implements JobLink, JobParts {
 
   start(): void {
     if (this.stopped || !this.lifecycle.send('start')) return;
-    const problem =
+    const problem = VERBOSE &&
       'was started again in this page or process, as by a hot reload. The newer one has taken over.';
-    const replaced = this.#errorOf('JOB_REPLACED', VERBOSE && problem);
+    const replaced = this.#errorOf('JOB_REPLACED', problem);
     this.#work = Promise.allSettled([this.#work, started.get(this.#key)?.close(replaced)]);
     started.set(this.#key, this);
     this.#unwatchPage = watchPage(pageListenerOf(this, () => this.#requests.handOver()));
@@ -267,9 +275,9 @@ export class Runtime implements JobLink, JobParts {
   /** With a reason, subscribers get that as an error instead of completing. */
   close(reason?: TidemarkError): Promise<void> {
     if (this.#closed) return this.#closed;
-    const problem = 'is closed. Create a new job of that name to go on from its state.';
+    const problem = VERBOSE && 'is closed. Create a new job of that name to go on from its state.';
     this.stopped ??= {
-      error: reason ?? this.#errorOf('JOB_CLOSED', VERBOSE && problem),
+      error: reason ?? this.#errorOf('JOB_CLOSED', problem),
     };
     this.topology.stopReading();
     this.#checkpointer.stopWaiting();

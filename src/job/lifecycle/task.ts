@@ -79,7 +79,7 @@ function describe({ name, store }: Settings): string {
 /** What a store has thrown, as an error of ours. */
 export function storeFailure(settings: Settings, verb: string, cause: unknown): TidemarkError {
   if (cause instanceof TidemarkError) return cause;
-  const cure = 'Until it is closed, the job tries again. Check free space and permissions.';
+  const cure = VERBOSE && 'Until it is closed, the job tries again. Check free space and permissions.';
   const problem = `Could not ${verb} ${describe(settings)}: ${show(cause)}.`;
   return new TidemarkError('STORE_FAILED', VERBOSE ? `${problem} ${cure}` : problem, { cause });
 }

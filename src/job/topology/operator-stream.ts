@@ -9,6 +9,7 @@ import { share } from './share.js';
 
 interface HostingJob {
   readonly transport: Transport | undefined;
+  announce(operator: Operator): void;
   /** Opens the operator on its stored state, once that is restored. Returns the way to leave, unless it is refused. */
   join(operator: Operator): (() => void) | undefined;
 }
@@ -38,7 +39,7 @@ export function operatorStream<T, R>(
   const stream = new Stream<R>({ ...output, parents }, (out, mailbox, scope) => {
     join(out, mailbox, scope);
     // The operator may have been running for other subscribers.
-    mailbox.take(() => shared?.announce());
+    mailbox.take(() => shared && job.announce(shared));
   });
   outputs.set(stream, id);
   return stream;

@@ -139,6 +139,6 @@ export class Log {
 }
 
 function damaged(where: string, reason: string | false): TidemarkError {
-  const cure = 'It is left untouched: restore a backup, or call job.reset() to start again.';
+  const cure = VERBOSE && 'It is left untouched: restore a backup, or call job.reset() to start again.';
   return errorOf('STORE_DAMAGED', VERBOSE && `${where} is damaged: ${reason}. ${cure}`, where);
 }

@@ -25,13 +25,6 @@ export class HeapLookup<K, V, G extends Key> implements Lookup<G, Row<K, V>>, Vi
     return this.#groups.size;
   }
 
-  *keys(): Iterable<G> {
-    for (const group of this.#groups.values()) {
-      const [row] = group.values();
-      if (row) yield this.#keyOf(row.value, row.key);
-    }
-  }
-
   get(key: G, id: KeyId): Row<K, V> | undefined {
     return this.#groups.get(keyId(key))?.get(id);
   }

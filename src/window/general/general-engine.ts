@@ -13,6 +13,13 @@ import { type HookedTrigger, TriggerCall } from './trigger-call.js';
 
 type Timing = WindowResult<unknown, unknown>['timing'];
 
+/** What a job needs of the engine, to find and erase its keys. */
+export interface GeneralParts<W> {
+  readonly panes: Panes<W>;
+  readonly locator: Locator<W>;
+  remove(this: void, pane: Pane<W>): void;
+}
+
 /**
  * Flink's window operator: any assigner, trigger and evictor, with state and timers for each key and window.
  * `takeOver` may add what another engine has stored.
@@ -21,7 +28,7 @@ export function openGeneral<W>(
   context: Context<unknown>,
   plan: Plan<W>,
   takeOver?: (panes: Panes<W>, locator: Locator<W>) => void,
-): Engine<KeyedEvent> {
+): Engine<KeyedEvent> & { general: GeneralParts<W> } {
   const { assigner, trigger, evictor, fold, lateness, onLate, emit } = plan;
   const panes: Panes<W> = new Panes(
     context,
@@ -39,7 +46,6 @@ export function openGeneral<W>(
     },
   );
   const locator = machineryOf(plan)?.locate(panes, plan) ?? locateByIdentity(panes, plan);
-  const { byKey } = locator;
   takeOver?.(panes, locator);
 
   function obey(verdict: Verdict, pane: Pane<W>, timing: Timing): void {
@@ -111,11 +117,7 @@ export function openGeneral<W>(
     },
     rewind: () => panes.rewind(),
     ...(trigger as HookedTrigger).hooks?.(panes),
-    countKeys: () => byKey.size,
-    keys: () => byKey.keys(),
-    forget(key) {
-      for (const row of byKey.range(key)) remove(panes.read(row));
-    },
+    general: { panes, locator, remove },
   };
 }
 
