@@ -17,19 +17,30 @@ const onSmallDisk = (folder) => [
 ];
 const canMount = spawnSync('unshare', [...onSmallDisk(tmpdir()).slice(1), 'true']).status === 0;
 
+async function onFullDisk(scenario) {
+  const folder = temporaryFolder();
+  const { code, stdout, stderr } = await run('full-disk.js', [folder, scenario], {
+    prefix: onSmallDisk(folder),
+  });
+  expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining('No space left on device') });
+  return JSON.parse(stdout);
+}
+
 it.skipIf(!canMount)(
-  'reports a full disk, goes on in memory, and saves it all once there is room',
+  'reports a disk that is too full for a write or a compaction, goes on in memory, and saves it all once there is room',
   async () => {
-    const folder = temporaryFolder();
-    const { stdout, stderr } = await run('full-disk.js', [folder], { prefix: onSmallDisk(folder) });
-    expect(stderr).toContain('No space left on device');
-    expect(JSON.parse(stdout)).toEqual({
-      full: { roundsLost: [0], error: 'STORE_FAILED', health: 'degraded' },
-      stillFull: { roundsLost: [0], error: 'STORE_FAILED', health: 'degraded' },
-      mended: { roundsLost: [0], health: 'ok' },
-      // The round that no checkpoint took lasts only if a compaction has made room for it in the inbox.
+    // Side by side, since both mostly wait.
+    const [log, compaction] = await Promise.all(['log', 'compaction'].map(onFullDisk));
+    const full = { roundsLost: [0], error: 'STORE_FAILED', health: 'degraded' };
+    const mended = { roundsLost: [0], health: 'ok' };
+    expect(compaction).toEqual({ full, reasonName: 'compaction', mended });
+    expect(log).toEqual({
+      full,
+      stillFull: full,
+      mended,
       closing: 'STORE_FAILED',
-      restarted: { roundsLost: [expect.toBeOneOf([0, 1])], health: 'ok' },
+      // The round that no checkpoint took had no room in the inbox either, as the closing has said.
+      restarted: { roundsLost: [1], health: 'ok' },
     });
   },
 );

@@ -163,7 +163,7 @@ it('migrates every row, and leaves the state to the old version if the new one i
 it('refuses a second process with STORE_LOCKED', async () => {
   const folder = temporaryFolder();
   await counting(folder);
-  const { stderr } = await startNode(new URL('full-disk.js', import.meta.url), [folder]).ended;
+  const { stderr } = await startNode(new URL('full-disk.js', import.meta.url), [folder, 'log']).ended;
   expect(stderr).toContain('STORE_LOCKED');
 });
 
@@ -174,6 +174,23 @@ it('fails a checkpoint once its folder has been deleted', async () => {
   rmSync(databaseIn(folder), { recursive: true });
   push('a@1');
   await expect(job.checkpoint()).rejects.toMatchObject({ code: 'STORE_FAILED' });
+});
+
+it('waits for a compaction that is behind, and refuses a write only if that is failing', async () => {
+  vi.spyOn(console, 'warn').mockImplementation(() => {});
+  const { job, push } = await running(temporaryFolder(), latest);
+  const save = (key) => (push({ key }), job.checkpoint());
+  // No real disk can be made to fall behind at will, so only these two figures are staged.
+  const files = vi.spyOn(RocksDatabase.prototype, 'getDBProperty');
+  const figures = vi.spyOn(RocksDatabase.prototype, 'getDBIntProperty');
+  files.mockReturnValueOnce('14').mockReturnValueOnce('14');
+  await save('a');
+  files.mockReturnValue('14');
+  figures.mockImplementation((name) => Number(name === 'rocksdb.background-errors'));
+  await expect(save('b')).rejects.toMatchObject({ code: 'STORE_FAILED' });
+  files.mockReturnValue('13');
+  await save('c');
+  expect([job.keys('latest'), job.status.health]).toEqual([['a', 'b', 'c'], 'ok']);
 });
 
 it.each(['MANIFEST', 'CURRENT', '.sst'])(

@@ -34,10 +34,11 @@ const OPTIONS = {
     encode,
     decode: (bytes: Slice) => bytes.toString('utf8', 0, bytes.end),
   },
+  // A pessimistic database allows two-phase commits, and so never recovers from a compaction that has filled the disk.
+  pessimistic: false,
   // With one writer there are no conflicts to look for, so no history need be kept to find them in.
-  pessimistic: true,
   maxWriteBufferSizeToMaintain: 1,
-  maxWriteBufferNumber: 4,
+  maxWriteBufferNumber: 16,
   // Only headers. Other lines of the LOG file may quote keys, which `scrub` could not erase.
   infoLogLevel: 5,
 } as RocksDatabaseOptions;
@@ -69,6 +70,21 @@ function resume(database: RocksDatabase): void {
   }
 }
 
+/**
+ * RocksDB makes a write or a closing wait, for as long as the disk is full, once 15 write buffers wait for their flush
+ * or 19 files for their compaction. The driver cannot limit that wait, so writes stop short of it.
+ */
+const isBehind = (database: RocksDatabase): boolean =>
+  Number(database.getDBIntProperty('rocksdb.num-immutable-mem-table')) >= 3 ||
+  Number(database.getDBProperty('rocksdb.num-files-at-level0')) >= 14;
+
+/** How many flushes and compactions have failed. One that waits for room counts anew every second. */
+const failuresOf = (database: RocksDatabase): number =>
+  Number(database.getDBIntProperty('rocksdb.background-errors'));
+
+const sleep = (millis: number): unknown =>
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, millis);
+
 /** One job's database, in a folder that it has locked. */
 export class RocksDbDisk implements Disk {
   readonly #driver: typeof RocksDatabase;
@@ -76,6 +92,8 @@ export class RocksDbDisk implements Disk {
   #lock: FileLock | undefined;
   #opened: RocksDatabase | undefined;
   #hasFailed = false;
+  /** As `failuresOf` was at the last write. */
+  #failures = 0;
 
   constructor(driver: typeof RocksDatabase, path: string, lock: FileLock) {
     this.#driver = driver;
@@ -101,6 +119,7 @@ export class RocksDbDisk implements Disk {
   write(batch: Batch): void {
     const database = this.#database;
     if (this.#hasFailed) resume(database);
+    this.#letCatchUp(database);
     this.#hasFailed = true;
     database.transactionSync(
       (transaction) => {
@@ -159,6 +178,16 @@ export class RocksDbDisk implements Disk {
     this.#opened = this.#driver.open(this.#path, { ...OPTIONS, readOnly });
     if (readOnly) queueMicrotask(() => this.#shut());
     return this.#opened;
+  }
+
+  /** Waits for the work in the background for as long as that succeeds. */
+  #letCatchUp(database: RocksDatabase): void {
+    for (; isBehind(database); sleep(5)) {
+      if (!this.#hasFailed && failuresOf(database) <= this.#failures) continue;
+      this.#hasFailed = true;
+      throw database.getLastError() ?? new Error('RocksDB cannot flush or compact its files');
+    }
+    this.#failures = failuresOf(database);
   }
 
   #shut(): void {
