@@ -25,6 +25,16 @@ export function memoryBuckets(): Buckets {
   const counters = new Map<string, Map<number, Bucket>>();
   const answers = new Map<string, Expiring & { totals: BucketTotal[] }>();
   const isLive = ({ expires }: Expiring): boolean => Date.now() < expires;
+  let sweepAt = 0;
+
+  /** Frees what has expired whenever the answers have doubled, so that each event pays a constant share of it. */
+  function sweep(): void {
+    if (answers.size < sweepAt) return;
+    for (const map of [answers, ...counters.values()])
+      for (const [name, entry] of map) if (!isLive(entry)) (map as Map<unknown, Expiring>).delete(name);
+    for (const [name, buckets] of counters) if (buckets.size === 0) counters.delete(name);
+    sweepAt = 2 * answers.size + 1;
+  }
 
   function increment(key: string, { counter, fold, amount, start, from, ttl }: BucketIncrement): BucketTotal {
     const name = JSON.stringify([key, counter]);
@@ -49,6 +59,7 @@ export function memoryBuckets(): Buckets {
     const name = JSON.stringify([event.key, event.id]);
     const known = answers.get(name);
     if (known && isLive(known)) return known.totals;
+    sweep();
     const totals = event.increments.map((each) => increment(event.key, each));
     answers.set(name, { totals, expires: Date.now() + longestTtl(event) });
     return totals;
