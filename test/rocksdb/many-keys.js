@@ -9,7 +9,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { createJob } from 'tidemark';
 import { rocksDbStore } from 'tidemark/rocksdb';
-import { paymentsOf, WORKLOADS } from './workloads.js';
+import { paymentsOf, SMALL_HEAP, WORKLOADS } from './workloads.js';
 
 const [size = '5000000', ...names] = process.argv.slice(2);
 const keys = Number(size);
@@ -35,12 +35,21 @@ async function live(name, folder, events, onEnd) {
   return { readyMillis, seen };
 }
 
+/** The median time to be ready, on the full store and on a new one in turns. */
+async function readyTimes(name, folder) {
+  const [full, empty] = [[], []];
+  for (let round = 0; round < 9; round++) {
+    full.push((await live(name, folder, keys, 'keep')).readyMillis);
+    empty.push((await live(name, join(folder, `empty-${round}`), 0, 'keep')).readyMillis);
+  }
+  return [full, empty].map((times) => times.sort((a, b) => a - b)[4]);
+}
+
 async function measure(name, folder) {
-  // The first opening also loads the driver.
-  await live(name, join(folder, 'first'), 0, 'keep');
-  const empty = await live(name, folder, keys, 'keep');
+  const first = await live(name, folder, keys, 'keep');
+  const [whenFull, whenEmpty] = await readyTimes(name, folder);
   const restart = await live(name, folder, keys + repeats, 'flush');
-  const isWindow = empty.seen.results === 0;
+  const isWindow = first.seen.results === 0;
   let total = 0;
   for (let offset = 0; offset < keys + repeats; offset++)
     if (isWindow || offset < repeats || offset >= keys) total += amountAt(offset);
@@ -50,7 +59,7 @@ async function measure(name, folder) {
   assert(resident < 1000, `${resident} MB resident`);
   console.log(
     `${name}: ${keys} keys, ${resident} MB resident at most, ${Math.round((userCPUTime + systemCPUTime) / 1e6)} s of CPU. ` +
-      `Ready in ${restart.readyMillis} ms after a restart, and in ${empty.readyMillis} ms when empty.`,
+      `Ready in ${whenFull} ms after a restart, and in ${whenEmpty} ms when empty.`,
   );
 }
 
@@ -60,7 +69,7 @@ else {
     const folder = mkdtempSync(join(tmpdir(), 'tidemark-keys-'));
     const command = [...process.execArgv, fileURLToPath(import.meta.url), size, name];
     const options = { stdio: 'inherit', env: { ...process.env, STATE_FOLDER: folder } };
-    const { status } = spawnSync(process.execPath, ['--max-old-space-size=128', ...command], options);
+    const { status } = spawnSync(process.execPath, [...SMALL_HEAP, ...command], options);
     rmSync(folder, { recursive: true });
     if (status !== 0) process.exitCode = 1;
   }

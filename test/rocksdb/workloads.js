@@ -1,6 +1,9 @@
 // The pipelines and the input of the runs with many keys.
 import { aggregate, count, keyBy, session, sum, trailing, tumbling, windowBy, withWatermark } from 'tidemark';
 
+/** 128 MB in all. `--max-old-space-size=128` would allow Node 24 a further 192 MB for new objects. */
+export const SMALL_HEAP = ['--max-heap-size=128', '--max-semi-space-size=16'];
+
 const amount = sum((event) => event.amount);
 
 export const WORKLOADS = {
