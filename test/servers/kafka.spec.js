@@ -18,7 +18,7 @@ else {
     await kafka.stop?.();
   });
 
-  for (const suite of ['topics']) {
+  for (const suite of ['topics', 'time', 'tables', 'state', 'workers']) {
     describe(`${suite}`, async () => {
       await import(`./kafka/${suite}.js`);
     });
