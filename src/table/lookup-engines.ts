@@ -169,7 +169,9 @@ export function openPresent<R>(context: Context<R>, settings: LookupSettings<R>)
         : { watermark: context.watermark, idle: context.isIdle };
     },
     isBusy: (sourceId) =>
-      isWaiting && events.held.size > 0 && !tableSources.some(({ id }) => id === sourceId),
+      isWaiting &&
+      events.held.size > 0 &&
+      !tableSources.some(({ id, feeders }) => id === sourceId || feeders?.includes(sourceId)),
     pending: () => () => events.held.size > 0,
     close() {
       for (const stop of stops) stop();

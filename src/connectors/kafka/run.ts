@@ -55,6 +55,8 @@ export class Run implements TaskContext, Committing {
   readonly signal: AbortSignal;
   outgoing = new Outgoing();
   readonly #life = new AbortController();
+  /** It outlasts the run, since a transaction that was left open would hold up every reader of its partitions. */
+  readonly #committing = new AbortController();
   readonly #place: Workplace;
   readonly #local: Omit<PagedOptions, 'where'>;
   readonly #producer: Producer;
@@ -80,7 +82,7 @@ export class Run implements TaskContext, Committing {
     this.signal = this.#life.signal;
     setMaxListeners(0, this.signal);
     this.codec = new Codec(settings.job.codec);
-    this.#producer = new Producer(this.cluster, `${settings.name}-${partition}`, this.signal);
+    this.#producer = new Producer(this.cluster, `${settings.name}-${partition}`, this.#committing.signal);
     const store: Store & Backend = {
       ...memoryStore(),
       checkpointsOf: () => this.#transactions as Transactions,
@@ -100,6 +102,16 @@ export class Run implements TaskContext, Committing {
       waitingFor: Object.fromEntries(shuffles.map(([name, { waitingFor }]) => [name, waitingFor])),
       job: this.#isRunning ? this.job.status : undefined,
     };
+  }
+
+  /** Says which partitions keep every window of a shuffle from firing, if any do. */
+  get stall(): string | undefined {
+    for (const [name, { silent }] of this.#pipeline?.shuffles ?? []) {
+      if (silent.length === 0) continue;
+      const problem = `event time waits for the partitions ${show(silent)}, which have had no event yet.`;
+      return `task.shuffle ${show(name)}: ${problem} To go on without them, give withWatermark an idleAfter.`;
+    }
+    return undefined;
   }
 
   /** Resolves once the job runs on the state that was last committed. */
@@ -132,13 +144,11 @@ export class Run implements TaskContext, Committing {
 
   /** Commits what is left, unless the run has been aborted, and lets go of everything. */
   async close(): Promise<void> {
-    const timer = setTimeout(
-      () => this.abort(new Error('The last commit has taken too long')),
-      CLOSING_MILLIS,
-    );
+    const timer = setTimeout(() => this.#committing.abort(), CLOSING_MILLIS);
     await this.job.close().catch(() => {});
     clearTimeout(timer);
     this.#life.abort();
+    this.#committing.abort();
     await this.#disk?.close().catch(() => {});
   }
 
@@ -188,7 +198,7 @@ export class Run implements TaskContext, Committing {
     const topic = stateTopic(cluster.settings);
     const where = `${this.where}: its state`;
     this.#disk = await this.#local.open();
-    await this.#producer.fence();
+    await unlessAborted(this.#producer.fence(), signal);
     const end = await cluster.persist(`find the end of topic ${show(topic)}`, signal, () =>
       cluster.offsetOf(topic, partition, 'end'),
     );

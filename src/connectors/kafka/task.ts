@@ -37,6 +37,10 @@ export class Task {
     return { partition: this.#partition, phase: this.#phase, error: this.#error, ...figures };
   }
 
+  get stall(): string | undefined {
+    return this.#run?.stall;
+  }
+
   /** Commits what it has done, if it is running. Never rejects. */
   stop(): Promise<void> {
     this.#stopping.abort();

@@ -7,7 +7,7 @@ import { Cluster, unlessAborted } from './client/cluster.js';
 import { loadKafka } from './client/driver.js';
 import { Fetcher } from './client/fetcher.js';
 import { Group } from './client/group.js';
-import { ensureTopic, repartitioned, requireTopic, stateTopic } from './client/topics.js';
+import { checkCompaction, ensureTopic, repartitioned, requireTopic, stateTopic } from './client/topics.js';
 import { type KafkaWorkerOptions, type Settings, settingsOf } from './options.js';
 import type { Build, KafkaTask } from './pipeline.js';
 import type { Workplace } from './run.js';
@@ -30,6 +30,9 @@ const FIRST_CONTACT_MILLIS = 30_000;
 
 /** How often it looks whether a topic has gained partitions. */
 const WATCH_MILLIS = 10_000;
+
+/** How often it looks whether a partition without events holds time back. */
+const STALL_MILLIS = 15_000;
 
 /**
  * Runs a pipeline on the partitions of Kafka topics, exactly once. Starting the same program again adds a worker.
@@ -126,6 +129,8 @@ class Worker {
     const widths = await this.#findTopics(cluster);
     const tasks = Math.max(...widths.values());
     const { id: stateTopicId } = await ensureTopic(cluster, stateTopic(settings), 'state', tasks, signal);
+    await checkCompaction(cluster, stateTopic(settings));
+    signal.throwIfAborted();
     const announce = (): void => this.#announce();
     const place = { cluster, fetcher: new Fetcher(cluster), build, tasks, stateTopicId, widths, announce };
 
@@ -138,6 +143,7 @@ class Worker {
     await unlessAborted(Promise.all([...this.#tasks.values()].map(({ started }) => started)), signal);
     this.#phase = 'running';
     this.#announce();
+    this.#warnOfStall().catch(() => {});
     this.#watchTopics(cluster, widths).catch((error: unknown) => this.close({ error }));
   }
 
@@ -174,6 +180,16 @@ class Worker {
             `topic ${show(topic)} had ${width} partitions, and now has ${now}`,
           );
       }
+    }
+  }
+
+  /** Once, for one that has lasted from one look to the next. */
+  async #warnOfStall(): Promise<void> {
+    for (let before; ;) {
+      await sleep(STALL_MILLIS, undefined, { signal: this.#life.signal });
+      const stall = [...this.#tasks.values()].find((task) => task.stall)?.stall;
+      if (stall && stall === before) return console.warn(`Tidemark: ${this.#settings.where}: ${stall}`);
+      before = stall;
     }
   }
 

@@ -93,6 +93,8 @@ export interface JobLink {
 
 /** A job's source, and whether it has read its backlog. A live one has none. */
 export interface JobOrigin extends Origin {
+  /** The ids of the job's other sources from which its events come, as through a shuffle. */
+  readonly feeders?: readonly string[];
   isCaughtUp(): boolean;
   /** Calls back in the turn in which it catches up, until the returned function is called. */
   onCaughtUp(listener: () => void): () => void;

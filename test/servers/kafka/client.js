@@ -61,7 +61,12 @@ export function connect(url) {
 
     /** Sends in a transaction, and gives the way to end that. */
     async begin(topic, records) {
-      const own = new Producer({ ...options, idempotent: true, transactionalId: uniqueName('test') });
+      const own = new Producer({
+        ...options,
+        timeout: 900_000,
+        idempotent: true,
+        transactionalId: uniqueName('test'),
+      });
       const transaction = await own.beginTransaction();
       await transaction.send({ messages: toMessages(topic, records) });
       return async (how) => {

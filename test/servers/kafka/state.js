@@ -125,6 +125,39 @@ it('leaves in its topic nothing of the windows that have fired, over restarts', 
   expect((await storedKeys(options.name)).filter((key) => key.includes('old'))).toEqual([]);
 });
 
+it("leaves alone another's topic that has the name of its state's", async () => {
+  const topic = await input([1]);
+  for (const [policy, problem] of [
+    ['delete', /cleanup\.policy/],
+    ['compact', /holds other records/],
+  ]) {
+    const name = uniqueName('taken');
+    await kafka.admin.createTopics({
+      topics: [`${name}-state`],
+      partitions: 1,
+      configs: [{ name: 'cleanup.policy', value: policy }],
+    });
+    const read = kafka.reader(`${name}-state`);
+    await read();
+    await kafka.send(`${name}-state`, [{ key: 'a', value: 1 }]);
+    await expect(startWorker({ name, topics: [topic] }, (task) => task.topic(topic)).ready).rejects.toThrow(
+      problem,
+    );
+    expect(await read()).toHaveLength(1);
+  }
+});
+
+it('deletes what it has read of a shuffle', async () => {
+  const topic = await input([]);
+  const options = { name: uniqueName('purged'), topics: [topic] };
+  const build = (task) => task.topic(topic).pipe(keyBy(String), task.shuffle('s'));
+  await life(options, build, [1]);
+  await life(options, build, [2]);
+  const topics = [`${options.name}-shuffle-s`];
+  const [start] = (await kafka.consumer.listOffsets({ topics, timestamp: -2n })).get(topics[0]);
+  expect(start).toBeGreaterThan(0n);
+});
+
 it('refuses a release that does not fit the state, writes nothing, and migrates for one that says how', async () => {
   const [topic, out] = await Promise.all([input([5]), output()]);
   const options = { name: uniqueName('release'), topics: [topic] };

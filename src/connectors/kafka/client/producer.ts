@@ -35,6 +35,7 @@ export class Producer {
   readonly #ends = new Map<string, number>();
   #identity = { producerId: -1n, producerEpoch: -1 };
 
+  /** `signal` gives up a request halfway, which may leave a transaction open. */
   constructor(cluster: Cluster, transactionalId: string, signal: AbortSignal) {
     this.#cluster = cluster;
     this.#signal = signal;

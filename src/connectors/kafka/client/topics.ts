@@ -20,6 +20,8 @@ const COMMON = { 'segment.bytes': 64 << 20, 'max.message.bytes': 1 << 20 };
 /** How often a topic is looked for before it counts as missing. A new one takes a moment to reach every broker. */
 const LOOKS = 10;
 
+const TOPIC_RESOURCE = 2;
+
 export const stateTopic = ({ name }: Settings): string => `${name}-state`;
 export const shuffleTopic = ({ name }: Settings, shuffle: string): string => `${name}-shuffle-${shuffle}`;
 
@@ -78,6 +80,24 @@ export async function ensureTopic(
     settings,
     `the widest of its topics has ${tasks} partitions, but its topic ${show(topic)} was made for ${info.leaders.length}`,
   );
+}
+
+/** For a state's topic that someone else has made. A broker that does not show its settings is taken on trust. */
+export async function checkCompaction(cluster: Cluster, topic: string): Promise<void> {
+  const resource = {
+    resourceType: TOPIC_RESOURCE,
+    resourceName: topic,
+    configurationKeys: ['cleanup.policy'],
+  };
+  const response = await cluster
+    .anyBroker()
+    .then((connection) => cluster.driver.describeConfigsV4.api.async(connection, [resource], false, false))
+    .catch(() => undefined);
+  const policy = response?.results[0]?.configs[0]?.value ?? 'compact';
+  if (policy === 'compact') return;
+  const problem = `its state belongs in topic ${show(topic)}, whose cleanup.policy ${show(policy)} would delete it in time.`;
+  const cure = 'Set that to "compact", or if the topic has another use, give the worker another name.';
+  throw new TidemarkError('SOURCE_REFUSED', `${cluster.settings.where}: ${problem} ${cure}`);
 }
 
 export function repartitioned({ where }: Settings, problem: string): TidemarkError {

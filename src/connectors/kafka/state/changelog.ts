@@ -1,6 +1,6 @@
 // A task's partition of the state's topic has the records of its paged state, key for key, so compaction bounds it.
 // A long value goes in pieces, under `key NUL index`, and then under its own key as `NUL count`.
-import { codeOf, TidemarkError } from '../../../common/errors.js';
+import { codeOf, show, TidemarkError } from '../../../common/errors.js';
 import type { Disk } from '../../../state/paged/disk.js';
 import type { Chunk, Fetched } from '../client/fetcher.js';
 import { type Outgoing, PIECE, piecesOf } from '../client/outgoing.js';
@@ -41,6 +41,7 @@ export class Changelog {
   readonly #local: Disk;
   readonly #place: ChangelogPlace;
   #mark: Mark;
+  #hasFormat = false;
 
   constructor(local: Disk, place: ChangelogPlace) {
     this.#local = local;
@@ -63,10 +64,7 @@ export class Changelog {
       local.write(batch.set(MARK, this.#markText()));
       if (next >= end) break;
     }
-    const format = Number(local.get(FORMAT_KEY) ?? 0);
-    if (format <= FORMAT) return;
-    const problem = `is in format ${format}, and this release reads format ${FORMAT}. Upgrade Tidemark.`;
-    throw new TidemarkError('STORE_NEWER', `${this.#place.where} ${problem} It is left untouched.`);
+    this.#checkFormat();
   }
 
   /** Adds the changes to a transaction. */
@@ -74,7 +72,7 @@ export class Changelog {
     const { topic, partition } = this.#place;
     const add = (key: string, text?: string): void => outgoing.add(topic, partition, Buffer.from(key), text);
     const counts = this.#mark.pieces;
-    if (this.#mark.offset === 0) add(FORMAT_KEY, `${FORMAT}`);
+    if (!this.#hasFormat) add(FORMAT_KEY, `${FORMAT}`);
     for (const [key, value] of batch) {
       const pieces = value !== undefined && value.length > PIECE ? piecesOf(value) : [];
       const count = Math.max(pieces.length, counts.get(key) ?? 0);
@@ -90,7 +88,23 @@ export class Changelog {
     this.#mark.offset = offset ?? this.#mark.offset;
     this.#mark.time = Date.now();
     const batch = new Map<string, string | undefined>(receipts.map((key) => [key, undefined]));
+    if (!this.#hasFormat) batch.set(FORMAT_KEY, `${FORMAT}`);
+    this.#hasFormat = true;
     this.#local.write(batch.set(MARK, this.#markText()));
+  }
+
+  #checkFormat(): void {
+    const { where, topic } = this.#place;
+    const format = this.#local.get(FORMAT_KEY);
+    this.#hasFormat = format !== undefined;
+    if (Number(format) > FORMAT) {
+      const problem = `is in format ${format}, and this release reads format ${FORMAT}. Upgrade Tidemark.`;
+      throw new TidemarkError('STORE_NEWER', `${where} ${problem} It is left untouched.`);
+    }
+    if (this.#hasFormat || this.restored === 0) return;
+    this.#local.clear();
+    const problem = `belongs in topic ${show(topic)}, which holds other records, or has lost its first.`;
+    throw new TidemarkError('STORE_DAMAGED', `${where} ${problem} Give the worker a new name.`);
   }
 
   /** Gives the mark of a disk that can be caught up, and empties any other. */

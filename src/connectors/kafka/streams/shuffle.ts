@@ -82,6 +82,12 @@ export class Shuffle {
     );
   }
 
+  /** Those of them that have never given a time, once another has. */
+  get silent(): number[] {
+    const times = this.#receiver?.senders.map(({ watermark }) => watermark) ?? [];
+    return times.some(Number.isFinite) ? this.waitingFor.filter((sender) => times[sender] === -Infinity) : [];
+  }
+
   #receive(): Stream<unknown> {
     const [task, { id, topic }, { maxAhead }, listeners] = [
       this.#task,
@@ -111,6 +117,7 @@ export class Shuffle {
     const arrival$ = withOrigin(source, (origin) => {
       origin.onCaughtUp(review);
       return {
+        feeders: this.#input.origins.flatMap((input) => [input.id, ...(input.feeders ?? [])]),
         isCaughtUp: () => this.#isCaughtUp,
         onCaughtUp(listener) {
           listeners.add(listener);
