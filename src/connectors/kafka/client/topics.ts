@@ -20,8 +20,6 @@ const COMMON = { 'segment.bytes': 64 << 20, 'max.message.bytes': 1 << 20 };
 /** How often a topic is looked for before it counts as missing. A new one takes a moment to reach every broker. */
 const LOOKS = 10;
 
-const TOPIC_RESOURCE = 2;
-
 export const stateTopic = ({ name }: Settings): string => `${name}-state`;
 export const shuffleTopic = ({ name }: Settings, shuffle: string): string => `${name}-shuffle-${shuffle}`;
 
@@ -85,7 +83,7 @@ export async function ensureTopic(
 /** For a state's topic that someone else has made. A broker that does not show its settings is taken on trust. */
 export async function checkCompaction(cluster: Cluster, topic: string): Promise<void> {
   const resource = {
-    resourceType: TOPIC_RESOURCE,
+    resourceType: cluster.driver.ConfigResourceTypes.TOPIC,
     resourceName: topic,
     configurationKeys: ['cleanup.policy'],
   };
