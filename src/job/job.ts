@@ -2,6 +2,7 @@ import { Observable } from 'rxjs';
 import { VERBOSE } from '../common/errors.js';
 import { invalidKey, isKey, type Key, type Keyed, keyId } from '../common/keys.js';
 import { check, checkName } from '../common/options.js';
+import { inThisZone } from '../common/zone.js';
 import type { Change } from '../core/operators/change.js';
 import type { DrainOptions } from './lifecycle/drain.js';
 import { Runtime } from './lifecycle/runtime.js';
@@ -90,7 +91,7 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       return status.read();
     },
     status$: new Observable((subscriber) => {
-      const listener = (next: JobStatus): void => subscriber.next(next);
+      const listener = inThisZone((next: JobStatus) => subscriber.next(next));
       status.listeners.add(listener);
       listener(status.read());
       if (!subscriber.closed) for (const reading of runtime.topology.readings.values()) reading.watch();

@@ -15,6 +15,7 @@ import {
 import type { Clock } from '../../common/clock.js';
 import { VERBOSE } from '../../common/errors.js';
 import { check, checkFunction } from '../../common/options.js';
+import { inThisZone, outsideAngular } from '../../common/zone.js';
 import { type Connect, type Scope, type Sink, UNTIMED } from '../runtime/channel.js';
 import type { StreamLineage } from '../runtime/job-link.js';
 import { Mailbox } from '../runtime/mailbox.js';
@@ -24,7 +25,7 @@ import { Bridge, type Crossing } from './bridge.js';
 export const clock: Clock = {
   now: () => asyncScheduler.now(),
   sleep(delay, wake) {
-    const action = asyncScheduler.schedule(wake, delay);
+    const action = outsideAngular(() => asyncScheduler.schedule(wake, delay));
     return () => action.unsubscribe();
   },
 };
@@ -158,11 +159,11 @@ export function outcomeOf(result: unknown, signal: AbortSignal): unknown {
 
 function toSink<T>(subscriber: Subscriber<T>): Sink<T> {
   return {
-    element: (value) => subscriber.next(value),
+    element: inThisZone((value) => subscriber.next(value)),
     watermark() {},
     idle() {},
-    end: () => subscriber.complete(),
-    error: (error) => subscriber.error(error),
+    end: inThisZone(() => subscriber.complete()),
+    error: inThisZone((error) => subscriber.error(error)),
     due: () => Infinity,
   };
 }
