@@ -32,7 +32,7 @@ export interface SideInput extends Input {
 /** What the inbox needs of its job. */
 export interface InboxJob {
   readonly mailbox: Mailbox;
-  readonly settings: Settings;
+  readonly settings: Pick<Settings, 'codec' | 'version'>;
   readonly topology: {
     readonly sources: ReadonlyMap<string, Input>;
     readonly tape: { record(emit: () => void): void };
@@ -63,9 +63,9 @@ export class Inbox {
   handling = 0;
   /** Events whose source is not running. */
   waiting: LiveEvent[] = [];
+  /** A job in a worker replaces it, before any event, by one that its page mirrors. */
+  unsaved = new Unsaved(randomId());
   readonly #job: InboxJob;
-  readonly #sender = randomId();
-  readonly #unsaved = new Unsaved(this.#sender);
   /** The events that an earlier run has left. */
   #restored = new WeakSet<LiveEvent>();
   /** Events to replay, the next one last. */
@@ -81,23 +81,25 @@ export class Inbox {
 
   /** Whether events of this job wait for a source that nobody has subscribed to. */
   get hasWaiting(): boolean {
-    return this.waiting.length > 0 && this.#unsaved.size > 0;
+    return this.waiting.length > 0 && this.unsaved.size > 0;
   }
 
   /** Throws if the event is refused. The usual way makes no object and no closure, which would cost a tenth of the time. */
-  receive(source: Input, value: unknown): void {
+  receive(source: Input, value: unknown, arrival = this.#job.mailbox.clock.now()): void {
     if (!isPlainData(value)) this.#checkStorable(source, value);
     const { mailbox } = this.#job;
     const { backlog } = this;
     const sequence = ++this.sequence;
-    const arrival = mailbox.clock.now();
     if (!backlog || this.isUnloading || !source.isRunning || !mailbox.enter())
-      return this.#hold({ sender: this.#sender, sequence, source: source.id, arrival, value }, source.label);
+      return this.#hold(
+        { sender: this.unsaved.sender, sequence, source: source.id, arrival, value },
+        source.label,
+      );
 
-    const kept = this.#unsaved.size;
-    if (kept < MAX_UNSAVED) this.#unsaved.add(source.id, sequence, arrival, value);
+    const kept = this.unsaved.size;
+    if (kept < MAX_UNSAVED) this.unsaved.add(source.id, sequence, arrival, value);
     else this.overflow = sequence;
-    backlog.receipts.note(source.id, this.#sender, sequence);
+    backlog.receipts.note(source.id, this.unsaved.sender, sequence);
     this.#emit(source, value, arrival, sequence);
     mailbox.leave();
     if (kept === MAX_UNSAVED / 2) this.#job.onFilling();
@@ -115,14 +117,14 @@ export class Inbox {
 
   /** Forgets every event. */
   clear(): void {
-    this.#unsaved.remove(0, () => Infinity);
+    this.unsaved.remove(0, () => Infinity);
     this.overflow = 0;
   }
 
   /** Starts on state that has just been restored, which may lack any event that is still kept here. */
   open(backlog: Backlog, stored: readonly LiveEvent[]): void {
     this.backlog = backlog;
-    this.waiting = [...stored, ...this.#unsaved.events()];
+    this.waiting = [...stored, ...this.unsaved.events()];
     this.#restored = new WeakSet(stored);
     this.#replaying = [];
     this.overflow = 0;
@@ -143,15 +145,15 @@ export class Inbox {
 
   /** Call it as a checkpoint is cut, and the result once it is known whether that is durable. */
   cut(backlog: Backlog): (isDurable: boolean) => void {
-    const lastHandled = backlog.receipts.snapshot(this.#sender);
+    const lastHandled = backlog.receipts.snapshot(this.unsaved.sender);
     const { overflow } = this;
     return (isDurable) => {
       if (isDurable && this.overflow === overflow) this.overflow = 0;
-      if (isDurable) return this.#unsaved.remove(0, lastHandled);
-      if (this.#unsaved.size <= MAX_UNSAVED) return;
-      const excess = this.#unsaved.events().slice(MAX_UNSAVED);
+      if (isDurable) return this.unsaved.remove(0, lastHandled);
+      if (this.unsaved.size <= MAX_UNSAVED) return;
+      const excess = this.unsaved.events().slice(MAX_UNSAVED);
       const last = excess.findLast(({ source, sequence }) => sequence <= lastHandled(source));
-      this.#unsaved.remove((excess[0] as LiveEvent).sequence - 1, lastHandled);
+      this.unsaved.remove((excess[0] as LiveEvent).sequence - 1, lastHandled);
       if (last) this.overflow = last.sequence;
     };
   }
@@ -159,14 +161,14 @@ export class Inbox {
   /** Writes the unsaved events to the store's inbox, after any earlier write. Resolves to whether there were any. */
   write(): Promise<boolean> {
     this.#writtenAtUnload = 0;
-    return this.#track(this.#writing.then(() => this.#put(this.#unsaved.events(), false)));
+    return this.#track(this.#writing.then(() => this.#put(this.unsaved.events(), false)));
   }
 
   /** The same at once, for a page that is going away or a job that has failed, without the event that failed it. */
   writeNow(isFailure = false): Promise<boolean> {
     const culprit = this.handling;
-    if (isFailure && culprit) this.#unsaved.remove(culprit - 1, () => culprit);
-    const write = this.#put(this.#unsaved.events(this.#writtenAtUnload), true);
+    if (isFailure && culprit) this.unsaved.remove(culprit - 1, () => culprit);
+    const write = this.#put(this.unsaved.events(this.#writtenAtUnload), true);
     // Only now, since the browser may stop this script anywhere, and the next call must then make up for it.
     this.#writtenAtUnload = this.sequence;
     return this.#track(write);
@@ -191,7 +193,7 @@ export class Inbox {
     await this.#job.storedInbox().put(new Map(records.map(([id, text]) => [id, text])), isUnloading);
     for (const [id, , events] of records) this.backlog?.note(id, events);
     const [first, last] = [unsaved[0], unsaved.at(-1)] as [LiveEvent, LiveEvent];
-    if (!(mayGoUnread && this.#isRestoring)) this.#unsaved.remove(first.sequence - 1, () => last.sequence);
+    if (!(mayGoUnread && this.#isRestoring)) this.unsaved.remove(first.sequence - 1, () => last.sequence);
     return true;
   }
 
@@ -201,13 +203,13 @@ export class Inbox {
 
   /** Keeps an event that cannot be handled at once. */
   #hold(event: LiveEvent, label: string): void {
-    const kept = this.#unsaved.size;
+    const kept = this.unsaved.size;
     if (kept >= MAX_WAITING) {
       const cure = 'Await job.ready before pushing so many, or read them with job.replayable.';
       const message = VERBOSE && `${label}: ${MAX_WAITING} events are waiting already. ${cure}`;
       throw errorOf('LIMIT_REACHED', message, label, kept);
     }
-    this.#unsaved.add(event.source, event.sequence, event.arrival, event.value);
+    this.unsaved.add(event.source, event.sequence, event.arrival, event.value);
     if (this.backlog) this.#job.mailbox.take(this.#handle.bind(this, event));
     if (!this.backlog || this.isUnloading) this.#job.onHeld();
   }
@@ -218,7 +220,12 @@ export class Inbox {
     const isRunning = source?.isRunning;
     if (!isRunning && !isSideInput(event.source)) return void this.waiting.push(event);
     if (this.backlog.receipts.add(event) && isRunning)
-      this.#emit(source, event.value, event.arrival, event.sender === this.#sender ? event.sequence : 0);
+      this.#emit(
+        source,
+        event.value,
+        event.arrival,
+        event.sender === this.unsaved.sender ? event.sequence : 0,
+      );
   }
 
   #emit(source: Input, value: unknown, arrival: number, handling: number): void {

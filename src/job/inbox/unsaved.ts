@@ -17,12 +17,12 @@ interface Burst {
  */
 export class Unsaved {
   size = 0;
-  readonly #sender: string;
+  declare readonly sender: string;
   readonly #values: unknown[] = [];
   #bursts: Burst[] = [];
 
   constructor(sender: string) {
-    this.#sender = sender;
+    this.sender = sender;
   }
 
   add(source: string, sequence: number, arrival: number, value: unknown): void {
@@ -34,7 +34,7 @@ export class Unsaved {
 
   /** The events with a sequence number above `after`. */
   events(after = 0): LiveEvent[] {
-    const sender = this.#sender;
+    const { sender } = this;
     return this.#bursts
       .slice(this.#bursts.findLastIndex(({ to }) => to <= after + 1) + 1)
       .flatMap((burst) => part(burst, after + 1, Infinity))
