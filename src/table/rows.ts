@@ -1,5 +1,6 @@
 // Rows are values. An instance of a user's class may hide its state, so it is never copied, and equals only itself.
 import { TidemarkError } from '../common/errors.js';
+import { isDate, isMapOrSet } from '../common/realm.js';
 import { MAX_DEPTH } from '../state/checkpoint/codec.js';
 
 type Fields = Record<string, unknown>;
@@ -21,10 +22,10 @@ export function isEqual(a: unknown, b: unknown, depth = 0): boolean {
   if (depth > MAX_DEPTH) return false;
   if (Array.isArray(a)) return Array.isArray(b) && haveEqualItems(a, b, depth);
   if (isPlain(a)) return isPlain(b) && haveEqualFields(a, b, depth);
-  if (a instanceof Date) return b instanceof Date && Object.is(a.getTime(), b.getTime());
-  if (a.constructor !== b.constructor) return false;
+  if (isDate(a)) return isDate(b) && Object.is(a.getTime(), b.getTime());
+  if (a.constructor.name !== b.constructor?.name) return false;
   if (isTypedArray(a)) return haveEqualItems(a, b as typeof a, depth);
-  return (a instanceof Map || a instanceof Set) && haveEqualItems([...a], [...(b as typeof a)], depth);
+  return isMapOrSet(a) && isMapOrSet(b) && haveEqualItems([...a], [...b], depth);
 }
 
 function haveEqualItems(a: ArrayLike<unknown>, b: ArrayLike<unknown>, depth: number): boolean {
@@ -60,9 +61,10 @@ function copyObject(value: object, depth: number): unknown {
     for (const name in fields) if (isObject(fields[name])) fields[name] = copy(fields[name], depth);
     return fields;
   }
-  if (value instanceof Date) return new Date(value);
+  if (isDate(value)) return new Date(value);
   // The `slice` of Node's Buffer would share the bytes.
   if (isTypedArray(value)) return Uint8Array.prototype.slice.call(value);
-  if (value.constructor === Map) return new Map(copy([...(value as Map<unknown, unknown>)], depth));
-  return value.constructor === Set ? new Set(copy([...(value as Set<unknown>)], depth)) : value;
+  const type = isMapOrSet(value) && value.constructor.name;
+  if (type === 'Map') return new Map(copy([...(value as Map<unknown, unknown>)], depth));
+  return type === 'Set' ? new Set(copy([...(value as Set<unknown>)], depth)) : value;
 }

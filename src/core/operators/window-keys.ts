@@ -1,12 +1,13 @@
 // How views and tables tell the results of one key's windows apart, and find them again by that key.
 import { type Key, type KeyId, keyId } from '../../common/keys.js';
+import { isDate, isMapOrSet } from '../../common/realm.js';
 import type { Context } from '../runtime/engine.js';
 
 /** Any window type as a key. */
 export function describe(part: unknown): Key {
   if (typeof part !== 'object' || part === null) return (part ?? null) as Key;
-  if (part instanceof Date) return part.getTime();
-  if (part instanceof Map || part instanceof Set) return [...part].map(describe);
+  if (isDate(part)) return part.getTime();
+  if (isMapOrSet(part)) return [...part].map(describe);
   const names = Object.keys(part).sort();
   return names.map((name) => describe(Reflect.get(part, name)));
 }

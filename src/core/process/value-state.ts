@@ -1,4 +1,5 @@
 import { check } from '../../common/options.js';
+import { isMapOrSet } from '../../common/realm.js';
 import { Declaration, type StateDeclaration, ttlOf, type TtlOptions } from './declaration.js';
 import type { HandlerScope } from './scope.js';
 import { isMutable, KeyRows } from './state-rows.js';
@@ -59,7 +60,7 @@ function faithfulCopy<T>(original: T): T | undefined {
 function classesIn(root: unknown): string[] {
   const objects = new Set([root as object]);
   for (const object of objects) {
-    const parts = object instanceof Map || object instanceof Set ? [...object].flat() : Object.values(object);
+    const parts = isMapOrSet(object) ? [...object].flat() : Object.values(object);
     for (const part of parts) if (isMutable(part)) objects.add(part as object);
   }
   return [...objects].map(

@@ -1,3 +1,4 @@
+import { isDate } from '../../common/realm.js';
 import { DAY, offsetsOf } from '../../common/time-zone.js';
 
 /** The range of `Date`, on either side of 1970. */
@@ -36,7 +37,7 @@ export function zoneOf(where: string, timeZone: string | undefined): Zone | unde
 /** Whole epoch milliseconds, or `NaN` for anything that does not name one instant. */
 export function toTimestamp(time: unknown, zone?: Zone): number {
   if (typeof time === 'number') return Math.abs(time) <= MAX_TIME ? Math.floor(time) : NaN;
-  return time instanceof Date ? time.getTime() : parsed(time, zone);
+  return typeof time === 'object' && isDate(time) ? time.getTime() : parsed(time, zone);
 }
 
 function parsed(time: unknown, zone: Zone | undefined): number {

@@ -1,5 +1,6 @@
 // For data whose keys no operator can tell: events that have not been handled, and state that nobody has subscribed.
 import { isKey, type Key, keyId } from '../../common/keys.js';
+import { isMapOrSet } from '../../common/realm.js';
 import { CELLS, type Tables } from '../../state/backend.js';
 
 /** Whatever in an event could be a key, or a part of one. */
@@ -40,5 +41,5 @@ function* keysIn(value: unknown, isInKey: boolean): Generator<Key> {
 
 export function partsOf(value: unknown): Iterable<unknown> {
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return [];
-  return value instanceof Map || value instanceof Set ? value : Object.values(value);
+  return isMapOrSet(value) ? value : Object.values(value);
 }

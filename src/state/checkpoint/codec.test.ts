@@ -1,4 +1,4 @@
-import { runInNewContext } from 'node:vm';
+import { runInNewContext, runInThisContext } from 'node:vm';
 import fc from 'fast-check';
 import { expect, it, vi } from 'vitest';
 import { Codec, isPlainData, MAX_DEPTH } from './codec.js';
@@ -121,4 +121,22 @@ it('stores the classes that it is given, and says when one is missing', () => {
   });
   expect(roundTrip(new Map([['a', new Money(5n)]]), codec)).toStrictEqual(new Map([['a', new Money(5n)]]));
   expect(() => new Codec().decode(codec.encode(new Money(1), () => 'It'))).toThrow(/class Money.*codec/);
+});
+
+it.each(['new Set([1, new Map([[2, 3]])])', 'new Map([["a", new Date(5)]])', 'Float64Array.of(0.5)'])(
+  'takes %s of another realm, but no subclass',
+  (code) => {
+    expect(roundTrip(runInNewContext(code))).toStrictEqual(runInThisContext(code));
+    expect(() => roundTrip(runInNewContext('new (class Tags extends Set {})()'))).toThrow(/instance of Tags/);
+  },
+);
+
+it('restores a Buffer as one, or as its bytes where there is no such class', () => {
+  const [codec, bytes] = [new Codec(), Buffer.from([9, 0, 255, 9]).subarray(1, 3)];
+  expect(roundTrip([bytes, Buffer.alloc(0)])).toStrictEqual([Buffer.from([0, 255]), Buffer.alloc(0)]);
+  const text = codec.encode(bytes, () => 'It');
+  vi.stubGlobal('Buffer', undefined);
+  const inBrowser = codec.decode(text);
+  vi.unstubAllGlobals();
+  expect(inBrowser).toStrictEqual(Uint8Array.of(0, 255));
 });

@@ -1,5 +1,6 @@
 // Tagged JSON. What JSON has no form for becomes {"$":[tag, payload]}. docs/stores.md specifies it.
 import { errorOf, show, VERBOSE } from '../../common/errors.js';
+import { builtInOf } from '../../common/realm.js';
 
 /** How the instances of one class are stored. Subclasses need their own. */
 export interface ClassCodec<T> {
@@ -33,17 +34,19 @@ class Refusal {
 }
 
 export class Codec {
-  readonly #forms = new Map<object | null, Form>();
+  /** By prototype, and by tag. */
+  readonly #forms = new Map<object | string | null, Form>();
   readonly #decoders = new Map<string, Decode>([
     ['undefined', () => undefined],
     ['number', Number],
     ['bigint', BigInt],
     ['Object', Object.fromEntries],
+    ['Buffer', (bytes: number[]) => (globalThis.Buffer ?? Uint8Array).from(bytes)],
   ]);
 
   constructor(classes: Record<string, ClassCodec<unknown>> = {}) {
     const add = (tag: string, prototype: object | null, encode: Form[1], decode: Decode): void => {
-      this.#forms.set(prototype, [tag, encode]);
+      this.#forms.set(prototype, [tag, encode]).set(tag, [tag, encode]);
       this.#decoders.set(tag, decode);
     };
     const lists = [Map, Set, Int8Array, Uint8Array, Uint8ClampedArray, Int16Array, Uint16Array, Int32Array];
@@ -111,10 +114,12 @@ export class Codec {
     // Comparing with our own prototypes would refuse the plain data of an iframe.
     const isList = Array.isArray(value) && Array.isArray(prototype);
     if (!isList && Object.getPrototypeOf(prototype) !== null) {
-      // A fake clock, like an iframe, has a Date of its own.
-      const isDate = value.constructor.name === 'Date' && {}.toString.call(value) === '[object Date]';
-      if (isDate) return tagged('Date', this.#encode(Number(value), depth));
       const type = prototype?.constructor.name;
+      if (globalThis.Buffer?.isBuffer(value)) return tagged('Buffer', `[${value.join()}]`);
+      // Another realm has built-in classes of its own, and a fake clock has a Date.
+      const builtIn = builtInOf(value);
+      const foreign = value.constructor.name === builtIn && this.#forms.get(builtIn);
+      if (foreign) return tagged(builtIn, this.#encode(foreign[1](value as never), depth));
       throw new Refusal(
         type,
         VERBOSE &&
