@@ -11,10 +11,8 @@ const angularZone = (): Zone | null | undefined =>
   (globalThis as { Zone?: { current: Zone } }).Zone?.current.getZoneWith('isAngularZone');
 
 /** It leaves only Angular's zone, so that `fakeAsync` around that still drives the timers. */
-export function outsideAngular<R>(work: () => R): R {
-  const zone = angularZone();
-  return zone ? zone.parent.run(work) : work();
-}
+export const outsideAngular = <R extends object>(work: () => R): R =>
+  angularZone()?.parent.run(work) ?? work();
 
 /** Binds a listener to Angular's zone, if that is the present one. */
 export function inThisZone<T = void>(listener: (value: T) => void): (value: T) => void {

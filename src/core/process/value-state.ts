@@ -63,9 +63,8 @@ function classesIn(root: unknown): string[] {
     const parts = isMapOrSet(object) ? [...object].flat() : Object.values(object);
     for (const part of parts) if (isMutable(part)) objects.add(part as object);
   }
-  return [...objects].map(
-    (object) => (Object.getPrototypeOf(object) as object | null)?.constructor.name ?? '',
-  );
+  // Not the prototype's, since only that tells the date of a fake clock from its copy.
+  return [...objects].map((object) => object.constructor?.name ?? '');
 }
 
 class Value<T> implements ValueState<T> {

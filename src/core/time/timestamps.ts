@@ -1,4 +1,3 @@
-import { isDate } from '../../common/realm.js';
 import { DAY, offsetsOf } from '../../common/time-zone.js';
 
 /** The range of `Date`, on either side of 1970. */
@@ -37,7 +36,10 @@ export function zoneOf(where: string, timeZone: string | undefined): Zone | unde
 /** Whole epoch milliseconds, or `NaN` for anything that does not name one instant. */
 export function toTimestamp(time: unknown, zone?: Zone): number {
   if (typeof time === 'number') return Math.abs(time) <= MAX_TIME ? Math.floor(time) : NaN;
-  return typeof time === 'object' && isDate(time) ? time.getTime() : parsed(time, zone);
+  // A date of another realm fails `instanceof`.
+  return typeof (time as Date | undefined)?.getTime === 'function'
+    ? (time as Date).getTime()
+    : parsed(time, zone);
 }
 
 function parsed(time: unknown, zone: Zone | undefined): number {
