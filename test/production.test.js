@@ -4,7 +4,9 @@ import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, it, vi } from 'vitest';
+import { runInNewContext } from 'node:vm';
+import { build } from 'esbuild';
+import { afterAll, beforeAll, expect, it } from 'vitest';
 import { bundle } from '../bench/bundle.js';
 
 const PAGE = `
@@ -96,8 +98,7 @@ async function play(scene, chunks = built.chunks) {
 beforeAll(async () => {
   folder = await mkdtemp(join(tmpdir(), 'tidemark-production-'));
   await writeFile(join(folder, 'package.json'), '{ "type": "module" }');
-  vi.stubEnv('NODE_ENV', 'production');
-  built = await bundle(PAGE).finally(() => vi.unstubAllEnvs());
+  built = await bundle(PAGE);
 }, 120_000);
 
 afterAll(() => rm(folder, { recursive: true }));
@@ -144,4 +145,27 @@ it('fetches drain, unless deliver has brought it', async () => {
   expect(await play('drain')).toEqual({ code: 'drained' });
   expect(await play('drain', built.fetched)).toMatchObject({ code: 'LOAD_FAILED' });
   expect(await play('delivery', built.fetched)).toEqual(['a']);
+});
+
+it.each([
+  ['esbuild minifies for browsers', { minify: true }, false],
+  ['it does not minify', {}, true],
+  ['nothing replaces process.env', { platform: 'neutral', minify: true }, true],
+])('chooses the form of messages with no condition, where %s', async (_, options, isLong) => {
+  const { outputFiles } = await build({
+    stdin: {
+      contents: "import { tumbling } from 'tidemark'; tumbling('soon');",
+      resolveDir: import.meta.dirname,
+    },
+    bundle: true,
+    write: false,
+    format: 'iife',
+    mainFields: ['module'],
+    tsconfigRaw: {},
+    ...options,
+  });
+  const [{ text }] = outputFiles;
+
+  expect(text.includes('must be')).toBe(isLong);
+  expect(() => runInNewContext(text)).toThrow(isLong ? 'size must be' : 'size: INVALID_OPTION: "soon"');
 });

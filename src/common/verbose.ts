@@ -1,2 +1,2 @@
-/** Whether messages explain themselves. Under the `production` condition, `#verbose` is the file beside this one. */
+/** Whether messages explain themselves. Outside Node, `#verbose` is one of the two files beside this one. */
 export const VERBOSE: boolean = true;

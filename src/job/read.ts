@@ -22,8 +22,11 @@ export function engineOf(
     errorOf('NOT_READY', VERBOSE && `${where}: ${problem}`, where, value);
   if (phase === 'failed') throw job.stopped?.error;
   if (phase !== 'running' && phase !== 'closed') {
-    const cure = VERBOSE &&
-      (phase === 'following' ? 'Another tab has the state: read a toView instead.' : 'Await job.ready first.');
+    const cure =
+      VERBOSE &&
+      (phase === 'following'
+        ? 'Another tab has the state: read a toView instead.'
+        : 'Await job.ready first.');
     throw notReady(VERBOSE && `the job ${show(settings.name)} is ${phase}. ${cure}`, phase);
   }
   const id =
@@ -39,7 +42,8 @@ export function engineOf(
       id,
     );
   if (engine ? engine[method] : topology.retired.has(namespace)) return engine;
-  const cure = VERBOSE &&
+  const cure =
+    VERBOSE &&
     'Give the id, or the very output, of a reduce, aggregate, trailing or process function that has been subscribed.';
   const message = VERBOSE && `${where}: there is no value to read under ${show(namespace && id)}. ${cure}`;
   throw errorOf('UNKNOWN_ID', message, where, namespace && id);

@@ -2,7 +2,6 @@
 import type { Definition, Engine } from '../core/runtime/engine.js';
 import type { Tables } from '../state/backend.js';
 import type { GeneralParts } from './general/general-engine.js';
-import { migrateWindows } from './general/migrate.js';
 import type { KeyedEvent, OpenEngine, Plan } from './plan.js';
 import { keysOf, type SliceKeys } from './slicing/slice-keys.js';
 import type { Slices } from './slicing/slices.js';
@@ -22,7 +21,7 @@ export function storeWindows<W, R>(
     // Built-in windows go without the name of the default trigger, whichever engine runs them.
     kind: own ? windows : inFull,
     formerKind: inFull,
-    migrate: (state, upgrade) => migrateWindows(state, upgrade, definition.shape === undefined),
+    hasWindows: true,
     open(context) {
       const { state } = context;
       return withKeys((own && !hasPanes(state) ? own : general)(context, plan), state);

@@ -66,6 +66,8 @@ export interface Definition<T, R> {
   readonly isView?: boolean;
   /** Upgrades every stored value of the user's, before `open`. */
   migrate?(state: Tables, upgrade: Upgrade): void;
+  /** Stands for the `migrate` of window operators, which a job loads on first use. */
+  readonly hasWindows?: boolean;
   /** What it gives runs in place of `migrate`, whatever the version. */
   readonly adapt?: Adapt | undefined;
   /** Builds the engine on state that is empty or restored. Called again after a reset. Must not emit. */

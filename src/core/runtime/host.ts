@@ -11,7 +11,7 @@ import type { Note } from './note.js';
 export const LOST_CURES =
   VERBOSE &&
   'Values lose their time and their job through delay, promises, startWith, a catchError fallback, merge, groupBy ' +
-  'and hand-made operators. Use keyBy, mapAsync, union or keepTime, or move that step before the source.';
+    'and hand-made operators. Use keyBy, mapAsync, union or keepTime, or move that step before the source.';
 
 export function noTime(where: string, event: unknown): TidemarkError {
   const message =

@@ -36,18 +36,19 @@ export const clock: Clock = {
  */
 export const monotonicClock: Clock = {
   ...clock,
-  now() {
-    // The rest is for the fake clocks of unit tests, which never run on a production build.
-    if (!VERBOSE) return Math.floor(performance.now());
-    const now = clock.now();
-    // A marble test replaces only RxJS's time. The second look rules out that the clock has merely ticked.
-    if (now !== Date.now() && now === clock.now()) return now;
-    // Node's mock timers have no other clock.
-    if ('isMock' in Date && setInterval.name !== 'setInterval') return now;
-    // Fake timers that leave `performance` alone, as Vitest 2 does, still carry one of their own.
-    const { clock: fake } = setInterval as { clock?: { performance?: { now(): number } } };
-    return Math.floor((fake?.performance ?? performance).now());
-  },
+  // The fake clocks of unit tests never run on a production build.
+  now: !VERBOSE
+    ? () => Math.floor(performance.now())
+    : () => {
+        const now = clock.now();
+        // A marble test replaces only RxJS's time. The second look rules out that the clock has merely ticked.
+        if (now !== Date.now() && now === clock.now()) return now;
+        // Node's mock timers have no other clock.
+        if ('isMock' in Date && setInterval.name !== 'setInterval') return now;
+        // Fake timers that leave `performance` alone, as Vitest 2 does, still carry one of their own.
+        const { clock: fake } = setInterval as { clock?: { performance?: { now(): number } } };
+        return Math.floor((fake?.performance ?? performance).now());
+      },
 };
 
 /** An Observable of plain values, which Tidemark's operators connect to by the private channel instead. */

@@ -6,7 +6,8 @@ import type { Context } from '../runtime/engine.js';
 export const MAX_AHEAD = 3_600_000;
 
 export const ranAhead = (watermark: number, now: number): string | false =>
-  VERBOSE && `the watermark is ${watermark - now} ms ahead of the clock, which must have been wrong. Event time starts again.`;
+  VERBOSE &&
+  `the watermark is ${watermark - now} ms ahead of the clock, which must have been wrong. Event time starts again.`;
 
 /** Starts event time again, early enough for any disorder, if it is too far beyond both the clock and an event. */
 export function rewindIfAhead(

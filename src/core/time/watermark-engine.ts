@@ -146,8 +146,14 @@ export class WatermarkEngine<T> implements Engine<T> {
     const context = this.#context;
     const { onInvalid, maxAhead } = this.#settings;
     const { label } = context;
-    const problem =
-      VERBOSE && `the timestamp ${show(given)} of ${show(event)} ${faultOf(given, isUsable, maxAhead)}`;
+    const fault =
+      VERBOSE &&
+      (isUsable
+        ? `is over ${maxAhead} ms ahead of the clock, so the event is set aside. Correct its clock or unit, or raise maxAhead.`
+        : needsZone(given)
+          ? "has no offset. Pass timeZone, such as 'UTC'."
+          : 'is unusable. Give epoch milliseconds, a Date or an ISO 8601 string with an offset, or pass onInvalid.');
+    const problem = VERBOSE && `the timestamp ${show(given)} of ${show(event)} ${fault}`;
     const code = isUsable ? 'TIMESTAMP_AHEAD' : 'INVALID_TIMESTAMP';
     const error = errorOf(code, VERBOSE && `${label}: ${problem}`, label, given, event);
     if (!isUsable && !onInvalid) throw error;
@@ -166,12 +172,4 @@ export class WatermarkEngine<T> implements Engine<T> {
       `${label}: the generator gave the watermark ${show(watermark)}. Return epoch milliseconds or undefined.`;
     throw errorOf('INVALID_TIMESTAMP', message, label, watermark);
   }
-}
-
-function faultOf(timestamp: unknown, isAhead: boolean, maxAhead: number): string {
-  if (isAhead)
-    return `is over ${maxAhead} ms ahead of the clock, so the event is set aside. Correct its clock or unit, or raise maxAhead.`;
-  return needsZone(timestamp)
-    ? "has no offset. Pass timeZone, such as 'UTC'."
-    : 'is unusable. Give epoch milliseconds, a Date or an ISO 8601 string with an offset, or pass onInvalid.';
 }

@@ -218,7 +218,8 @@ export class Checkpointer {
     // At once, so that two tabs which take the state from each other both make progress.
     const isSaved = !!job.task?.checkpoints.isOpen && (await this.save(job.task, options));
     if (ended === undefined) return isSaved;
-    const problem = VERBOSE && 'ended before the store could be opened, so nothing that it gave is saved or delivered';
+    const problem =
+      VERBOSE && 'ended before the store could be opened, so nothing that it gave is saved or delivered';
     const where = `source ${show(ended)}`;
     const error = errorOf('STORE_FAILED', VERBOSE && `${where}: ${problem}. Subscribe to it again.`, where);
     job.status.report('lost', error);

@@ -168,7 +168,8 @@ export class Runtime implements JobLink, JobParts {
 
   start(): void {
     if (this.stopped || !this.lifecycle.send('start')) return;
-    const problem = VERBOSE &&
+    const problem =
+      VERBOSE &&
       'was started again in this page or process, as by a hot reload. The newer one has taken over.';
     const replaced = this.#errorOf('JOB_REPLACED', problem);
     this.#work = Promise.allSettled([this.#work, started.get(this.#key)?.close(replaced)]);

@@ -3,6 +3,7 @@ import { briefly, errorOf, show, type TidemarkError, VERBOSE } from '../../commo
 import type { Migration } from '../../core/runtime/engine.js';
 import type { Operator } from '../../core/runtime/job-link.js';
 import type { State, Tables } from '../../state/backend.js';
+import { migrateWindows } from '../../window/general/migrate.js';
 import type { Settings } from '../options.js';
 import {
   gapOf,
@@ -20,7 +21,8 @@ export function checkCompatibility(
   namespace: string,
   settings: Settings,
 ): void {
-  const { definition, label } = operator;
+  const { label } = operator;
+  const definition = definitionOf(operator);
   const { options } = definition;
   const stored = storedIdentity(state, namespace);
   const problem = problemWith(definition, stored, settings);
@@ -41,11 +43,11 @@ export function checkCompatibility(
 
 /** Migrates or resets the state if need be, and records it as the operator's. Call `checkCompatibility` first. */
 export function takeOver(operator: Operator, state: State, namespace: string, settings: Settings): void {
-  const { definition } = operator;
+  const definition = definitionOf(operator);
   const stored = storedIdentity(state, namespace);
   const problem =
     problemWith(definition, stored, settings) ??
-    (stored?.kind && migrateState(operator, state.of(namespace), stored, settings));
+    (stored?.kind && migrateState(definition, operator.label, state.of(namespace), stored, settings));
   if (problem) {
     const error = mismatch(operator, problem);
     if (!resets(operator, settings)) throw error;
@@ -56,6 +58,12 @@ export function takeOver(operator: Operator, state: State, namespace: string, se
     resetOperator(state, namespace);
   }
   recordOwner(operator, state, namespace, settings.version);
+}
+
+function definitionOf({ definition }: Operator): Operator['definition'] {
+  const migrate: Migration = (state, upgrade) =>
+    migrateWindows(state, upgrade, definition.shape === undefined);
+  return definition.hasWindows ? { ...definition, migrate } : definition;
 }
 
 /** What keeps stored state from an operator, as the middle of a `mismatch`. In short, what has stored it. */
@@ -80,7 +88,8 @@ function problemWith(
 
 /** Gives a problem if the aggregator is another, and yet `migrate` has left every accumulator as it was. */
 function migrateState(
-  { definition, label }: Operator,
+  definition: Operator['definition'],
+  label: string,
   tables: Tables,
   stored: Identity,
   { version, migrate, codec }: Settings,

@@ -44,7 +44,8 @@ export interface StoredInbox {
 }
 
 export function staleWriter(location: string, name: string): TidemarkError {
-  const problem = VERBOSE && 'was written by another tab or process, so this checkpoint is refused. Give it one writer.';
+  const problem =
+    VERBOSE && 'was written by another tab or process, so this checkpoint is refused. Give it one writer.';
   return errorOf(
     'STALE_WRITER',
     VERBOSE && `The job ${show(name)} in ${location} ${problem}`,
