@@ -1,4 +1,6 @@
 export { deliver, type DeliverOptions } from './sink/deliver.js';
+export type { Explanation } from './explain/explanation.js';
+export type { JobGraph } from './topology/graph.js';
 export { createJob, type Job } from './job.js';
 export type { DrainOptions } from './lifecycle/drain.js';
 export type { JobOptions, LiveSourceOptions, Migration, SourceOptions } from './options.js';

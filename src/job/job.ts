@@ -4,6 +4,7 @@ import { invalidKey, isKey, type Key, type Keyed, keyId } from '../common/keys.j
 import { check, checkName } from '../common/options.js';
 import { inThisZone } from '../common/zone.js';
 import type { Change } from '../core/operators/change.js';
+import type { Explanation } from './explain/explanation.js';
 import type { DrainOptions } from './lifecycle/drain.js';
 import { Runtime } from './lifecycle/runtime.js';
 import type { JobStatus } from './lifecycle/status.js';
@@ -12,6 +13,7 @@ import { type JobOptions, type LiveSourceOptions, type SourceOptions, toSettings
 import { engineOf } from './read.js';
 import type { Replay } from './source/replay.js';
 import { liveStream, replayableStream } from './source/sources.js';
+import { type JobGraph, nodesOf } from './topology/graph.js';
 
 /** Keeps the state of the operators that are piped from its sources, and saves all of it together. */
 export interface Job {
@@ -44,6 +46,10 @@ export interface Job {
   get<K extends Key, V>(table$: Observable<Change<K, V>>, key: NoInfer<K>): V | undefined;
   /** The keys for which an operator has state now, each once, in no promised order. Give its id or its very output. */
   keys<K extends Key = Key>(operator: string | Observable<Keyed<K, unknown>>): K[];
+  /** The sources and stateful operators that have been subscribed, and what feeds each. It does not start the job. */
+  describe(): JobGraph;
+  /** What an operator holds for a key, what each of those waits for, and which input holds the watermark back. */
+  explain(id: string, key?: Key): Promise<Explanation>;
   /** All the state as text, which any store in any platform can import. */
   export(): Promise<string>;
   /** Replaces all the state with a snapshot's. Subscribers stay, and go on from it. */
@@ -129,6 +135,8 @@ export function createJob<Classes>(name: string, options: JobOptions<Classes> = 
       yield* (await loadOnDemand()).exportStream(runtime);
     },
     importStream: async (snapshot) => (await loadOnDemand()).importStream(runtime, snapshot),
+    describe: () => ({ name, nodes: nodesOf(runtime.topology) }),
+    explain: async (id, key) => (await loadOnDemand()).explain(runtime, id, key),
     prune: async () => (await loadOnDemand()).prune(runtime),
     forget: async (key) => (await loadOnDemand()).forget(runtime, key),
     destroy: async () => (await loadOnDemand()).destroy(runtime),

@@ -60,6 +60,7 @@ export function intervalJoin<K extends Key, Left, Right, R, Kind extends JoinKin
     name,
     options,
     kind: `${name}(${lower}, ${upper})`,
+    plan,
     keyed: true,
     needsTime: true,
     comparesTimes: true,

@@ -62,6 +62,7 @@ export function matchPattern<K extends Key, T, M, Last extends string, Timeouts 
     name,
     options,
     kind: `${name} ${describePlan(plan)}`,
+    plan,
     keyed: true,
     needsTime: true,
     comparesTimes: true,

@@ -70,6 +70,8 @@ export function lookup<T, K extends Key, V, R>(
       options,
       kind: asOf ? `${name} asOf` : name,
       lateness: events.lineage.lateness,
+      plan: settings,
+      timeFrom: asOf ? undefined : events.lineage.parents,
       migrate: migrateLookup,
       open: (context) => (asOf ? openAsOf : openPresent)(context, settings),
     })(input$);

@@ -18,6 +18,7 @@ export function storeWindows<W, R>(
   const inFull = `${windows} ${trigger.name ?? 'custom'}${evictor ? ' evictor' : ''}`;
   return {
     ...definition,
+    plan,
     // Built-in windows go without the name of the default trigger, whichever engine runs them.
     kind: own ? windows : inFull,
     formerKind: inFull,

@@ -17,6 +17,7 @@ export default defineConfig({
             'conformance/conformance.test.js',
             'src/{window,pattern}/*model.test.ts',
             'src/table/*.test.ts',
+            'src/job/explain/*.test.ts',
             'src/{join,core/process}/*.test.ts',
             'src/trailing/trailing-job.test.ts',
             'test/table-of-model.test.js',

@@ -64,6 +64,10 @@ export interface Definition<T, R> {
   readonly maxAhead?: number;
   /** Each output replaces the last, so that a job shows it to late subscribers and to other tabs. */
   readonly isView?: boolean;
+  /** For `job.explain`: the settings by which its stored tables are to be read. */
+  readonly plan?: unknown;
+  /** For `job.explain`: the parents that its watermark comes from, if not all do. */
+  readonly timeFrom?: readonly string[] | undefined;
   /** Upgrades every stored value of the user's, before `open`. */
   migrate?(state: Tables, upgrade: Upgrade): void;
   /** Stands for the `migrate` of window operators, which a job loads on first use. */

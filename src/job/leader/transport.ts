@@ -13,10 +13,11 @@ export interface Candidate extends Required<Target> {
 
 /** Something that only the leader can do. It is plain data, so that another tab can ask for it. */
 export type Request =
-  | { do: 'checkpoint' | 'drain' | 'export' | 'collect' | 'keys' }
+  | { do: 'checkpoint' | 'drain' | 'export' | 'collect' | 'keys' | 'sample' }
   | { do: 'forget'; targets: Target[] }
   | { do: 'prune'; keep: string[] }
   | { do: 'refresh'; id: string }
+  | { do: 'explain'; id: string; key: Key | undefined }
   | { do: 'import'; snapshot: string }
   // Only for a job that does not share its tabs.
   | { do: 'replace'; replace(): void }

@@ -4,6 +4,7 @@ import { TidemarkError } from '../../common/errors.js';
 import { inSlices } from '../../common/slices.js';
 import { until } from '../../core/runtime/mailbox.js';
 import type { Checkpointer } from '../checkpoint/checkpointer.js';
+import { explainHere, sampleHere } from '../explain/ask.js';
 import { collect } from '../inbox/collect.js';
 import { hasLocks } from '../leader/locks.js';
 import type { Outcome, Request } from '../leader/transport.js';
@@ -22,6 +23,8 @@ export async function maintain(
   task: Task,
   request: Request,
 ): Promise<Outcome> {
+  if (request.do === 'explain') return explainHere(job, task, request.id, request.key);
+  if (request.do === 'sample') return sampleHere(job);
   if (request.do === 'export') {
     const text = await checkpointer.encode(task, joinLines(task.checkpoints.export()));
     checkpointer.schedule();

@@ -8,7 +8,7 @@ import { HeapLookup } from './lookup.js';
 export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> {
   declare readonly name: TableName;
   readonly #rows = new KeyMap<LinkedRow<K, V>>();
-  protected views: View<K, V>[] | undefined;
+  views: View<K, V>[] | undefined;
 
   constructor(name: TableName) {
     this.name = name;

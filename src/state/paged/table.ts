@@ -188,6 +188,13 @@ export class PagedTable<K extends Key = Key, V = unknown> implements Table<K, V>
     };
   }
 
+  group(name: string, key: Key, limit: number): Row<K, V>[] {
+    const entries: Entry[] = [];
+    const trees = this.#views.find((view) => view.name === name)?.trees;
+    trees?.find(keyId(key), [-Infinity, -1], (entry) => entries.push(entry) === limit);
+    return entries.map((entry) => this.byId(entry[2])) as Row<K, V>[];
+  }
+
   /** Gives a view's trees, which cost a scan unless the disk has them up to date. */
   declare(name: string | null, placeOf: (value: V, key: K) => Place): Trees {
     let view = this.#views.find((known) => known.name === name);

@@ -1,0 +1,233 @@
+import fc from 'fast-check';
+import { filter, of } from 'rxjs';
+import {
+  aggregate,
+  count,
+  intervalJoin,
+  keyBy,
+  keyedProcess,
+  mapAsync,
+  memoryStore,
+  session,
+  sliding,
+  tumbling,
+  union,
+  windowBy,
+  withProcessingTime,
+  withWatermark,
+} from 'tidemark';
+import { expect, it, vi } from 'vitest';
+import { explaining } from '../../../test/support/explaining.js';
+import { HeapTable } from '../../state/heap/table.js';
+import { PagedTable } from '../../state/paged/table.js';
+
+const windows = (id = 'w') => windowBy(tumbling(10), count(), { id });
+const code = (expected, text) => ({ code: expected, message: expect.stringContaining(text) });
+
+it('describes the graph at once, and starts nothing by itself', () => {
+  const { job, input } = explaining();
+  expect([job.describe(), job.status.phase]).toEqual([{ name: 'test', nodes: [] }, 'idle']);
+  union(input('a'), input('b', false)).pipe(windows()).subscribe();
+  expect(job.describe().nodes.toSorted((x, y) => x.name.localeCompare(y.name))).toEqual([
+    {
+      name: 'operator w',
+      type: 'windowBy',
+      id: 'w',
+      kind: 'windowBy tumbling(10)',
+      inputs: ['time a', 'source b'],
+    },
+    { name: 'source a', type: 'source', id: 'a', inputs: [] },
+    { name: 'source b', type: 'source', id: 'b', inputs: [] },
+    { name: 'time a', type: 'withWatermark', inputs: ['source a'] },
+  ]);
+});
+
+it('names the input whose watermark is that of nested unions', () =>
+  fc.assert(
+    fc.asyncProperty(fc.array(fc.tuple(fc.constantFrom('x', 'y', 'z'), fc.nat(50))), async (history) => {
+      const { job, input, push } = explaining();
+      const inner$ = union(input('x'), input('y')).pipe(aggregate(count(), { id: 'inner' }));
+      union(inner$, input('z'))
+        .pipe(aggregate(count(), { id: 'outer' }))
+        .subscribe();
+      const newest = { x: -Infinity, y: -Infinity, z: -Infinity };
+      for (const [source, time] of history) {
+        push(`a@${time}`, source);
+        newest[source] = Math.max(newest[source], time);
+      }
+      const { heldBy, watermark, inputs } = await job.explain('outer');
+      expect(newest[heldBy.sources[0]]).toBe(Math.min(...Object.values(newest)));
+      expect([heldBy.watermark, inputs.length]).toEqual([watermark, 3]);
+      await job.close();
+    }),
+    { numRuns: 20 },
+  ));
+
+it('blames a source that has given nothing, until it is idle', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'Date', 'performance'] });
+  const { job, input, push } = explaining();
+  union(input(), input('quiet', { idleAfter: '1m' }))
+    .pipe(windows())
+    .subscribe();
+  push('a@5');
+  expect(await job.explain('w', 'a')).toMatchObject({
+    heldBy: { node: 'time quiet', waitsFor: 'firstEvent' },
+    sentence: expect.stringContaining(
+      'There is no watermark yet.\nThe source "quiet" has given no event yet.\nAlso behind: "events".',
+    ),
+  });
+  await vi.advanceTimersByTimeAsync(60_000);
+  const { heldBy, inputs } = await job.explain('w', 'a');
+  expect([heldBy.node, inputs.map(({ state }) => state)]).toEqual(['time events', ['active', 'idle']]);
+});
+
+it('says when advanceAfter will fire the window, which it then does', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'Date', 'performance'] });
+  const { job, input, push, waits } = explaining();
+  input('events', { advanceAfter: '2s', maxDelay: '1s' })
+    .pipe(windowBy(tumbling('10s'), count(), { id: 'w' }))
+    .subscribe();
+  push('a@4000');
+  expect((await job.explain('w', 'a')).heldBy).toMatchObject({
+    waitsFor: 'newerEvent',
+    text: expect.stringContaining(
+      'After 2 s of silence its time runs on with the clock, and gets there in about 7 s.',
+    ),
+  });
+  await vi.advanceTimersByTimeAsync(6999);
+  expect((await job.explain('w', 'a')).heldBy.waitsFor).toBe('clock');
+  expect(await waits('w')).toHaveLength(1);
+  await vi.advanceTimersByTimeAsync(1);
+  expect(await waits('w')).toEqual([]);
+});
+
+it.each([
+  [['a', 'b', 'c'], ['c']],
+  [3, []],
+])('names missing partitions of %j, and then the slowest', async (partitions, missing) => {
+  const { job, input, push } = explaining();
+  input('events', { partition: (e) => e.key, partitions })
+    .pipe(windows())
+    .subscribe();
+  push('a@8 b@2');
+  expect((await job.explain('w', 'a')).heldBy).toMatchObject({
+    partitions: missing,
+    text: expect.stringContaining('no event yet from 1 of its partitions'),
+  });
+  push('c@30');
+  expect((await job.explain('w', 'a')).heldBy).toMatchObject({
+    waitsFor: 'partition',
+    partitions: ['b'],
+    needs: 10,
+  });
+});
+
+it('tells of an input without time, beside a timed one or alone', async () => {
+  const { job, input, push } = explaining();
+  const untimed$ = input('plain', false);
+  union(input(), untimed$)
+    .pipe(aggregate(count(), { id: 'both' }))
+    .subscribe();
+  untimed$.pipe(aggregate(count(), { id: 'alone' })).subscribe();
+  push('a@5');
+  const both = await job.explain('both');
+  expect([both.heldBy.node, both.inputs[1].state]).toEqual(['time events', 'untimed']);
+  expect(both.sentence).toContain('The source "plain" has no event time here');
+  expect(await job.explain('alone')).toMatchObject({
+    heldBy: undefined,
+    sentence: expect.stringContaining('no event time'),
+  });
+});
+
+it.each([
+  ['keep', 1, "An end fires nothing, unless the source has onEnd: 'flush'."],
+  ['flush', 0, 'all that was open has fired'],
+])('explains an end with onEnd: %s', async (onEnd, open, text) => {
+  const { job } = explaining();
+  job
+    .source('file', of(5), { onEnd })
+    .pipe(withWatermark({ timestamp: (n) => n }), keyBy(String), windows())
+    .subscribe();
+  const { waits, sentence } = await job.explain('w', '5');
+  expect([waits.length, job.describe().nodes.length]).toEqual([open, 3]);
+  expect(sentence).toContain(text);
+});
+
+it('tells a generator, the clock, a call and a filter apart', async () => {
+  const { job, input, push } = explaining();
+  input('own', { generator: { onEvent() {} } })
+    .pipe(windows('own'))
+    .subscribe();
+  input('clock', false).pipe(withProcessingTime(), windows('clock')).subscribe();
+  input('call')
+    .pipe(
+      mapAsync(() => new Promise(() => {}), { id: 'fetch' }),
+      windows('call'),
+    )
+    .subscribe();
+  input('none', false)
+    .pipe(
+      filter(() => false),
+      withWatermark({ timestamp: () => 0 }),
+      windows('none'),
+    )
+    .subscribe();
+  const ids = ['own', 'clock', 'call', 'none'];
+  for (const id of ids) push('a@50', id);
+  const causes = await Promise.all(ids.map(async (id) => (await job.explain(id)).heldBy));
+  expect(causes.map(({ waitsFor }) => waitsFor)).toEqual(['generator', 'clock', 'call', 'firstEvent']);
+  expect(causes[3].text).toContain('has given 1 event, but none has reached withWatermark');
+});
+
+it('reads as few rows of 500 keys as of one, also after a restart', async () => {
+  const store = memoryStore();
+  const operators = {
+    tumbling: () => windows('tumbling'),
+    sliding: () => windowBy(sliding(10, 5), count(), { id: 'sliding' }),
+    session: () => windowBy(session(10), count(), { id: 'session' }),
+    general: () => windowBy(session(10), count(), { id: 'general', allowedLateness: 5 }),
+    join: (keyed$) => intervalJoin(keyed$, { lower: 0, upper: 9 }, () => 1, { id: 'join' }),
+    process: () => keyedProcess({ onEvent: (_, ctx) => ctx.timers.set(9), onTimer() {} }, { id: 'process' }),
+  };
+  async function start() {
+    const run = explaining(store);
+    const keyed$ = run.input();
+    for (const operator of Object.values(operators)) keyed$.pipe(operator(keyed$)).subscribe();
+    await run.job.checkpoint();
+    return run;
+  }
+  const first = await start();
+  for (let key = 0; key < 500; key++) first.push(`k${key}@1`);
+  await first.job.close();
+
+  const { job, waits } = await start();
+  // The heap indexes process timers at the first question.
+  if (!store.checkpointsOf) await job.explain('process', 'k1');
+  const scans = [HeapTable, PagedTable].map(({ prototype }) => vi.spyOn(prototype, 'rows'));
+  const reads = [vi.spyOn(HeapTable.prototype, 'row'), vi.spyOn(PagedTable.prototype, 'byId')];
+  for (const id of Object.keys(operators)) expect(await waits(id, 'k250')).not.toEqual([]);
+  expect(scans.flatMap(({ mock }) => mock.calls)).toEqual([]);
+  expect(reads.flatMap(({ mock }) => mock.calls).length).toBeLessThan(100);
+});
+
+it('refuses an unknown id, and says which there are', async () => {
+  const store = memoryStore();
+  const earlier = explaining(store);
+  earlier.input().pipe(windows('old')).subscribe();
+  await earlier.job.checkpoint();
+  await earlier.job.close();
+  await expect(earlier.job.explain('old')).rejects.toMatchObject({ code: 'JOB_CLOSED' });
+
+  const { job, input } = explaining(store);
+  union(input(), input('plain', false)).pipe(windows()).subscribe();
+  await expect(job.explain('x', 'a')).rejects.toMatchObject(
+    code('UNKNOWN_ID', 'no operator has the id "x". Give one of "w".'),
+  );
+  await expect(job.explain('old', 'a')).rejects.toMatchObject(code('UNKNOWN_ID', 'is not subscribed'));
+  await expect(job.explain('plain')).rejects.toMatchObject(
+    code('UNKNOWN_ID', 'a source without a watermark'),
+  );
+  await expect(job.explain('w', {})).rejects.toMatchObject({ code: 'INVALID_KEY' });
+  await expect(job.explain(5)).rejects.toMatchObject({ code: 'INVALID_OPTION' });
+  expect([(await job.explain('events')).heldBy.node, job.status.health]).toEqual(['time events', 'ok']);
+});

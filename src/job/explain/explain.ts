@@ -1,0 +1,98 @@
+// `job.explain`, in the tab that has the state. It is loaded with the first question.
+import { show, TidemarkError } from '../../common/errors.js';
+import type { Key } from '../../common/keys.js';
+import type { Operator } from '../../core/runtime/job-link.js';
+import { operatorNamespace, sourceNamespace, timeNamespace } from '../topology/namespaces.js';
+import type { Explanation, Wait } from './explanation.js';
+import { inputsOf, operatorAt, progressOf, readerAt, type Scene, slowestOf } from './inputs.js';
+import { FINDERS } from './operator-waits.js';
+import { MAX_WAITS } from './reader.js';
+import type { Question } from './waits.js';
+import { windowWaits } from './window-waits.js';
+import { counted, instant, listed, span } from './words.js';
+
+/** Call it between turns. */
+export function explainNow(scene: Scene, id: string, key: Key | undefined): Explanation {
+  const [node, operator] = find(scene, id);
+  const stored = readerAt(scene.state, node);
+  const { watermark, late } = progressOf(stored);
+  const question = key === undefined ? undefined : { operator, stored, key, watermark };
+  const all = question ? waitsOf(question) : [];
+  const waits = all.slice(0, MAX_WAITS);
+  const until = waits.find(({ waitsFor }) => waitsFor === 'watermark')?.until;
+  // A timer that was set behind the watermark fires with its next rise.
+  const target = until === undefined ? undefined : Math.max(until, watermark + 1);
+  const inputs = inputsOf(scene, node, target);
+  const isPartial = stored.isPartial || all.length > waits.length;
+  const facts = { watermark, waits, isPartial, heldBy: slowestOf(inputs), inputs, late };
+  const parts = [
+    question ? aboutKey(question, facts) : `${operator.label}:`,
+    ...(waits.length === 0 || target !== undefined ? aboutTime(facts, target) : []),
+    late > 0 && `${counted(late, 'event')}, of any key, came too late for it.`,
+  ];
+  return { sentence: parts.filter(Boolean).join('\n'), ...facts };
+}
+
+type Facts = Omit<Explanation, 'sentence'>;
+
+/** The id of a source stands for the operator that gives it time. */
+function find({ topology, state }: Scene, id: string): [node: string, Operator] {
+  for (const node of [operatorNamespace(id), timeNamespace(id)]) {
+    const operator = operatorAt(topology, node);
+    if (operator) return [node, operator];
+  }
+  const ids = [...topology.known].flatMap((node) => operatorAt(topology, node)?.definition.options.id ?? []);
+  const problem = state.namespaces().includes(operatorNamespace(id))
+    ? `the operator ${show(id)} has state, but is not subscribed in the tab or process that runs the job.`
+    : topology.known.has(sourceNamespace(id))
+      ? `${show(id)} is a source without a watermark of its own.`
+      : `no operator has the id ${show(id)}.`;
+  const cure = ids.length > 0 ? `Give one of ${listed(ids.sort(), 20)}.` : 'Subscribe first.';
+  throw new TidemarkError('UNKNOWN_ID', `job.explain: ${problem} ${cure}`);
+}
+
+function waitsOf(question: Question): Wait[] {
+  const isChore = ({ what }: Wait): number => Number(what === 'expiry' || what === 'closedWindow');
+  // The watermark and the clock cannot be compared.
+  const isOnClock = ({ waitsFor }: Wait): number => Number(waitsFor === 'clock');
+  return [...(FINDERS[question.operator.definition.name]?.(question) ?? [])].sort(
+    (a, b) =>
+      isChore(a) - isChore(b) ||
+      isOnClock(a) - isOnClock(b) ||
+      (a.until ?? Infinity) - (b.until ?? Infinity) ||
+      0,
+  );
+}
+
+function aboutKey(question: Question, { waits: [first, ...more], isPartial }: Facts): string {
+  const { operator, key } = question;
+  const subject = `${operator.label}, key ${show(key)}:`;
+  if (first) {
+    const rest = `It has ${isPartial ? 'at least ' : ''}${counted(more.length, 'other wait')}.`;
+    return `${subject} ${first.text}${more.length > 0 ? ` ${rest}` : ''}`;
+  }
+  const nothing = isPartial
+    ? 'It has nothing among the oldest that wait. The rest were not looked through.'
+    : FINDERS[operator.definition.name] === windowWaits
+      ? 'It has no open window. No event of it has come in time, or its windows have fired.'
+      : 'It waits for nothing.';
+  const twin = typeof key === 'number' ? String(key) : typeof key === 'string' && key.trim() && Number(key);
+  const hasTwin = (!!twin || twin === 0) && waitsOf({ ...question, key: twin }).length > 0;
+  return `${subject} ${nothing}${hasTwin ? ` Did you mean the key ${show(twin)}?` : ''}`;
+}
+
+function aboutTime({ watermark, heldBy, inputs }: Facts, target: number | undefined): string[] {
+  if (watermark === Infinity) return ['The input has ended, and all that was open has fired.'];
+  if (!heldBy) return ['The input has no event time, and so no watermark.'];
+  const gap = target !== undefined && target < Infinity ? `, ${span(target - watermark)} short` : '';
+  const others = inputs.filter((input) => input !== heldBy);
+  const alsoBehind = others.filter((input) => input.state === 'active' && input.watermark < (target ?? NaN));
+  return [
+    watermark === -Infinity
+      ? 'There is no watermark yet.'
+      : `The watermark is at ${instant(watermark)}${gap}.`,
+    heldBy.text,
+    alsoBehind.length > 0 ? `Also behind: ${listed(alsoBehind.flatMap(({ sources }) => sources))}.` : '',
+    ...others.filter(({ state }) => state === 'untimed').map(({ text }) => text),
+  ];
+}

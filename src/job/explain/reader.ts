@@ -1,0 +1,76 @@
+import type { Key } from '../../common/keys.js';
+import {
+  CELLS,
+  type Groups,
+  type Row,
+  type Table,
+  type TableName,
+  type Tables,
+} from '../../state/backend.js';
+import type { HeapTable } from '../../state/heap/table.js';
+import { indexOn } from '../../state/indexes.js';
+
+/** How many waits are listed. */
+export const MAX_WAITS = 100;
+
+/** How many rows are read of one table. */
+const MAX_READS = 10_000;
+
+/** Reads an operator's stored tables from outside its engine. It creates none, and declares no index on a disk. */
+export class Reader {
+  /** Whether it has left rows unread. */
+  isPartial = false;
+  readonly #tables: Map<TableName, Table>;
+
+  constructor(tables: Tables | undefined) {
+    this.#tables = new Map(Array.from(tables?.all() ?? [], (table) => [table.name, table]));
+  }
+
+  get names(): TableName[] {
+    return [...this.#tables.keys()];
+  }
+
+  /** The names of the tables that stand for a time, in order. */
+  get times(): number[] {
+    return this.names.filter((name) => typeof name === 'number').sort((a, b) => a - b);
+  }
+
+  table<K extends Key, V>(name: TableName): Table<K, V> | undefined {
+    return this.#tables.get(name) as Table<K, V> | undefined;
+  }
+
+  get<V = number>(name: TableName, key: Key): V | undefined {
+    return this.table<Key, V>(name)?.get(key);
+  }
+
+  has(name: TableName, key: Key): boolean {
+    return !!this.table(name)?.row(key);
+  }
+
+  cell<V>(name: string): V | undefined {
+    return this.get<V>(CELLS, name);
+  }
+
+  /** A key's rows, by an index that the engine keeps. With `keyOf`, the heap builds it if the engine has not. */
+  group<K extends Key, V>(name: string, index: string, key: Key, keyOf?: (rowKey: K) => Key): Row<K, V>[] {
+    const table = this.table<K, V>(name);
+    if (!table) return [];
+    if (table.group) return [...this.#limited(table.group(index, key, MAX_READS + 1))];
+    const view = (table as HeapTable<K, V>).views?.find((each) => each.name === index);
+    const groups = view ?? (keyOf && indexOn(table, index, (_, rowKey) => keyOf(rowKey)));
+    return [...this.#limited((groups as Groups<Key, Row<K, V>> | undefined)?.range(key) ?? [])];
+  }
+
+  /** For a queue that all keys share, and that nothing finds by key. */
+  oldest<V>(name: string): Iterable<Row<number, V>> {
+    return this.#limited(this.table<number, V>(name)?.rows() ?? []);
+  }
+
+  *#limited<R>(rows: Iterable<R>): Iterable<R> {
+    let left = MAX_READS;
+    for (const row of rows) {
+      if (left-- === 0) return void (this.isPartial = true);
+      yield row;
+    }
+  }
+}
