@@ -11,6 +11,7 @@ export default defineConfig({
       { find: /^tidemark\/(\w+)$/, replacement: source('$1.ts') },
       { find: '#default-store', replacement: source('state/stores/default.node.ts') },
       { find: '#deferred', replacement: source('job/load-deferred.node.ts') },
+      { find: '#inspector-server', replacement: source('tools/inspector/server.ts') },
       { find: '#verbose', replacement: source('common/verbose.ts') },
     ],
   },

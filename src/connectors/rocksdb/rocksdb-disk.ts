@@ -25,7 +25,7 @@ function encode(text: string): Slice {
   return scratch;
 }
 
-const OPTIONS = {
+export const OPTIONS = {
   keyEncoder: {
     writeKey: (key: string, target: Buffer, start: number) => start + target.write(shortened(key), start),
     readKey: (source: Buffer, start: number, end: number) => source.toString('utf8', start, end),

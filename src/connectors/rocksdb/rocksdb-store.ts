@@ -59,14 +59,14 @@ export function rocksDbStore(directory: string, options: RocksDbStoreOptions = {
   return store;
 }
 
-async function loadRocksDb() {
+export async function loadRocksDb(where = WHERE) {
   try {
-    return (await loadDriver(WHERE, DRIVER, () => import('@harperfast/rocksdb-js'))).RocksDatabase;
+    return (await loadDriver(where, DRIVER, () => import('@harperfast/rocksdb-js'))).RocksDatabase;
   } catch (cause) {
     if (cause instanceof TidemarkError) throw cause;
     // On an older Node, npm installs the package and silently leaves out its binary.
     const problem = `its driver does not load on Node ${process.versions.node}: ${show(cause)}.`;
     const cure = `With Node 22.18 or later, run: npm install ${DRIVER}`;
-    throw new TidemarkError('MISSING_DRIVER', `${WHERE}: ${problem} ${cure}`, { cause });
+    throw new TidemarkError('MISSING_DRIVER', `${where}: ${problem} ${cure}`, { cause });
   }
 }

@@ -153,6 +153,20 @@ it.each([
   expect(sentence).toContain(text);
 });
 
+it('says that a union waits for a next event after its slowest input has ended', async () => {
+  const { job, input, push, subjects, waits } = explaining();
+  union(input(), input('slow')).pipe(windows()).subscribe();
+  push('a@5 b@50');
+  push('b@1', 'slow');
+  expect((await job.explain('w', 'a')).sentence).toContain('With idleAfter, the other inputs would go on');
+  subjects.get('slow').complete();
+  const { sentence, inputs } = await job.explain('w', 'a');
+  expect(inputs.map(({ state }) => state)).toEqual(['active', 'ended']);
+  expect(sentence).toContain('catches up when this one next rises');
+  push('b@51');
+  expect(await waits('w')).toEqual([]);
+});
+
 it('tells a generator, the clock, a call and a filter apart', async () => {
   const { job, input, push } = explaining();
   input('own', { generator: { onEvent() {} } })

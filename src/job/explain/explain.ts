@@ -4,7 +4,7 @@ import type { Key } from '../../common/keys.js';
 import type { Operator } from '../../core/runtime/job-link.js';
 import { operatorNamespace, sourceNamespace, timeNamespace } from '../topology/namespaces.js';
 import type { Explanation, Wait } from './explanation.js';
-import { inputsOf, operatorAt, progressOf, readerAt, type Scene, slowestOf } from './inputs.js';
+import { adviceOn, inputsOf, operatorAt, progressOf, readerAt, type Scene, slowestOf } from './inputs.js';
 import { FINDERS } from './operator-waits.js';
 import { MAX_WAITS } from './reader.js';
 import type { Question } from './waits.js';
@@ -27,7 +27,7 @@ export function explainNow(scene: Scene, id: string, key: Key | undefined): Expl
   const facts = { watermark, waits, isPartial, heldBy: slowestOf(inputs), inputs, late };
   const parts = [
     question ? aboutKey(question, facts) : `${operator.label}:`,
-    ...(waits.length === 0 || target !== undefined ? aboutTime(facts, target) : []),
+    ...(waits.length === 0 || target !== undefined ? aboutTime(scene, facts, target) : []),
     late > 0 && `${counted(late, 'event')}, of any key, came too late for it.`,
   ];
   return { sentence: parts.filter(Boolean).join('\n'), ...facts };
@@ -81,7 +81,7 @@ function aboutKey(question: Question, { waits: [first, ...more], isPartial }: Fa
   return `${subject} ${nothing}${hasTwin ? ` Did you mean the key ${show(twin)}?` : ''}`;
 }
 
-function aboutTime({ watermark, heldBy, inputs }: Facts, target: number | undefined): string[] {
+function aboutTime(scene: Scene, { watermark, heldBy, inputs }: Facts, target?: number): (string | false)[] {
   if (watermark === Infinity) return ['The input has ended, and all that was open has fired.'];
   if (!heldBy) return ['The input has no event time, and so no watermark.'];
   const gap = target !== undefined && target < Infinity ? `, ${span(target - watermark)} short` : '';
@@ -92,6 +92,10 @@ function aboutTime({ watermark, heldBy, inputs }: Facts, target: number | undefi
       ? 'There is no watermark yet.'
       : `The watermark is at ${instant(watermark)}${gap}.`,
     heldBy.text,
+    // An end without a flush lets go of a union, but does not move it.
+    heldBy.watermark > watermark &&
+      'Another input has ended, and the watermark catches up when this one next rises.',
+    adviceOn(scene, heldBy, inputs),
     alsoBehind.length > 0 ? `Also behind: ${listed(alsoBehind.flatMap(({ sources }) => sources))}.` : '',
     ...others.filter(({ state }) => state === 'untimed').map(({ text }) => text),
   ];

@@ -44,6 +44,24 @@ export function inputsOf(scene: Scene, start: string, target?: number): InputTim
   return inputs;
 }
 
+/** What would let the others go on, where one input is behind them and can only wait for its own events. */
+export function adviceOn(
+  { topology }: Scene,
+  slowest: InputTime,
+  inputs: readonly InputTime[],
+): string | false {
+  const options = operatorAt(topology, slowest.node)?.definition.options as WatermarkOptions<unknown>;
+  const isStuck =
+    slowest.waitsFor === 'firstEvent' || (slowest.waitsFor === 'newerEvent' && !options.advanceAfter);
+  const isBehind = inputs.some(({ watermark }) => watermark > slowest.watermark);
+  return (
+    isStuck &&
+    isBehind &&
+    !options.idleAfter &&
+    'With idleAfter, the other inputs would go on when it is silent.'
+  );
+}
+
 /** A union's rule: the slowest active input, or where all rest, the one that got furthest. */
 export function slowestOf(inputs: readonly InputTime[]): InputTime | undefined {
   const inOrder = inputs.toSorted((a, b) => a.watermark - b.watermark || 0);
@@ -135,7 +153,7 @@ function causeOf(scene: Scene, who: string, operator: Operator, stored: Reader, 
 }
 
 function silence({ state }: Scene, { lineage, definition }: Operator, stored: Reader): string {
-  const { advanceAfter, idleAfter } = definition.options as WatermarkOptions<unknown>;
+  const { advanceAfter } = definition.options as WatermarkOptions<unknown>;
   const events = lineage.origins.reduce((sum, { id }) => sum + positionOf(state, id).events, 0);
   const { invalid } = progressOf(stored);
   const fate =
@@ -143,7 +161,6 @@ function silence({ state }: Scene, { lineage, definition }: Operator, stored: Re
   return [
     events === 0 ? 'has given no event yet.' : `has given ${counted(events, 'event')}, but ${fate}.`,
     advanceAfter !== undefined && 'advanceAfter counts only from a first event.',
-    idleAfter === undefined && 'With idleAfter, other inputs would go on without it.',
   ]
     .filter(Boolean)
     .join(' ');

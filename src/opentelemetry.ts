@@ -1,0 +1,2 @@
+/** @module tidemark/opentelemetry */
+export { observeJob } from './tools/metrics.js';
