@@ -1,13 +1,13 @@
-/** What a visitor does, in the order of the funnel. */
-export const STEPS = ['view', 'cart', 'order', 'payment'] as const;
-
 /** What every input gives. */
 export interface ShopEvent {
   /** When it happened, in epoch milliseconds. */
   ts: number;
+  /** How many milliseconds after that it came. */
+  delay: number;
   visitor: string;
-  type: string;
-  page: string;
+  /** The funnel and the orders look for `cart`, `order` and `payment`. */
+  type?: string;
+  page?: string;
   /** In milliseconds. */
   latency?: number;
   /** Of an order or a payment. */
@@ -16,8 +16,8 @@ export interface ShopEvent {
 }
 
 export const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
 
-export const startOfMinute = (time: number): number => Math.floor(time / MINUTE) * MINUTE;
-
-/** The watermark at which the window of this time closes. */
-export const closeOfMinute = (time: number): number => startOfMinute(time) + MINUTE - 1;
+/** The start of the window of this size that holds the time. */
+export const startOf = (time: number, size: number): number => Math.floor(time / size) * size;

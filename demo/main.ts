@@ -1,39 +1,48 @@
-import { auditTime, combineLatest } from 'rxjs';
-import { saveUpload } from './inputs/upload.js';
-import { clicksJob, feedJob, fileJob } from './jobs.js';
+import type { Job } from 'tidemark';
+import { click$ } from './inputs/clicks.js';
+import { playFeed } from './inputs/feed.js';
+import { loadLog } from './inputs/log-store.js';
+import type { Log } from './inputs/log.js';
+import { figuresOf, fromClicks, fromFeed, fromLog, jobOf, type Source } from './jobs.js';
 import { drawCharts } from './page/charts.js';
-import { byId, setText } from './page/dom.js';
-import { connectFeedControls } from './page/feed-controls.js';
-import { connectFileControls, drawProgress } from './page/file-controls.js';
-import { drawPanels, drawStatus } from './page/panels.js';
+import { connectControls, orderState$ } from './page/controls.js';
+import { setText } from './page/dom.js';
+import { connectFileControls, describeLog, drawProgress } from './page/file-controls.js';
+import { drawLabels } from './page/labels.js';
+import { drawPanels } from './page/panels.js';
+import { toShown } from './page/shown.js';
+import { connectStatus } from './page/status.js';
+import { eraseDiscarded, onErased } from './storage.js';
 
-const inputs = { feed: feedJob(), clicks: clicksJob(), file: fileJob() };
 const asked = new URLSearchParams(location.search).get('input');
 const input = asked === 'clicks' || asked === 'file' ? asked : 'feed';
-const { job, views } = inputs[input];
 const showError = (error: unknown): void => setText('failure', String(error));
 
-byId(`${input}-link`).ariaCurrent = 'page';
-byId(`${input}-controls`).hidden = false;
-byId('reset').addEventListener('click', () => void job.reset().catch(showError));
-connectFeedControls();
-connectFileControls(async (file, fields) => {
-  await saveUpload(file, fields);
-  await inputs.file.job.reset();
-  if (input !== 'file') location.search = 'input=file';
-});
+connectControls(input);
+connectFileControls();
+onErased(input, () => location.reload());
+eraseDiscarded().catch(showError).then(start).catch(showError);
 
-job.status$.subscribe(drawStatus);
+async function start(): Promise<void> {
+  if (input === 'feed') return show((job) => fromFeed(job, playFeed));
+  if (input === 'clicks') return show((job) => fromClicks(job, click$));
+  const log = await loadLog();
+  describeLog(log);
+  if (log) show((job) => fromLog(job, log), log);
+}
 
-combineLatest(views)
-  .pipe(auditTime(150))
-  .subscribe({
+function show(sourceOf: (job: Job) => Source, log?: Log): void {
+  const job = jobOf(input);
+  const source = sourceOf(job);
+  drawLabels(source);
+  connectStatus(job);
+  figuresOf(job, source, orderState$).subscribe({
     next(figures) {
-      drawCharts(figures);
-      drawPanels(figures);
+      const shown = toShown(figures, source, log?.count);
+      drawPanels(shown);
+      drawCharts(shown);
+      if (log) drawProgress(log, shown.events);
     },
     error: showError,
   });
-
-if (input === 'file')
-  inputs.file.progress$.subscribe({ next: ([row]) => drawProgress(row?.value.progress), error: showError });
+}

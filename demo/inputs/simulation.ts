@@ -5,12 +5,15 @@ import { MINUTE, type ShopEvent } from '../events.js';
 export interface Simulated {
   /** When it reaches the dashboard. Its fraction of a millisecond makes it unique, so it serves as the offset. */
   arrival: number;
-  /** From 0 to 1: how much of the worst delay it has suffered on the way. */
+  /** From 0 to 1: how much of the worst delay its visitor's connection has. */
   lag: number;
-  event: Omit<ShopEvent, 'ts'>;
+  event: Omit<ShopEvent, 'ts' | 'delay'>;
 }
 
 export const OPENING = Date.UTC(2025, 5, 2, 9);
+
+/** On average, in a second of the shop's own time. */
+export const EVENTS_A_SECOND = 3.2;
 
 const SEED = 2025;
 const LONGEST_VISIT = 10 * MINUTE;
@@ -30,7 +33,8 @@ export function* simulate(after: number): Generator<Simulated, never> {
 
 /** The event as it is received, when the worst delay is `disorder` seconds. */
 export function received({ arrival, lag, event }: Simulated, disorder: number): ShopEvent {
-  return { ...event, ts: Math.floor(arrival - lag * disorder * 1000) };
+  const delay = Math.floor(lag * disorder * 1000);
+  return { ...event, ts: Math.floor(arrival) - delay, delay };
 }
 
 function* visit(second: number): Generator<Simulated> {
@@ -39,16 +43,13 @@ function* visit(second: number): Generator<Simulated> {
   if (random() > busy) return;
 
   const number = second % 100_000;
+  const lag = random() ** 6;
   let arrival = (second + random()) * 1000;
   function step(type: string, page: string, more?: Partial<ShopEvent>): Simulated {
     arrival += 3000 + random() * 25_000;
     const strain = 1 + 1.6 * Math.max(0, Math.sin(arrival / 260_000)) ** 12;
     const latency = Math.round((35 - 70 * busy * Math.log(1 - random())) * strain);
-    return {
-      arrival,
-      lag: random() ** 6,
-      event: { visitor: `visitor ${number}`, type, page, latency, ...more },
-    };
+    return { arrival, lag, event: { visitor: `visitor ${number}`, type, page, latency, ...more } };
   }
 
   for (let views = 1 + random() * 8; views >= 1; views--)

@@ -1,6 +1,8 @@
 // What the three charts have in common: a time axis, the page's colours, and their container's size.
 import uPlot from 'uplot';
-import { byId, toMinute } from './dom.js';
+import { DAY, MINUTE } from '../events.js';
+import { byId } from './dom.js';
+import { toDate, toMinute, toSecond } from './format.js';
 
 const FONT = getComputedStyle(document.documentElement).fontFamily;
 
@@ -35,35 +37,42 @@ export function timeChart(id: string, { series, label, top, steps }: ChartOption
   const plot = new uPlot(
     {
       ...size(),
+      ms: 1,
       padding: [20, 16, 0, 0],
       legend: { show: false },
       cursor: { show: false },
       scales: {
-        x: { time: false, range: () => [frame.from, frame.to] },
+        x: { range: () => [frame.from, frame.to] },
         y: { range: (_, __, max) => [0, Math.max(top, max * 1.08)] },
       },
       axes: [
-        {
-          ...axis,
-          size: 26,
-          space: 64,
-          incrs: [1, 2, 5, 10, 15, 30, 60, 120, 240, 480].map((minutes) => minutes * 60_000),
-          values: (_, times) => times.map((time) => (frame.data[0].length > 0 ? toMinute(time) : '')),
-        },
-        { ...axis, size: 54, space: 32, incrs: steps, values: (_, values) => values.map(label) },
+        { ...axis, size: 38, space: 72, values: (_, times, __, ___, gap) => toTimeLabels(times, gap) },
+        { ...axis, size: 58, space: 32, incrs: steps, values: (_, values) => values.map(label) },
       ],
       series: [{}, ...series],
-      hooks: { draw: [(self) => frame.watermark !== undefined && drawWatermark(self, frame.watermark)] },
+      hooks: { draw: [(self) => drawWatermark(self, frame.watermark)] },
     },
     frame.data,
     container,
   );
   new ResizeObserver(() => plot.setSize(size())).observe(container);
   matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => plot.redraw());
-  return (next) => plot.setData((frame = next).data);
+  return (next) => {
+    frame = next;
+    plot.setData(frame.data);
+  };
 }
 
-function drawWatermark(plot: uPlot, watermark: number): void {
+/** The first time of each day has its date below it. */
+function toTimeLabels(times: number[], gap: number): string[] {
+  const dates = times.map(toDate);
+  if (gap >= DAY) return dates;
+  const clocks = times.map(gap < MINUTE ? toSecond : toMinute);
+  return clocks.map((clock, i) => (dates[i] === dates[i - 1] ? clock : `${clock}\n${dates[i]}`));
+}
+
+function drawWatermark(plot: uPlot, watermark = Infinity): void {
+  if (watermark === Infinity) return;
   const { ctx, bbox } = plot;
   const scale = uPlot.pxRatio;
   const x = plot.valToPos(watermark, 'x', true);

@@ -22,21 +22,3 @@ export function setRows(id: string, rows: (Node | string)[][]): void {
   // Likewise for rows, and a click or a selection on them survives.
   if (body.innerHTML !== byId(id).innerHTML) byId(id).replaceChildren(...body.children);
 }
-
-const formatter = (options: Intl.DateTimeFormatOptions) => {
-  const format = new Intl.DateTimeFormat('en-GB', options);
-  return (time: number): string => format.format(time);
-};
-
-export const toDate = formatter({ dateStyle: 'medium' });
-export const toMinute = formatter({ timeStyle: 'short' });
-export const toSecond = formatter({ timeStyle: 'medium' });
-
-const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
-export const toFigure = (number: number): string => whole.format(number);
-
-/** In the largest unit that divides it. */
-export function toSpan(millis: number): string {
-  if (millis === 0 || millis % 60_000) return `${toFigure(millis / 1000)} s`;
-  return millis % 3_600_000 ? `${toFigure(millis / 60_000)} min` : `${toFigure(millis / 3_600_000)} h`;
-}

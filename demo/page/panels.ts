@@ -1,74 +1,85 @@
 // The figures and tables of the page.
-import type { JobStatus } from 'tidemark';
-import { STEPS } from '../events.js';
-import type { Figures } from '../pipelines.js';
-import { minutesOf } from './charts.js';
-import { byId, element, setRows, setText, toDate, toFigure, toMinute, toSecond } from './dom.js';
+import { startOf } from '../events.js';
+import { byId, element, setRows, setText } from './dom.js';
+import { toAmount, toDate, toDateAndMinute, toFigure, toMinute, toSecond } from './format.js';
+import { type Shown, windowsOf } from './shown.js';
 
-const STEP_NAMES = { view: 'Viewed a page', cart: 'Added to cart', order: 'Ordered', payment: 'Paid' };
+const STEPS = { visit: 'Visited', cart: 'Added to cart', order: 'Then ordered', payment: 'Then paid' };
 
-const PHASES: Record<JobStatus['phase'], string> = {
-  idle: 'Starting',
-  restoring: 'Restoring',
-  running: 'Running',
-  following: 'Following another tab',
-  suspended: 'Suspended',
-  closed: 'Closed',
-  failed: 'Failed',
-};
-
-export function drawStatus({ phase, lastCheckpoint, errors }: JobStatus): void {
-  const saved = lastCheckpoint
-    ? `Checkpoint at ${toSecond(lastCheckpoint.time)}, ${(lastCheckpoint.bytes / 1000).toFixed(1)} kB`
-    : 'No new checkpoint yet';
-  byId('phase').dataset.phase = phase;
-  setText('phase', PHASES[phase]);
-  setText('checkpoint', phase === 'following' ? 'That tab takes the checkpoints' : saved);
-  setText('errors', errors.map(String).join('\n'));
-}
-
-export function drawPanels(figures: Figures): void {
-  drawTotals(figures);
-  drawPages(figures);
-  drawVisits(figures);
-  drawFunnel(figures);
-  drawOrders(figures);
+export function drawPanels(shown: Shown): void {
+  drawTotals(shown);
+  drawLatency(shown);
+  drawOrders(shown);
+  drawPages(shown);
+  drawFunnel(shown);
+  drawVisits(shown);
   // The long table is filled only while it is open.
   const table = byId<HTMLDialogElement>('table');
-  if (table.open) drawMinuteTable(figures);
+  if (table.open) drawWindows(shown);
   byId('show-table').onclick = () => {
-    drawMinuteTable(figures);
+    drawWindows(shown);
     table.showModal();
   };
 }
 
-function drawTotals({ arrivals, watermark, latency }: Figures): void {
-  const { events = 0, late = 0 } = arrivals[0]?.value ?? {};
-  const time = watermark[0]?.value;
-  const p95 = latency.at(-1)?.value[1];
-  setText('events', toFigure(events));
-  setText('late', toFigure(late));
-  setText('watermark', time === undefined ? '–' : toSecond(time));
-  setText('date', time === undefined ? 'watermark' : `watermark, ${toDate(time)}`);
-  byId('no-latency').hidden = p95 !== undefined;
-  byId('latency-chart').hidden = p95 === undefined;
-  setText('p95', p95 === undefined ? '–' : `${toFigure(p95)} ms`);
-}
-
 /** The numbers behind the charts. */
-function drawMinuteTable(figures: Figures): void {
-  const p95s = new Map(figures.latency.map(({ window, value }) => [window.start, toFigure(value[1])]));
-  const rows = minutesOf(figures).map(({ start, events, late, isOpen }) => [
-    toMinute(start),
+function drawWindows(shown: Shown): void {
+  const rows = windowsOf(shown).map(({ start, events, late, p95, isOpen }) => [
+    toDateAndMinute(start),
     toFigure(events),
     toFigure(late),
-    p95s.get(start) ?? '–',
+    p95 === undefined ? '–' : toFigure(p95),
     isOpen ? 'open' : 'closed',
   ]);
-  setRows('minutes', rows.reverse());
+  setRows('windows', rows.reverse());
 }
 
-function drawPages({ pages }: Figures): void {
+function drawTotals({ events, late, watermark }: Shown): void {
+  const [time, caption] =
+    watermark === undefined
+      ? ['–', 'no watermark yet']
+      : watermark === Infinity
+        ? ['End', 'of the file, so every window is closed']
+        : [toSecond(watermark), `watermark, ${toDate(watermark)}`];
+  setText('events', toFigure(events));
+  setText('late', toFigure(late[0]?.value ?? 0));
+  setText('watermark', time);
+  setText('date', caption);
+}
+
+function drawLatency({ latency, alert, step, span }: Shown): void {
+  const toTime = span ? toMinute : toDateAndMinute;
+  const latest = latency.at(-1);
+  byId('no-latency').hidden = !!latest;
+  byId('latency-chart').hidden = !latest;
+  setText('p95', latest ? `${toFigure(latest.value[1])} ms` : '–');
+  setText(
+    'p95-caption',
+    latest ? `p95 from ${toTime(latest.window.start)} to ${toMinute(latest.window.end)}` : '',
+  );
+
+  const slow = alert[0]?.value;
+  const since = slow && toTime(startOf(slow.since, step));
+  setText('alert', slow ? (slow.firing ? `Slow since ${since}` : `Last alert began ${since}`) : 'No alert');
+  byId('alert').className = `tag ${slow?.firing ? 'bad' : 'good'}`;
+}
+
+function drawOrders({ totals, orders }: Shown): void {
+  const [paid, unpaid] = ['paid', 'unpaid'].map((state) => totals.find(({ key }) => key === state)?.value);
+  setText('placed', toFigure((paid?.orders ?? 0) + (unpaid?.orders ?? 0)));
+  setText('paid', toFigure(paid?.orders ?? 0));
+  setText('unpaid', toFigure(unpaid?.orders ?? 0));
+  setText('revenue', toAmount(paid?.amount ?? 0));
+  const rows = orders.map(({ value: { order = '', ts, amount, state } }) => [
+    order,
+    time(ts),
+    amount === undefined ? '–' : toAmount(amount),
+    element('span', `tag ${state === 'paid' ? 'good' : 'pending'}`, state),
+  ]);
+  setRows('orders', rows);
+}
+
+function drawPages({ pages }: Shown): void {
   const most = pages[0]?.value ?? 0;
   setRows(
     'pages',
@@ -76,38 +87,25 @@ function drawPages({ pages }: Figures): void {
   );
 }
 
-function drawVisits({ visits }: Figures): void {
+function drawFunnel({ funnel }: Shown): void {
+  const counts = new Map<string, number>(funnel.map(({ key, value }) => [key, value]));
+  const rows = Object.entries(STEPS).map(([step, name]) => {
+    const reached = counts.get(step) ?? 0;
+    const share = reached / (counts.get('visit') ?? 1);
+    return [bar(name, share), toFigure(reached), `${toFigure(100 * share)}%`];
+  });
+  setRows('funnel', rows);
+}
+
+function drawVisits({ visits }: Shown): void {
   setText('active', toFigure(visits.length));
   setRows(
     'visits',
-    visits.slice(0, 5).map(({ key, window, value }) => [key, toSecond(window.start), toFigure(value)]),
+    visits.slice(0, 5).map(({ key, window, value }) => [key, time(window.start), toFigure(value)]),
   );
 }
 
-function drawFunnel({ funnel }: Figures): void {
-  const counts = new Map(funnel.map(({ key, value }) => [key, value]));
-  const rows = STEPS.map((step) => {
-    const reached = counts.get(step) ?? 0;
-    const share = reached / Math.max(1, ...counts.values());
-    return [bar(STEP_NAMES[step], share), toFigure(reached), `${toFigure(100 * share)}%`];
-  });
-  setRows('funnel', funnel.length > 0 ? rows : []);
-}
-
-function drawOrders({ orders }: Figures): void {
-  const stateOf = ({ value, timing }: Figures['orders'][number]) =>
-    value.isPaid ? 'paid' : timing === 'early' ? 'waiting' : 'unpaid';
-  for (const state of ['paid', 'waiting', 'unpaid'])
-    setText(state, toFigure(orders.filter((order) => stateOf(order) === state).length));
-  const rows = orders
-    .slice(0, 5)
-    .map((order) => [
-      String(order.key),
-      order.value.amount?.toFixed(2) ?? '–',
-      element('span', `tag ${stateOf(order)}`, stateOf(order)),
-    ]);
-  setRows('orders', rows);
-}
+const time = (ts: number) => Object.assign(element('time', '', toSecond(ts)), { title: toDate(ts) });
 
 function bar(label: string, share: number): HTMLElement {
   const made = element('span', 'bar', label);

@@ -1,6 +1,7 @@
 import { crash, expect, pageJob, reopen } from 'tidemark/playwright';
 import { feedEvents } from './feed.js';
-import { expectPanels, LONG, press, test } from './fixtures.js';
+import { LONG, test } from './fixtures.js';
+import { expectPanels } from './panels.js';
 import { FEED, recount } from './recount.js';
 
 /** The feed gives its first hour, rounded up to a thousand events, whatever the rate. */
@@ -11,13 +12,13 @@ const runPast = (page, events) => expect.poll(() => handled(page), LONG).toBeGre
 const setRate = (page, rate) => page.getByLabel('Rate').fill(`${rate}`);
 
 /** Pauses the feed, and compares the page with a recount of as many events as the job has taken. */
-async function expectExact(page, disorder, owner = page) {
+async function expectExact(page, owner = page) {
   await setRate(page, 0);
   await expect(owner.locator('#rate-value')).toHaveText('paused');
   // Events that came while a checkpoint was being encoded may still wait for their turn.
   await pageJob(owner, 'feed').checkpoint();
   const events = await handled(owner);
-  const expected = recount(feedEvents(events, disorder), FEED);
+  const expected = recount(feedEvents(events, 45), FEED);
   await expectPanels(page, expected);
   return expected;
 }
@@ -33,93 +34,79 @@ const isDrawnIn = (page, chart, name) =>
     return new Uint32Array(data.buffer).includes(((255 << 24) | (blue << 16) | (green << 8) | red) >>> 0);
   }, `--${name}`);
 
-test('every panel equals a recount of the feed, and the charts draw it in both colour schemes', async ({
+/** Notes each number of events that the page draws, over reloads. */
+function watchEvents() {
+  new MutationObserver(() => {
+    const shown = Number(document.getElementById('events')?.textContent.replace(',', ''));
+    if (shown > 0) sessionStorage.shown = `${sessionStorage.shown ?? 0} ${shown}`;
+  }).observe(document, { childList: true, subtree: true });
+}
+
+test('every panel equals a recount of the feed, never steps back, and says what it shows', async ({
   page,
 }) => {
-  await page.addInitScript(() => localStorage.setItem('rate', '0'));
+  await page.addInitScript(watchEvents);
   await page.goto('/');
   await expect(page.getByRole('link', { name: 'Simulated feed' })).toHaveAttribute('aria-current', 'page');
-  await runPast(page, RUSH - 1);
-  const expected = await expectExact(page, 45);
+  await expect(page.locator('#rate-value')).toHaveText('20 events/s, about 6× real time');
+  await setRate(page, 400);
+  await expect(page.locator('#events')).not.toHaveText('0', LONG);
+  await page.reload();
+  await runPast(page, RUSH);
+  await page.reload();
+  const expected = await expectExact(page);
 
-  expect([expected.late, expected.active, expected.orders.unpaid, ...expected.funnel]).not.toContain(0);
-  expect((await pageJob(page, 'feed').status()).operators.minutes.late).toBe(expected.late);
+  const shown = (await page.evaluate(() => sessionStorage.shown)).split(' ').map(Number);
+  expect(shown).toEqual(shown.toSorted((a, b) => a - b));
+  expect(shown.at(-1)).toBe(expected.events);
+  expect([expected.late, expected.visits.length, ...expected.funnel]).not.toContain(0);
+  await expect(page.locator('#alert')).toContainText(
+    new Date(expected.alert.since).toISOString().slice(11, 16),
+  );
   await expect(page.getByRole('status')).toHaveText('Running');
-  await expect(page.locator('#checkpoint')).toHaveText(/^Checkpoint at \d\d:\d\d:\d\d, [\d.]+ kB$/);
+  await expect(page.locator('.panel > header h2')).toContainText([
+    'Events per minute, last hour',
+    'Orders, last hour',
+    'Top pages, last hour',
+    'Funnel, all time',
+    'Latency per minute, last hour',
+  ]);
+  await expect(page.locator('.figures p')).toContainText([
+    'events, all time',
+    'late, all time',
+    /p95 from \d\d:\d\d to/,
+  ]);
 
   const marks = {
-    'minutes-chart': ['accent', 'open', 'late', 'watermark'],
+    'counts-chart': ['accent', 'late', 'watermark'],
     'arrivals-chart': ['late', 'watermark'],
     'latency-chart': ['accent'],
   };
-  for (const [colorScheme, background] of [
-    ['light', 'rgb(242, 245, 247)'],
-    ['dark', 'rgb(10, 18, 24)'],
-  ]) {
+  for (const colorScheme of ['light', 'dark']) {
     await page.emulateMedia({ colorScheme });
-    await expect(page.locator('html')).toHaveCSS('background-color', background);
     for (const [chart, names] of Object.entries(marks))
       for (const name of names)
         await expect.poll(() => isDrawnIn(page, chart, name), `${name} in ${chart}`).toBe(true);
   }
 });
 
-test('stays exact over a reload and a crash while the feed runs', async ({ page }) => {
+test('after a crash, a second tab shows the same numbers, steers the feed, and takes it over', async ({
+  page,
+  context,
+}) => {
   await page.goto('/');
-  await setRate(page, 400);
   await runPast(page, 2000);
-  await pageJob(page, 'feed').checkpoint();
-  await page.reload();
-  await runPast(page, RUSH);
   await crash(page);
-  const again = await reopen(page);
-  await runPast(again, RUSH + 300);
-  const expected = await expectExact(again, 45);
-
-  // The feed is paused, so a job that started afresh would get no further than the rush.
-  await pageJob(again, 'feed').checkpoint();
-  await again.reload();
-  await expectPanels(again, expected);
-});
-
-test('a second tab shows the same numbers, steers the feed, and takes it over', async ({ page, context }) => {
-  await page.goto('/');
-  await runPast(page, RUSH);
+  const first = await reopen(page);
+  await runPast(first, RUSH);
   const second = await context.newPage();
   await second.goto('/');
-  await expect(second.getByRole('status')).toHaveText('Following another tab');
-  const { events } = await expectExact(second, 45, page);
+  await expect(second.getByRole('status')).toHaveText('Following another tab', LONG);
+  const { events } = await expectExact(second, first);
 
-  await page.close();
-  await expect(second.getByRole('status')).toHaveText('Running');
+  await first.close();
+  await expect(second.getByRole('status')).toHaveText('Running', LONG);
   await setRate(second, 400);
   await runPast(second, events + 200);
-  await expectExact(second, 45);
-});
-
-test('starting over replays the same feed, and without disorder nothing is late', async ({ page }) => {
-  await page.goto('/');
-  await runPast(page, 0);
-  await page.getByLabel('Disorder').fill('0');
-  await expect(page.locator('#late')).not.toHaveText('0');
-  await press(page, 'Start over');
-  await expect(page.locator('#late')).toHaveText('0');
-  await runPast(page, RUSH);
-
-  expect((await expectExact(page, 0)).late).toBe(0);
-});
-
-test('fits a phone', async ({ page }) => {
-  await page.setViewportSize({ width: 320, height: 640 });
-  for (const input of ['clicks', 'file', 'feed']) {
-    await page.goto(`/?input=${input}`);
-    await expect(page.getByRole('status')).toHaveText('Running');
-    if (input === 'feed') await expect(page.locator('#orders tr')).toHaveCount(5);
-    const overflowing = await page
-      .locator('body *:visible')
-      .evaluateAll((all) =>
-        all.filter((each) => each.getBoundingClientRect().right > 320).map((each) => each.outerHTML),
-      );
-    expect(overflowing).toEqual([]);
-  }
+  await expectExact(second);
 });

@@ -1,35 +1,25 @@
 import { gzipSync } from 'node:zlib';
-import { expect, pageJob } from 'tidemark/playwright';
-import { hasData, readEvents, readText } from '../../test/support/data.js';
+import { expect } from 'tidemark/playwright';
+import { toNdjson } from '../../test/support/data.js';
 import { feedEvents } from './feed.js';
-import { expectPanels, LONG, press, test } from './fixtures.js';
-import { FILE, recount } from './recount.js';
+import { finished, LONG, pick, press, read, test } from './fixtures.js';
+import { expectPanels } from './panels.js';
+import { recount } from './recount.js';
 
-const toLines = (rows) => rows.map((row) => JSON.stringify(row));
-const finished = (page, name) => expect(page.locator('#reading')).toHaveText(`${name}: finished`, LONG);
+const BY_MINUTE = { step: 60_000 };
 
-const pick = (page, name, content) =>
-  page.locator('#picker').setInputFiles({ name, mimeType: 'text/plain', buffer: Buffer.from(content) });
-
-async function read(page, name, content) {
-  await pick(page, name, content);
-  await press(page, 'Read the file');
-  await finished(page, name);
-}
-
-test.beforeEach(({ page }) => page.goto('/?input=file'));
-
-test('a file dropped on any input is read with the chosen fields, despite a BOM, CRLF and blank lines', async ({
+test('a newest-first file that is dropped on any input is read whole, with the chosen fields', async ({
   page,
 }) => {
-  const events = feedEvents(2000, 60);
-  const rows = events.map(({ ts, visitor, ...rest }) => ({
+  // Ten days of it.
+  const events = feedEvents(600, 60).map((event, index) => ({ ...event, ts: 1.7e12 + index * 1_440_001 }));
+  const rows = events.toReversed().map(({ ts, visitor, ...rest }) => ({
+    id: 1_234_567_890,
     time: 5e11,
     user: 'all',
     ...rest,
     at: new Date(ts),
-    who: visitor,
-    latency: `${rest.latency}`,
+    who: { name: visitor },
   }));
   await page.goto('/?input=clicks');
   const dataTransfer = await page.evaluateHandle(
@@ -38,130 +28,91 @@ test('a file dropped on any input is read with the chosen fields, despite a BOM,
       transfer.items.add(new File([text], 'shop.ndjson'));
       return transfer;
     },
-    `\uFEFF${toLines(rows).join('\r\n \r\n')}\r\n\r\n`,
+    `\uFEFF${toNdjson(rows).replaceAll('\n', '\r\n \r\n')}`,
   );
   await page.getByRole('main').dispatchEvent('drop', { dataTransfer });
+  await expect(page.locator('#field-time option')).toHaveText(['time: 500000000000', /^at: "2023-11-24T/]);
   await page.getByLabel('Time field').selectOption('at');
-  await page.getByLabel('Key field').selectOption('who');
+  await expect(page.locator('#preview')).toHaveText('That time is 24 Nov 2023, 21:49:20, in UTC.');
+  await page.getByLabel('Key field').selectOption('who.name');
   await press(page, 'Read the file');
 
   await finished(page, 'shop.ndjson');
-  await expect(page.getByRole('progressbar')).toHaveJSProperty('value', 1);
   await expect(page.getByRole('alert')).toBeHidden();
-  await expectPanels(page, recount(events, FILE));
+  await expect(page.locator('#summary')).toHaveText(
+    '600 events, from 14 Nov 2023, 22:13 to 24 Nov 2023, 21:49. The file was sorted by time, since it had 599 events out of order.',
+  );
+  await expect(page.locator('#counts-title')).toHaveText('Events per 2 hours, whole file');
+  await expectPanels(page, recount(events, { step: 7_200_000 }));
 });
 
 test('shows its progress, and reads on from there after a reload', async ({ page }) => {
-  const events = feedEvents(4000, 30);
-  await pick(page, 'long.ndjson', toLines(events).join('\n'));
-  await expect(page.getByRole('dialog')).toBeVisible();
-  // Until the reload, the disk hangs halfway through any file.
-  await page.evaluate(() => {
+  // Until the second reload, the disk hangs halfway through the stored events.
+  await page.addInitScript(() => {
+    if (!sessionStorage.hangs) return;
     Blob.prototype.stream = function () {
       const half = this.slice(0, this.size / 2).arrayBuffer();
-      return new ReadableStream({ start: async (stream) => stream.enqueue(await half) });
+      return new ReadableStream({ start: async (stream) => stream.enqueue(new Uint8Array(await half)) });
     };
   });
+  await page.goto('/?input=file');
+  await page.evaluate(() => (sessionStorage.hangs = true));
+  const events = feedEvents(1000, 30);
+  await pick(page, 'long.ndjson', toNdjson(events));
   await press(page, 'Read the file');
-  await expect(page.locator('#reading')).toHaveText('long.ndjson: 49%', LONG);
+  await expect(page.locator('#reading')).toHaveText(/long.ndjson: (49|50)%/, LONG);
   expect(await page.getByRole('progressbar').evaluate((bar) => bar.position)).toBeCloseTo(0.5, 1);
-  await pageJob(page, 'file').checkpoint();
+  await page.evaluate(() => delete sessionStorage.hangs);
   await page.reload();
 
   await finished(page, 'long.ndjson');
-  await expectPanels(page, recount(events, FILE));
+  await expectPanels(page, recount(events, BY_MINUTE));
 });
 
-test('a file given to a second tab replaces the first in both', async ({ page, context }) => {
-  await read(page, 'first.ndjson', toLines(feedEvents(500, 0)).join('\n'));
+test('a gzip of two members in a second tab replaces the file in both, and both lose it when it is removed', async ({
+  page,
+  context,
+}) => {
+  await page.goto('/?input=file');
+  await read(page, 'first.ndjson', toNdjson(feedEvents(50, 0)));
   const second = await context.newPage();
   await second.goto('/?input=file');
   await finished(second, 'first.ndjson');
   const events = feedEvents(300, 20);
-  await read(second, 'second.ndjson.gz', gzipSync(toLines(events).join('\n')));
+  // Stored as it is, the first member's last line looks like the start of another.
+  const first = Buffer.concat([Buffer.from(toNdjson(events.slice(0, 100))), gzipSync('').subarray(0, 10)]);
+  const members = [gzipSync(first, { level: 0 }), gzipSync(`\n${toNdjson(events.slice(100))}`)];
+  await read(second, 'SECOND.GZ', Buffer.concat(members));
 
-  for (const tab of [second, page]) await expectPanels(tab, recount(events, FILE));
+  for (const tab of [second, page]) await expectPanels(tab, recount(events, BY_MINUTE));
+  await expect(page.getByRole('alert')).toContainText('Skipped 1 line. Line 101 is not UTF-8');
+  await press(page, 'Remove the file');
+  for (const tab of [page, second]) await expect(tab.getByText('Drop a log on this page')).toBeVisible(LONG);
 });
 
-test('names the first bad line, counts the others, and keeps the good ones', async ({ page }) => {
-  const good = '{"ts":1700000000,"user":"ada"}';
-  const cases = [
-    ['{"ts":17', 'is not JSON: {"ts":17'],
-    ['[1]', 'is not a JSON object: [1]'],
-    [
-      '{"ts":"2023-11-14 22:13","user":"bo"}',
-      'has "2023-11-14 22:13" in "ts", which must be a number, or an ISO',
-    ],
-    ['{"ts":"2023-02-30T10:00Z","user":"bo"}', 'has "2023-02-30T10:00Z" in "ts"'],
-    [
-      '{"ts":1700000000000,"user":"bo"}',
-      'has 1700000000000 in "ts", which must be a time in the past, in seconds',
-    ],
-    ['{"ts":1700000000}', 'has nothing in "user", which must be a key'],
-  ];
-  for (const [index, [bad, problem]] of cases.entries()) {
-    await read(page, `${index}.ndjson`, [good, '', bad, good, 'nonsense'].join('\n'));
-    await expect(page.getByRole('alert')).toContainText(`Skipped 2 lines. Line 3 ${problem}`);
-    await expect(page.locator('#events')).toHaveText('2');
-    await expect(page.locator('#date')).toContainText('14 Nov 2023');
-  }
-  await read(page, 'wide.ndjson', `${good}\n${'x'.repeat(5e6)}`);
-  await expect(page.getByRole('alert')).toContainText(
-    'stopped at line 2, which has over a million characters',
-  );
-});
-
-test('refuses what is not NDJSON, and like Cancel leaves the numbers alone', async ({ page }) => {
-  await read(page, 'good.ndjson', '{"ts":1700000000000,"user":"ada"}');
-  for (const [name, content, problem] of [
-    ['empty.ndjson', '\n', 'It is empty.'],
-    ['table.csv', 'ts,user\n1,ada', 'Line 1 is not JSON: ts,user'],
-    ['wide.ndjson', Buffer.from('\uFEFF{"ts":1}', 'utf16le'), 'It must be UTF-8'],
-    ['plain.gz', '{}', 'It cannot be unpacked as gzip.'],
-  ]) {
-    await pick(page, name, content);
-    await expect(page.getByRole('alert')).toContainText(name);
-    await expect(page.getByRole('alert')).toContainText(problem);
-  }
-  await pick(page, 'other.ndjson', '{"ts":1700000000000,"user":"bo"}');
-  await press(page, 'Cancel');
-  await pageJob(page, 'file').checkpoint();
-  await page.reload();
-
-  await expect(page.locator('#visits th')).toHaveText('ada');
-});
-
-test('shows markup in events, fields, file names and errors as text', async ({ page }) => {
+test('shows markup as text, and neither a refused file nor Cancel changes the numbers', async ({ page }) => {
   const markup = '<img src=x onerror="document.title=1">';
   const event = { ts: 1.7e12, [markup]: markup, page: markup, order: markup, amount: 1 };
   const rows = [event, { ...event, type: 'order' }, { ...event, page: '__proto__' }, event];
-  await pick(page, markup, [...toLines(rows), markup].join('\n'));
+  await page.goto('/?input=file');
+  await pick(page, markup, toNdjson(rows) + markup);
   await expect(page.getByRole('dialog', { name: markup })).toBeVisible();
-  await page.getByLabel('Key field').selectOption({ label: markup });
+  await page.getByLabel('Key field').selectOption(markup);
   await press(page, 'Read the file');
-
   await finished(page, markup);
-  await expect(page.locator('#pages th, #visits th, #orders th')).toHaveText([
+  await expect(page.getByRole('alert')).toContainText(`Line 5 is not JSON: ${markup}`);
+
+  await pick(page, 'plain.gz', '{}');
+  await expect(page.getByRole('alert')).toContainText('plain.gz: It could not be read as a whole gzip file.');
+  await pick(page, 'other.ndjson', '{"ts":1700000000000,"user":"bo"}');
+  await press(page, 'Cancel');
+  await page.reload();
+
+  await expect(page.locator('#orders th, #pages th, #visits th')).toHaveText([
+    markup,
     markup,
     '__proto__',
     markup,
-    markup,
   ]);
-  await expect(page.getByRole('alert')).toContainText(`Line 5 is not JSON: ${markup}`);
   await expect(page.locator('img[src=x]')).toHaveCount(0);
-});
-
-test('shows the NASA log in its own time, with the fields that it suggests', async ({ page }) => {
-  test.skip(!hasData, 'The public event logs are not beside the checkout.');
-  test.slow();
-  await read(page, 'nasa.ndjson', readText('nasa-http'));
-  const events = readEvents('nasa-http').map(({ ts, visitor, path }) => ({
-    ts,
-    visitor,
-    page: path,
-    type: 'view',
-  }));
-
-  await expect(page.locator('#date')).toContainText('1 Aug 1995');
-  await expectPanels(page, recount(events, FILE));
 });

@@ -1,4 +1,4 @@
-import { expect } from 'tidemark/playwright';
+import { expect, pageJob } from 'tidemark/playwright';
 import { test } from './fixtures.js';
 
 /** Presses Tab until the control has the focus, which must be plain to see. */
@@ -21,14 +21,15 @@ test('all three inputs work by keyboard alone', async ({ page }) => {
   await page.keyboard.press('Home');
   await tabTo(page, page.getByLabel('Disorder'));
   await page.keyboard.press('ArrowRight');
-  await expect(page.locator('#rate-value, #disorder-value')).toHaveText(['paused', 'up to 50 s']);
+  await expect(page.locator('#rate-value, #disorder-value')).toHaveText(['paused', 'delays of up to 50 s']);
 
   await activate(page, 'link', 'Your clicks');
   await page.waitForURL('/?input=clicks');
+  await pageJob(page, 'clicks').ready();
   await activate(page, 'button', 'View kettles');
   await expect(page.locator('#pages')).toHaveText('/kettles1');
   await activate(page, 'button', 'Table');
-  await expect(page.getByRole('dialog', { name: 'Minute by minute' })).toBeVisible();
+  await expect(page.getByRole('dialog', { name: 'Window by window' })).toBeVisible();
   await page.keyboard.press('Escape');
   await expect(page.getByRole('button', { name: 'Table' })).toBeFocused();
 

@@ -1,9 +1,10 @@
 // The dashboard's figures by brute force, with neither the library nor the demo's pipelines.
 const MINUTE = 60_000;
-const HOUR = 60 * MINUTE;
+
+export const FEED = { step: MINUTE, span: 60 * MINUTE, maxDelay: 10_000, funnelDelay: 2 * MINUTE };
 
 const floor = (time, size) => Math.floor(time / size) * size;
-const clock = (time) => new Date(time).toISOString().slice(11, 19);
+const byTime = (events) => events.toSorted((a, b) => a.ts - b.ts);
 
 function group(events, keyOf) {
   const groups = new Map();
@@ -16,93 +17,85 @@ function group(events, keyOf) {
 
 function p95(events) {
   const latencies = events.flatMap((e) => e.latency ?? []).sort((a, b) => a - b);
-  return latencies[Math.ceil((95 * latencies.length) / 100) - 1] ?? NaN;
+  return latencies[Math.ceil((95 * latencies.length) / 100) - 1];
 }
 
 /** It holds for events that are less out of order than the gap. */
-function sessions(events, keyOf, gap) {
+function sessions(events, gap) {
   const all = [];
-  for (const [key, own] of group(events, keyOf)) {
+  for (const [key, own] of group(byTime(events), (e) => e.visitor)) {
     let open;
-    for (const event of own.toSorted((a, b) => a.ts - b.ts)) {
-      if (!open || event.ts > open.end) all.push((open = { key, start: event.ts, events: [] }));
-      open.end = event.ts + gap;
-      open.events.push(event);
+    for (const { ts } of own) {
+      if (!open || ts > open.end) all.push((open = { key, start: ts, events: 0 }));
+      open.end = ts + gap;
+      open.events++;
     }
   }
   return all;
 }
 
-/** The event that completes each step of each visitor's funnel, which is forgotten after 30 minutes with no news. */
-function stepsReached(events) {
-  const steps = ['view', 'cart', 'order', 'payment'];
-  const reached = steps.map(() => []);
-  for (const own of group(events, (e) => e.visitor).values()) {
-    let [done, depth, expiry] = [new Set(), 0, -Infinity];
-    for (const event of own.filter((e) => steps.includes(e.type))) {
-      if (event.ts >= expiry) [done, depth] = [new Set(), 0];
-      if (!done.has(event.type)) expiry = Math.max(expiry, event.ts + 30 * MINUTE);
-      done.add(event.type);
-      while (done.has(steps[depth])) reached[depth++].push(event);
-    }
-  }
-  return reached;
+function funnel(events) {
+  const steps = ['cart', 'order', 'payment'];
+  const depths = [...group(byTime(events), (e) => e.visitor).values()].map((own) =>
+    own.reduce((depth, { type }) => depth + Number(depth < 3 && type === steps[depth]), 0),
+  );
+  return [0, 1, 2, 3].map((least) => depths.filter((depth) => depth >= least).length);
 }
 
-export const FEED = { slide: 10_000, history: HOUR, closesLastMinute: false };
-export const FILE = { slide: MINUTE, history: 24 * HOUR, closesLastMinute: true };
+/** The last run of two or more slow windows. */
+function alert(closed) {
+  const isSlow = (index) => closed[index]?.p95 > 200;
+  const last = closed.findLastIndex((_, index) => isSlow(index) && isSlow(index - 1));
+  let first = last;
+  while (isSlow(first - 1)) first--;
+  return last < 0 ? undefined : { firing: last === closed.length - 1, since: closed[first].start };
+}
 
-/** `given` is in order of arrival. The watermark trails by 10 seconds. */
-export function recount(given, { slide, history, closesLastMinute }) {
+/** `given` is in order of arrival. Without a `span` it is a whole file, whose end closes every window. */
+export function recount(given, { step, span, maxDelay = 0, funnelDelay }) {
   let newest = -Infinity;
-  // `passed` is the first instant that the watermark had not reached when the event came.
-  const events = given.map((event) => {
-    const passed = newest - 10_000;
+  const events = (span ? given : byTime(given)).map((event) => {
+    const isLate = floor(event.ts, step) + step <= newest - maxDelay;
     newest = Math.max(newest, event.ts);
-    return { ...event, passed, isLate: floor(event.ts, MINUTE) + MINUTE <= passed };
+    return { ...event, isLate };
   });
-  const now = closesLastMinute ? floor(newest, MINUTE) + MINUTE : newest - 10_000;
+  // The first instant that the watermark has not reached.
+  const now = newest - maxDelay;
+  const isRecent = (time) => !span || time + span > now;
 
-  const minutes = [...group(events, (e) => floor(e.ts, MINUTE))]
-    .filter(([start]) => start + MINUTE + history > now)
-    .sort(([a], [b]) => b - a)
-    .map(([start, own]) => ({
-      minute: clock(start).slice(0, 5),
-      events: own.filter((e) => !e.isLate).length,
-      late: own.filter((e) => e.isLate).length,
-      p95: p95(own.filter((e) => !e.isLate)),
-      state: start + MINUTE > now ? 'open' : 'closed',
-    }));
+  const byStart = group(events, (e) => floor(e.ts, step));
+  const windows = [];
+  for (let start = Math.min(...byStart.keys()); start <= newest; start += step) {
+    const counted = byStart.get(start)?.filter((e) => !e.isLate) ?? [];
+    const late = (byStart.get(start)?.length ?? 0) - counted.length;
+    const isOpen = !!span && start + step > now;
+    if (!isOpen || counted.length > 0)
+      windows.push({ start, events: counted.length, late, p95: p95(counted), isOpen });
+  }
 
-  const end = floor(now, slide);
-  const inLastHour = (e) => e.ts >= end - HOUR && e.ts < end && e.passed < end;
-  const views = events.filter((e) => e.type === 'view' && inLastHour(e));
-  const visits = sessions(events, (e) => e.visitor, 5 * MINUTE).filter((visit) => visit.end > now);
-  const orders = sessions(
-    events.filter((e) => e.order),
-    (e) => e.order,
-    2 * MINUTE,
-  ).flatMap(({ key, start, end, events: own }) => {
-    const order = own.find((e) => e.type === 'order');
-    const state = own.some((e) => e.type === 'payment') ? 'paid' : end > now ? 'waiting' : 'unpaid';
-    return order && end + HOUR > now ? [{ rank: start, cells: [key, order.amount.toFixed(2), state] }] : [];
-  });
-  const ordersIn = (state) => orders.filter(({ cells }) => cells[2] === state).length;
+  const recent = events.filter((e) => isRecent(e.ts));
+  const paid = new Set(events.filter((e) => e.type === 'payment').map((e) => e.order));
+  const orders = recent
+    .filter((e) => e.type === 'order')
+    .map(({ order, ts, amount }) => ({ order, ts, amount, state: paid.has(order) ? 'paid' : 'unpaid' }));
+  const pages = group(
+    recent.filter((e) => e.page !== undefined),
+    (e) => e.page,
+  );
 
   return {
     events: events.length,
     late: events.filter((e) => e.isLate).length,
-    watermark: clock(now - 1),
-    minutes,
-    p95: minutes.find((minute) => !Number.isNaN(minute.p95))?.p95 ?? NaN,
-    pageViews: new Map([...group(views, (e) => e.page)].map(([page, own]) => [page, own.length])),
-    active: visits.length,
-    visits: visits.map(({ key, start, end, events: own }) => ({
-      rank: end,
-      cells: [key, clock(start), `${own.length}`],
-    })),
-    funnel: stepsReached(events).map((reached) => reached.filter(inLastHour).length),
-    orders: { paid: ordersIn('paid'), waiting: ordersIn('waiting'), unpaid: ordersIn('unpaid') },
-    latestOrders: orders,
+    watermark: span ? now - 1 : Infinity,
+    windows: windows.filter(({ start }) => isRecent(start + step)),
+    alert: alert(windows.filter(({ isOpen }) => !isOpen)),
+    // Rows that tie go in the order of their keys.
+    pages: [...pages]
+      .map(([page, own]) => [page, own.length])
+      .sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1))
+      .slice(0, 7),
+    orders: orders.sort((a, b) => b.ts - a.ts || (a.order < b.order ? -1 : 1)),
+    funnel: funnel(events.filter((e) => !span || e.ts < newest - funnelDelay)),
+    visits: sessions(events, 5 * MINUTE).filter(({ end }) => end > now),
   };
 }
