@@ -95,7 +95,7 @@ const shopEvents = fc
       early: fc.nat(1),
       visitor: fc.constantFrom('ada', 'bo', 'cy'),
       type: fc.constantFrom('view', 'cart', 'order', 'payment', 'search'),
-      page: fc.constantFrom(...'abcdefghi'),
+      page: fc.constantFrom(...'abcdefghi'.split('')),
       latency: fc.constantFrom(20, 400, 900),
       back: fc.nat(3),
     }),

@@ -1,8 +1,7 @@
 // One job for each input, with the idea of time that suits it. Nothing starts until a view is subscribed.
 import { auditTime, combineLatest, concatMap, type Observable } from 'rxjs';
-import { createJob, type Job, ndjsonBlob, withWatermark } from 'tidemark';
+import { createJob, type Job, ndjsonBlob, type Replayed, withWatermark } from 'tidemark';
 import { HOUR, MINUTE, type ShopEvent } from './events.js';
-import type { playFeed } from './inputs/feed.js';
 import type { Log } from './inputs/log.js';
 import { dashboard, type DashboardOptions, type Figures } from './pipelines.js';
 
@@ -24,7 +23,7 @@ export function fromClicks(job: Job, click$: Observable<ShopEvent>): Source {
 }
 
 /** Replayable: after a reload or a crash it goes on from the offset in the last checkpoint. */
-export function fromFeed(job: Job, play: typeof playFeed): Source {
+export function fromFeed(job: Job, play: (after?: number) => Observable<Replayed<ShopEvent, number>>): Source {
   const feed$ = job.replayable('feed', play);
   return {
     event$: feed$.pipe(withWatermark({ timestamp, maxDelay: '10s' })),

@@ -6,7 +6,7 @@ import type { Log } from './inputs/log.js';
 import { figuresOf, fromClicks, fromFeed, fromLog, jobOf, type Source } from './jobs.js';
 import { drawCharts } from './page/charts.js';
 import { connectControls, orderState$ } from './page/controls.js';
-import { setText } from './page/dom.js';
+import { byId, setText } from './page/dom.js';
 import { connectFileControls, describeLog, drawProgress } from './page/file-controls.js';
 import { drawLabels } from './page/labels.js';
 import { drawPanels } from './page/panels.js';
@@ -45,4 +45,5 @@ function show(sourceOf: (job: Job) => Source, log?: Log): void {
     },
     error: showError,
   });
+  byId<HTMLFieldSetElement>('shop').disabled = false; // Clicks count from here on.
 }

@@ -19,9 +19,10 @@ export function discardAll(): void {
 }
 
 export async function eraseDiscarded(): Promise<void> {
+  const hasStored = (await indexedDB.databases()).length > 0;
   for (const name of ['log', 'feed', 'clicks', 'file'] satisfies Stored[]) {
     if (recall(name)) continue;
-    await (name === 'log' ? deleteLog() : jobOf(name).destroy());
+    if (hasStored) await (name === 'log' ? deleteLog() : jobOf(name).destroy());
     discard(`${name}.saved`);
     remember(name, Math.random());
   }

@@ -100,7 +100,6 @@ test('Start over empties every input, the sliders and the order numbers, though 
     second.waitForEvent('load', LONG),
     page.locator('#reset').evaluate((button) => [button.click(), location.reload()]),
   ]);
-  await pageJob(page, 'clicks').ready();
   await press(page, 'Order');
   for (const tab of [page, second]) {
     await expect(tab.locator('#orders th')).toHaveText([/#1$/]);

@@ -16,15 +16,7 @@ async function activate(page, role, name) {
 }
 
 test('all three inputs work by keyboard alone', async ({ page }) => {
-  await page.goto('/');
-  await tabTo(page, page.getByLabel('Rate'));
-  await page.keyboard.press('Home');
-  await tabTo(page, page.getByLabel('Disorder'));
-  await page.keyboard.press('ArrowRight');
-  await expect(page.locator('#rate-value, #disorder-value')).toHaveText(['paused', 'delays of up to 50 s']);
-
-  await activate(page, 'link', 'Your clicks');
-  await page.waitForURL('/?input=clicks');
+  await page.goto('/?input=clicks');
   await pageJob(page, 'clicks').ready();
   await activate(page, 'button', 'View kettles');
   await expect(page.locator('#pages')).toHaveText('/kettles1');
@@ -44,4 +36,12 @@ test('all three inputs work by keyboard alone', async ({ page }) => {
   await page.keyboard.press('ArrowDown');
   await activate(page, 'button', 'Read the file');
   await expect(page.locator('#visits th')).toHaveText('blue');
+
+  await activate(page, 'link', 'Simulated feed');
+  await page.waitForURL('/?input=feed');
+  await tabTo(page, page.getByLabel('Rate'));
+  await page.keyboard.press('Home');
+  await tabTo(page, page.getByLabel('Disorder'));
+  await page.keyboard.press('ArrowRight');
+  await expect(page.locator('#rate-value, #disorder-value')).toHaveText(['paused', 'delays of up to 50 s']);
 });
