@@ -23,7 +23,10 @@ export function fromClicks(job: Job, click$: Observable<ShopEvent>): Source {
 }
 
 /** Replayable: after a reload or a crash it goes on from the offset in the last checkpoint. */
-export function fromFeed(job: Job, play: (after?: number) => Observable<Replayed<ShopEvent, number>>): Source {
+export function fromFeed(
+  job: Job,
+  play: (after?: number) => Observable<Replayed<ShopEvent, number>>,
+): Source {
   const feed$ = job.replayable('feed', play);
   return {
     event$: feed$.pipe(withWatermark({ timestamp, maxDelay: '10s' })),
