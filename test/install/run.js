@@ -38,6 +38,10 @@ for (const [name, origin] of Object.entries(origins)) {
   const restarted = tables(`/a@${minute(2)}`, `/b@${minute(4)}`);
   assert.deepEqual([restarted[0], restarted.at(-1)], [closed, `${closed},${open}`]);
 
+  const tidemark = (...args) => run(project, 'npx', '--no-install', 'tidemark', ...args);
+  assert.equal(JSON.parse(tidemark('inspect', '.tidemark', '--json')).jobs[0].sources[0].events, 5);
+  assert.match(tidemark('export'), /^tidemark 1 \d+ last .*\n$/m);
+
   // These can be imported without their optional peers.
   const imports = [
     'node',
@@ -49,6 +53,8 @@ for (const [name, origin] of Object.entries(origins)) {
     'redis',
     'ignite',
     'rocksdb',
+    'inspector',
+    'opentelemetry',
     'kafka',
   ].map((entry) => `import 'tidemark/${entry}';`);
   run(project, process.execPath, '--input-type=module', '--eval', imports.join(''));
