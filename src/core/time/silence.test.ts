@@ -186,9 +186,9 @@ describe('tests can drive it', () => {
 
   it("with the mock timers of Node's test runner", async () => {
     vi.useRealTimers();
-    const { event$, counts } = await counting('plain', 10);
     mock.timers.enable({ apis: ['Date', 'setInterval'] });
     onTestFinished(() => mock.timers.reset());
+    const { event$, counts } = await counting('plain', 10);
     event$.next(1);
     mock.timers.tick(99);
     expect(counts).toEqual([]);
