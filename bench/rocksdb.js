@@ -8,7 +8,6 @@ import { fileStore } from 'tidemark/node';
 import { rocksDbStore } from 'tidemark/rocksdb';
 import { events as generate } from './by-hand.js';
 import { temporaryFolder } from './folder.js';
-import { threeWays } from './in-job.js';
 import { atLeast, inTurns, median, printTable, speedRatio } from './measure.js';
 import { Tally, workloads } from './workloads.js';
 
@@ -17,14 +16,47 @@ const ROUNDS = 3;
 const folder = temporaryFolder();
 const rate = (events, { times }) => (1000 * events) / median(times);
 
+let jobs = 0;
+
+function cpuMillis() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
+/**
+ * Runs a job with a checkpoint after each second of CPU time, as the default interval gives on an idle machine.
+ * By the wall clock, a busy machine would take several times as many for the same work.
+ */
+async function run({ pipeline }, { name, store, eventAt, end, onEnd }) {
+  const job = createJob(name, { store, checkpointEvery: Infinity });
+  const tally = new Tally();
+  function* replay(after = -1) {
+    let due = cpuMillis() + 1000;
+    for (let offset = after + 1; offset < end; offset++) {
+      if (offset % 4096 === 0 && cpuMillis() > due) {
+        due = Infinity;
+        void job.checkpoint().then(() => (due = cpuMillis() + 1000));
+      }
+      yield { value: eventAt(offset), offset };
+    }
+  }
+  await job
+    .replayable('events', replay, { onEnd })
+    .pipe(pipeline({ id: 'sums' }))
+    .forEach(({ value }) => tally.add(value));
+  await job.close();
+  return String(tally);
+}
+
 async function hotKeys() {
   const events = generate(2_000_000 * SCALE);
   // Room for the 600,000 rows of the sliding windows, which an operator may hold a quarter of the cache in.
   const stores = [fileStore(folder), rocksDbStore(folder, { cache: 4_000_000 })];
+  const input = { eventAt: (offset) => events[offset], end: events.length, onEnd: 'flush' };
   const rows = [];
   for (const workload of workloads) {
     const [heap, rocks] = await inTurns(
-      stores.map((store) => threeWays(workload, events, store)[1]),
+      stores.map((store) => () => run(workload, { name: `hot-${jobs++}`, store, ...input })),
       ROUNDS,
     );
     assert.equal(rocks.result, heap.result, workload.name);
@@ -48,19 +80,8 @@ async function uniformKeys() {
   };
   let [jobEnd, loopEnd] = [keys, keys];
 
-  async function inJob() {
-    jobEnd += events;
-    const job = createJob('uniform', { store: rocksDbStore(folder, { cache: keys / 50 }) });
-    const tally = new Tally();
-    await job
-      .replayable('events', function* (after = -1) {
-        for (let offset = after + 1; offset < jobEnd; offset++) yield { value: eventAt(offset), offset };
-      })
-      .pipe(workloads[0].pipeline({ id: 'sums' }))
-      .forEach(({ value }) => tally.add(value));
-    await job.close();
-    return String(tally);
-  }
+  const store = rocksDbStore(folder, { cache: keys / 50 });
+  const inJob = () => run(workloads[0], { name: 'uniform', store, eventAt, end: (jobEnd += events) });
 
   let next = 0;
   function bareLoop() {
