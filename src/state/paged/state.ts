@@ -10,6 +10,7 @@ import {
   type Tables,
   type Timers,
 } from '../backend.js';
+import { HeapTables } from '../heap/tables.js';
 import { PagedCache } from './cache.js';
 import type { Storage } from './space.js';
 import { PagedTable, type TableRecord } from './table.js';
@@ -50,10 +51,9 @@ export class PagedTables implements Tables {
     this.#tables.delete(name);
   }
 
+  /** As on the heap, since the rows of that table never leave memory. */
   cell<V extends object>(name: string, initial: V): Cell<V> {
-    const table = this.table<string, V>(CELLS);
-    const row = table.row(name) ?? table.insert(name, initial);
-    return { value: row.value, touch: () => table.touch(row) };
+    return HeapTables.prototype.cell.call(this, name, initial) as Cell<V>;
   }
 
   timers<K extends Key>(
