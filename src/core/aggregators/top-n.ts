@@ -1,6 +1,9 @@
 import { checkCount } from '../../common/options.js';
+import { countBefore } from '../../common/search.js';
 import { type Aggregator, builtIn } from './aggregator.js';
 import { numeric } from './aggregators.js';
+
+const ranksAbove = (entry: { score: number }, score: number): boolean => entry.score >= score;
 
 /**
  * The `n` whole values with the greatest numbers, greatest first. Of equals, the first to arrive comes first.
@@ -17,9 +20,8 @@ export function topN<T>(n: number, selector: (value: T) => number): Aggregator<T
   type Ranking = { score: number; value: T }[];
 
   function enter(ranking: Ranking, score: number, value: T): Ranking {
-    let place = ranking.length;
-    while (score > (ranking[place - 1]?.score ?? Infinity)) place--;
-    if (place < n) ranking.splice(place, 0, { score, value });
+    if (ranking.length >= n && score <= (ranking[n - 1]?.score ?? Infinity)) return ranking;
+    ranking.splice(countBefore(ranking, score, ranksAbove), 0, { score, value });
     if (ranking.length > n) ranking.pop();
     return ranking;
   }

@@ -8,8 +8,6 @@ interface Timer<K> extends Entry {
   readonly row: Row<K, number>;
   /** Breaks ties by age. A restore keeps the table's order, and so the order of firing. */
   readonly order: number;
-  /** The time by which the heap has sorted it, which lags when the timer has been postponed. */
-  sortedBy: number;
   index: number;
 }
 
@@ -24,6 +22,8 @@ export class HeapTimers<K extends Key> implements Timers<K>, View<K, number> {
   readonly #onFire: (key: K, time: number) => void;
   readonly #onEarlier: (time: number) => void;
   readonly #heap: Timer<K>[] = [];
+  /** The time by which each place is sorted, which lags when its timer has been postponed. Apart, it is quick to compare. */
+  readonly #times: number[] = [];
   #created = 0;
 
   constructor(
@@ -59,10 +59,8 @@ export class HeapTimers<K extends Key> implements Timers<K>, View<K, number> {
   }
 
   next(): number | undefined {
-    for (let first; (first = this.#heap[0]); this.#settle(first)) {
-      if (first.sortedBy === first.row.value) return first.sortedBy;
-      first.sortedBy = first.row.value;
-    }
+    for (let first; (first = this.#heap[0]); this.#settle(first, 0, first.row.value))
+      if (this.#times[0] === first.row.value) return first.row.value;
     return undefined;
   }
 
@@ -74,48 +72,48 @@ export class HeapTimers<K extends Key> implements Timers<K>, View<K, number> {
   }
 
   add(row: LinkedRow<K, number>, id = keyId(row.key)): void {
-    const { entry: next, value: sortedBy } = row;
-    const entry = { view: this, next, id, row, order: this.#created++, sortedBy, index: this.#heap.length };
+    const entry = { view: this, next: row.entry, id, row, order: this.#created++, index: 0 };
     row.entry = entry;
-    this.#heap.push(entry);
-    this.#settle(entry);
-    this.#onEarlier(sortedBy);
+    this.#settle(entry, this.#heap.length, row.value);
+    this.#onEarlier(row.value);
   }
 
   move(entry: Timer<K>): void {
-    if (entry.row.value >= entry.sortedBy) return;
-    entry.sortedBy = entry.row.value;
-    this.#settle(entry);
-    this.#onEarlier(entry.sortedBy);
+    const time = entry.row.value;
+    if (time >= (this.#times[entry.index] as number)) return;
+    this.#settle(entry, entry.index, time);
+    this.#onEarlier(time);
   }
 
   remove(entry: Timer<K>): void {
-    const last = this.#heap.pop();
-    if (!last || last === entry) return;
-    last.index = entry.index;
-    this.#settle(last);
+    const last = this.#heap.pop() as Timer<K>;
+    const time = this.#times.pop() as number;
+    if (last !== entry) this.#settle(last, entry.index, time);
   }
 
-  /** Moves an entry up or down from its index to where it belongs. */
-  #settle(entry: Timer<K>): void {
+  /** Puts an entry where it belongs, going up or down from a place that is free. */
+  #settle(entry: Timer<K>, from: number, time: number): void {
     const heap = this.#heap;
-    for (;;) {
-      const { index } = entry;
-      let other = index > 0 ? heap[(index - 1) >> 1] : undefined;
-      if (!other || precedes(other, entry)) {
-        const left = heap[2 * index + 1];
-        const right = heap[2 * index + 2];
-        other = left && right && precedes(right, left) ? right : left;
-        if (!other || precedes(entry, other)) break;
-      }
-      entry.index = other.index;
-      other.index = index;
-      heap[index] = other;
+    const times = this.#times;
+    let at = from;
+    for (let parent; at > 0 && !this.#precedes((parent = (at - 1) >> 1), time, entry); at = parent)
+      this.#put(heap[parent] as Timer<K>, at, times[parent] as number);
+    for (let child; at >= from && (child = 2 * at + 1) < heap.length; at = child) {
+      if (child + 1 < heap.length && this.#precedes(child + 1, times[child] as number, heap[child] as Timer<K>)) child++;
+      if (!this.#precedes(child, time, entry)) break;
+      this.#put(heap[child] as Timer<K>, at, times[child] as number);
     }
-    heap[entry.index] = entry;
+    this.#put(entry, at, time);
   }
-}
 
-function precedes<K>(a: Timer<K>, b: Timer<K>): boolean {
-  return a.sortedBy < b.sortedBy || (a.sortedBy === b.sortedBy && a.order < b.order);
+  #put(entry: Timer<K>, at: number, time: number): void {
+    this.#heap[(entry.index = at)] = entry;
+    this.#times[at] = time;
+  }
+
+  /** Whether the timer at a place comes before another. */
+  #precedes(at: number, time: number, other: Timer<K>): boolean {
+    const own = this.#times[at] as number;
+    return own < time || (own === time && (this.#heap[at] as Timer<K>).order < other.order);
+  }
 }
