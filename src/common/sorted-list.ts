@@ -1,7 +1,7 @@
 import { countBefore } from './search.js';
 
 /** Short enough that making room in the middle of a chunk costs next to nothing. */
-const CHUNK = 512;
+const CHUNK = 128;
 
 /**
  * Items in order, in chunks, so that adding or removing one is cheap wherever it belongs.

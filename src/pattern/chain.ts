@@ -1,23 +1,22 @@
-export interface ChainLink<T> {
-  readonly item: T;
-  previous: ChainLink<T> | undefined;
-  next: ChainLink<T> | undefined;
+export interface Linked<T> {
+  previous: T | undefined;
+  next: T | undefined;
 }
 
-/** A doubly linked list. Most here have one or two items, for which a `Set` takes far longer to make. */
-export class Chain<T> {
-  first: ChainLink<T> | undefined;
-  last: ChainLink<T> | undefined;
+/** A doubly linked list of items that are their own links. Most here have one or two, for which a `Set` is far larger. */
+export class Chain<T extends Linked<T>> {
+  first: T | undefined;
+  last: T | undefined;
 
-  add(item: T): ChainLink<T> {
-    const link = { item, previous: this.last, next: undefined };
-    if (this.last) this.last.next = link;
-    else this.first = link;
-    return (this.last = link);
+  add(item: T): void {
+    item.previous = this.last;
+    if (this.last) this.last.next = item;
+    else this.first = item;
+    this.last = item;
   }
 
-  /** The link keeps its `next`, so that a walk can go on from it. */
-  remove({ previous, next }: ChainLink<T>): void {
+  /** The item keeps its `next`, so that a walk can go on from it. */
+  remove({ previous, next }: T): void {
     if (previous) previous.next = next;
     else this.first = next;
     if (next) next.previous = previous;

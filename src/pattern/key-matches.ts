@@ -1,14 +1,26 @@
 import type { Key } from '../common/keys.js';
-import { Chain, type ChainLink } from './chain.js';
+import { Chain, type Linked } from './chain.js';
 import { isSameStatus, type Status } from './rules.js';
 import type { Arrival, Step } from './trail.js';
 
 /** Branches that wait for the same thing after the same stage, or that are fresh. */
-interface Group {
+class Group extends Chain<Branch> {
   readonly stage: number;
   readonly status: Status;
-  readonly branches: Chain<Branch>;
+
+  constructor(stage: number, status: Status) {
+    super();
+    this.stage = stage;
+    this.status = status;
+  }
 }
+
+/** A branch's place in its attempt. The branch itself is its place in its group. */
+interface Member extends Linked<Member> {
+  readonly branch: Branch;
+}
+
+const NO_GROUPS: readonly Group[] = [];
 
 /** An index of one key's branches: by age for timeouts and skipping, and by what they wait for. */
 export class KeyMatches {
@@ -16,7 +28,7 @@ export class KeyMatches {
   /** Oldest first. */
   readonly attempts = new Chain<Attempt>();
   /** All branches but the complete ones. There are only a few groups for each stage, and some may be empty. */
-  readonly groups: Group[] = [];
+  groups = NO_GROUPS;
   /** The number of branches. */
   size = 0;
   /** The time of the key's timer, if that is known to be set. */
@@ -27,43 +39,41 @@ export class KeyMatches {
   }
 
   get oldest(): Attempt | undefined {
-    return this.attempts.first?.item;
+    return this.attempts.first;
   }
 
   /** The attempt that begins with the key's latest event. It must be given a branch. */
   attemptFrom(first: Arrival): Attempt {
-    const newest = this.attempts.last?.item;
+    const newest = this.attempts.last;
     return newest?.first === first ? newest : new Attempt(this, first);
   }
 
-  groupOf({ stage }: Step, status: Status): Chain<Branch> {
+  groupOf({ stage }: Step, status: Status): Group {
     for (const group of this.groups)
       if (isSameStatus(group.status, status) && (typeof status === 'string' || group.stage === stage))
-        return group.branches;
-    const branches = new Chain<Branch>();
-    this.groups.push({ stage, status, branches });
-    return branches;
+        return group;
+    const group = new Group(stage, status);
+    // `push` would make room for 17.
+    this.groups = this.groups.concat(group);
+    return group;
   }
 }
 
 /** The branches that began with one event. They time out together, and are skipped together. */
-export class Attempt {
+export class Attempt implements Linked<Attempt> {
   readonly matches: KeyMatches;
   readonly first: Arrival;
-  readonly branches = new Chain<Branch>();
-  /** Its place among its key's attempts. */
-  readonly link: ChainLink<Attempt>;
+  readonly branches = new Chain<Member>();
+  previous: Attempt | undefined;
+  /** The key's next newer attempt. */
+  next: Attempt | undefined;
   /** How many of its branches are `'complete'`. */
   completed = 0;
 
   constructor(matches: KeyMatches, first: Arrival) {
     this.matches = matches;
     this.first = first;
-    this.link = matches.attempts.add(this);
-  }
-
-  get newer(): Attempt | undefined {
-    return this.link.next?.item;
+    matches.attempts.add(this);
   }
 
   addBranch(id: number, step: Step, status: Status): Branch {
@@ -72,16 +82,17 @@ export class Attempt {
 }
 
 /** One partial match. It is in its key's index from its creation until `remove`. */
-export class Branch {
+export class Branch implements Linked<Branch> {
   /** Rises in order of creation. */
   readonly id: number;
   readonly attempt: Attempt;
   readonly step: Step;
   readonly status: Status;
   isRemoved = false;
-  readonly #inAttempt: ChainLink<Branch>;
-  readonly #group: Chain<Branch> | undefined;
-  readonly #inGroup: ChainLink<Branch> | undefined;
+  previous: Branch | undefined;
+  next: Branch | undefined;
+  readonly #inAttempt: Member = { branch: this, previous: undefined, next: undefined };
+  readonly #group: Group | undefined;
 
   constructor(id: number, attempt: Attempt, step: Step, status: Status) {
     this.id = id;
@@ -92,8 +103,8 @@ export class Branch {
     attempt.matches.size++;
     if (status === 'complete') attempt.completed++;
     else this.#group = attempt.matches.groupOf(step, status);
-    this.#inAttempt = attempt.branches.add(this);
-    this.#inGroup = this.#group?.add(this);
+    attempt.branches.add(this.#inAttempt);
+    this.#group?.add(this);
   }
 
   remove(): void {
@@ -101,8 +112,8 @@ export class Branch {
     this.isRemoved = true;
     attempt.matches.size--;
     attempt.branches.remove(this.#inAttempt);
-    if (!attempt.branches.first) attempt.matches.attempts.remove(attempt.link);
-    if (this.#inGroup) this.#group?.remove(this.#inGroup);
+    if (!attempt.branches.first) attempt.matches.attempts.remove(attempt);
+    if (this.#group) this.#group.remove(this);
     else attempt.completed--;
   }
 }

@@ -118,6 +118,6 @@ export class Ledger {
   }
 
   removeAttempt({ branches }: Attempt): void {
-    while (branches.first) this.removeBranch(branches.first.item);
+    while (branches.first) this.removeBranch(branches.first.branch);
   }
 }

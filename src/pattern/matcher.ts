@@ -74,9 +74,9 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     if (within === undefined) return;
     const now = this.#context.now();
     for (const matches of this.#ledger.all()) {
-      const newest = matches.attempts.last?.item.first.timestamp ?? now;
+      const newest = matches.attempts.last?.first.timestamp ?? now;
       let attempt = matches.oldest;
-      while (attempt && attempt.first.timestamp <= now) attempt = attempt.newer;
+      while (attempt && attempt.first.timestamp <= now) attempt = attempt.next;
       if (attempt) this.#expire(attempt, newest + within);
       this.#rest(matches);
     }
@@ -100,12 +100,14 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     const starts = start(this.#plan.stages, event.value);
     const matches = ledger.find(event.key) ?? (starts.length > 0 ? ledger.create(event.key) : undefined);
     if (!matches) return ledger.releaseEvent(event);
-    this.#expire(matches.oldest, event.timestamp);
+    const mayBeDue = matches.deadline === undefined || matches.deadline <= event.timestamp;
+    if (mayBeDue) this.#expire(matches.oldest, event.timestamp);
     const moves = this.#reactions(matches, event.value);
-    if (moves.length + starts.length > 0) this.#apply(matches, event, moves, starts);
+    const isMoved = moves.length + starts.length > 0;
+    if (isMoved) this.#apply(matches, event, moves, starts);
     ledger.releaseEvent(event);
     checkLimits(this.#context.label, matches, ledger);
-    this.#rest(matches);
+    if (mayBeDue || isMoved) this.#rest(matches);
   }
 
   #apply(matches: KeyMatches, event: Arrival, moves: readonly Move[], starts: readonly Take[]): void {
@@ -134,13 +136,12 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
   /** The branches that an event changes, oldest first. A crowd that only goes on waiting costs as much as one. */
   #reactions(matches: KeyMatches, event: unknown): Move[] {
     const moves: Move[] = [];
-    for (const { branches, status } of matches.groups) {
-      for (let link = branches.first; link; link = link.next) {
-        const branch = link.item;
+    for (const { first, status } of matches.groups) {
+      for (let branch = first; branch; branch = branch.next) {
         const reaction = react(this.#plan.stages, branch.step, status, event);
         const isMoved = status === 'fresh' || reaction.takes.length > 0 || reaction.waits.length === 0;
         if (isMoved) moves.push({ branch, reaction });
-        else if (link === branches.first && !reaction.lookedBack) break;
+        else if (branch === first && !reaction.lookedBack) break;
       }
     }
     return moves.length > 1 ? moves.sort(byAge) : moves;
@@ -152,11 +153,11 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     if (!from || within === undefined || from.first.timestamp + within > time) return;
     const found: Match[] = [];
     const spent: Branch[] = [];
-    for (let attempt: Attempt | undefined = from; attempt; attempt = attempt.newer) {
+    for (let attempt: Attempt | undefined = from; attempt; attempt = attempt.next) {
       const deadline = attempt.first.timestamp + within;
       if (deadline > time) break;
       for (let link = attempt.branches.first; link; link = link.next) {
-        const branch = link.item;
+        const { branch } = link;
         if (branch.status === 'complete') continue;
         spent.push(branch);
         if (matchesAtDeadline(stages, branch.step, branch.status)) found.push(branch);
@@ -180,7 +181,7 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     // Only the oldest attempt's matches are safe: any other could still be skipped by an older one's.
     while (matches.oldest?.completed) {
       for (let link = matches.oldest.branches.first; link; link = link.next) {
-        const branch = link.item;
+        const { branch } = link;
         if (branch.status !== 'complete' || branch.isRemoved) continue;
         this.#release(branch, time);
         const isSkipped = skippedBy(branch, stages, skip);

@@ -1,8 +1,10 @@
 import { invalidKey, isKey, type Key } from '../../common/keys.js';
+import type { Index } from '../../state/backend.js';
+import { indexOn } from '../../state/indexes.js';
 import { Declaration, type StateDeclaration, ttlOf, type TtlOptions } from './declaration.js';
-import { type EntryFinder, entryFinder } from './entry-finder.js';
+import { EntryMaps } from './entry-maps.js';
 import type { HandlerScope } from './scope.js';
-import { type EntryRow, EntryRows } from './state-rows.js';
+import { type EntryRow, EntryRows, type StoredEntry } from './state-rows.js';
 
 /** A map for the current key, in order of insertion. Its keys are compared by value. */
 export interface MapState<K extends Key, V> extends Iterable<[K, V]> {
@@ -30,7 +32,8 @@ export interface MapState<K extends Key, V> extends Iterable<[K, V]> {
  */
 export function mapState<K extends Key, V>(options: TtlOptions = {}): StateDeclaration<MapState<K, V>> {
   return new Declaration('map', ttlOf('mapState', options), (place, scope) => {
-    const rows = new EntryRows<K, V>(place);
+    const maps = place.isBeyondHeap ? undefined : new EntryMaps(place.table<number, StoredEntry<K, V>>().rows());
+    const rows = new EntryRows<K, V>(place, maps);
     return {
       rows,
       handle: new Entries(rows, scope),
@@ -46,12 +49,13 @@ export function mapState<K extends Key, V>(options: TtlOptions = {}): StateDecla
 class Entries<K extends Key, V> implements MapState<K, V> {
   readonly #rows: EntryRows<K, V>;
   readonly #scope: HandlerScope;
-  readonly #finder: EntryFinder<K, V>;
+  /** Beyond the heap. It reads only the entry that is asked for, so that a map may be larger than memory. */
+  readonly #byName: Index<Key, EntryRow<K, V>> | undefined;
 
   constructor(rows: EntryRows<K, V>, scope: HandlerScope) {
     this.#rows = rows;
     this.#scope = scope;
-    this.#finder = entryFinder(rows, scope.context.state);
+    if (!rows.maps) this.#byName = indexOn(rows.table, 'name', ([key, name]) => [key, name]);
   }
 
   get size(): number {
@@ -71,7 +75,7 @@ class Entries<K extends Key, V> implements MapState<K, V> {
     const { key, timestamp } = this.#scope;
     const row = this.#find(name);
     if (row) this.#rows.update(row, value, timestamp);
-    else this.#finder.added(this.#rows.add([key, name, value], timestamp));
+    else this.#rows.add([key, name, value], timestamp);
   }
 
   delete(name: K): boolean {
@@ -108,7 +112,8 @@ class Entries<K extends Key, V> implements MapState<K, V> {
   }
 
   #find(name: K): EntryRow<K, V> | undefined {
-    if (isKey(name)) return this.#finder.find(this.#rows.liveKey(this.#scope), name);
-    throw invalidKey(`${this.#scope.context.label}: mapState`, name);
+    if (!isKey(name)) throw invalidKey(`${this.#scope.context.label}: mapState`, name);
+    const key = this.#rows.liveKey(this.#scope);
+    return this.#byName ? this.#byName.first([key, name]) : this.#rows.maps?.find(key, name);
   }
 }

@@ -3,6 +3,7 @@ import type { Key } from '../../common/keys.js';
 import type { Index, Row, Table } from '../../state/backend.js';
 import { indexOn } from '../../state/indexes.js';
 import type { Expiry } from '../time/expiry.js';
+import type { EntryMaps } from './entry-maps.js';
 import type { HandlerScope } from './scope.js';
 
 /** Where one state lives. */
@@ -82,27 +83,30 @@ export type EntryRow<N, V> = Row<number, StoredEntry<N, V>>;
 const keyOf = (entry: StoredEntry<unknown>): Key => entry[0];
 
 /** One row for each entry of each key, under a number that rises. */
-export class EntryRows<N, V> implements StateRows {
+export class EntryRows<N extends Key, V> implements StateRows {
   readonly table: Table<number, StoredEntry<N, V>>;
   /** The number of the next row, which is above all that are in use. */
   nextNumber: number;
-  /** With a time to live it is ordered by their end, to find those that are over for an event ahead of the watermark. */
-  readonly byKey: Index<Key, EntryRow<N, V>>;
+  readonly byKey: Pick<Index<Key, unknown>, 'size' | 'keys' | 'count'>;
+  /** Only for a map in the heap. */
+  readonly maps: EntryMaps<EntryRow<N, V>> | undefined;
+  /** With a time to live: finds the entries that are over for an event ahead of the watermark. */
+  readonly #byEnd: Index<Key, EntryRow<N, V>> | undefined;
   #inOrder: Index<Key, EntryRow<N, V>> | undefined;
   readonly #expiry: Expiry<number> | undefined;
   readonly #onKey: Place['onKey'];
   /** What `liveKey` did last, and need not do again: whatever has been written since lives beyond that time. */
   #sweptKey: Key | undefined;
   #sweptAt = NaN;
-  /** Hears of each row that has been deleted. */
-  onDelete: ((row: EntryRow<N, V>) => void) | undefined;
 
-  constructor(place: Place) {
+  constructor(place: Place, maps?: EntryMaps<EntryRow<N, V>>) {
     const table = place.table<number, StoredEntry<N, V>>();
     const expiry = place.expiry((number: number) => this.delete(table.row(number) as EntryRow<N, V>));
     this.table = table;
     this.nextNumber = (table.lastKey() ?? -1) + 1;
-    this.byKey = expiry ? indexOn(table, 'end', keyOf, (_, number) => expiry.endOf(number)) : this.inOrder();
+    this.maps = maps;
+    this.#byEnd = expiry && indexOn(table, 'end', keyOf, (_, number) => expiry.endOf(number));
+    this.byKey = maps ?? this.#byEnd ?? this.inOrder();
     // In the heap, a map that is never gone through is spared this index. Elsewhere a late one would cost a scan.
     if (place.isBeyondHeap) this.inOrder();
     this.#expiry = expiry;
@@ -127,7 +131,8 @@ export class EntryRows<N, V> implements StateRows {
   }
 
   clear(key: Key): void {
-    for (let row; (row = this.byKey.first(key));) this.delete(row);
+    if (this.maps) for (const row of this.maps.range(key)) this.delete(row);
+    else for (let row; (row = (this.#byEnd ?? this.inOrder()).first(key));) this.delete(row);
   }
 
   /** The handler's key, once those of its entries are deleted whose time is up for the handler. */
@@ -138,13 +143,13 @@ export class EntryRows<N, V> implements StateRows {
     if (key === this.#sweptKey && time === this.#sweptAt && Number.isFinite(time)) return key;
     this.#sweptKey = key;
     this.#sweptAt = time;
-    for (let row; (row = this.byKey.first(key)) && expiry.isOver(row.key, time);) this.delete(row);
+    for (let row; (row = this.#byEnd?.first(key)) && expiry.isOver(row.key, time);) this.delete(row);
     return key;
   }
 
   /** The key's entries, less those whose time is up. Changes nothing. */
   peek(key: Key): StoredEntry<N, V>[] {
-    const rows = this.inOrder()
+    const rows = (this.maps ?? this.inOrder())
       .range(key)
       .filter((row) => !this.#expiry?.hasLapsed(row.key));
     return rows.map(({ value }) => value);
@@ -155,6 +160,7 @@ export class EntryRows<N, V> implements StateRows {
     const { size } = this.byKey;
     this.#expiry?.renew(number, this.#expiry.timeOf(timestamp));
     const row = this.table.insert(number, entry);
+    this.maps?.add(row);
     if (this.byKey.size > size) this.#onKey(entry[0], 1);
     return row;
   }
@@ -169,7 +175,7 @@ export class EntryRows<N, V> implements StateRows {
     const { size } = this.byKey;
     this.table.delete(row.key);
     this.#expiry?.forget(row.key);
-    this.onDelete?.(row);
+    this.maps?.delete(row);
     if (this.byKey.size < size) this.#onKey(row.value[0], -1);
   }
 
