@@ -1,6 +1,9 @@
 // Timing and reporting for every benchmark.
 import assert from 'node:assert/strict';
 
+/** A size, times the environment's `SCALE`. */
+export const scaled = (size) => Math.round(size * Number(process.env.SCALE ?? 1));
+
 /** The CPU milliseconds that a task takes, over all threads, so that the garbage collector's count too. */
 export async function cpuTime(task) {
   globalThis.gc();

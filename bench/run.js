@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
-const USUAL = ['throughput', 'jobs', 'checkpoints', 'size'];
+const USUAL = ['throughput', 'fraud', 'jobs', 'checkpoints', 'size'];
 const SUITES = [...USUAL, 'waits', 'chromium', 'memory', 'scaling', 'tables', 'changes', 'shared', 'rocksdb'];
 
 const named = process.argv.slice(2).flatMap((name) => (name === 'all' ? SUITES : name));

@@ -3,13 +3,12 @@ import assert from 'node:assert/strict';
 import { D2, MultiSet, output, reduce } from '@tanstack/db-ivm';
 import { groupBy, mergeMap, scan } from 'rxjs';
 import { events as generate } from './by-hand.js';
-import { atLeast, inTurns, median, printTable, speedRatio } from './measure.js';
-import { push, through, workloads } from './workloads.js';
+import { atLeast, inTurns, median, printTable, scaled, speedRatio } from './measure.js';
+import { looped, push, through, workloads } from './workloads.js';
 
-const ROUNDS = 9;
-const events = generate(2_000_000);
+const ROUNDS = 5;
+const events = generate(scaled(2_000_000));
 const rate = ({ times }, count) => count / median(times) / 1000;
-const looped = (byHand) => (event$, emit) => event$.subscribe(byHand(emit));
 
 const measured = await inTurns(
   workloads.flatMap(({ byHand, pipeline }) => [
@@ -60,7 +59,7 @@ const peers = {
     });
   },
 };
-const few = events.slice(0, 500_000);
+const few = events.slice(0, scaled(200_000));
 const [byHand, ...others] = await inTurns(
   [looped(workloads[0].byHand), ...Object.values(peers)].map((connect) => () => push(few, connect)),
   3,

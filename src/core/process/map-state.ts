@@ -32,7 +32,9 @@ export interface MapState<K extends Key, V> extends Iterable<[K, V]> {
  */
 export function mapState<K extends Key, V>(options: TtlOptions = {}): StateDeclaration<MapState<K, V>> {
   return new Declaration('map', ttlOf('mapState', options), (place, scope) => {
-    const maps = place.isBeyondHeap ? undefined : new EntryMaps(place.table<number, StoredEntry<K, V>>().rows());
+    const maps = place.isBeyondHeap
+      ? undefined
+      : new EntryMaps(place.table<number, StoredEntry<K, V>>().rows());
     const rows = new EntryRows<K, V>(place, maps);
     return {
       rows,

@@ -149,9 +149,7 @@ export class EntryRows<N extends Key, V> implements StateRows {
 
   /** The key's entries, less those whose time is up. Changes nothing. */
   peek(key: Key): StoredEntry<N, V>[] {
-    const rows = (this.maps ?? this.inOrder())
-      .range(key)
-      .filter((row) => !this.#expiry?.hasLapsed(row.key));
+    const rows = (this.maps ?? this.inOrder()).range(key).filter((row) => !this.#expiry?.hasLapsed(row.key));
     return rows.map(({ value }) => value);
   }
 

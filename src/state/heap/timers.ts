@@ -99,7 +99,11 @@ export class HeapTimers<K extends Key> implements Timers<K>, View<K, number> {
     for (let parent; at > 0 && !this.#precedes((parent = (at - 1) >> 1), time, entry); at = parent)
       this.#put(heap[parent] as Timer<K>, at, times[parent] as number);
     for (let child; at >= from && (child = 2 * at + 1) < heap.length; at = child) {
-      if (child + 1 < heap.length && this.#precedes(child + 1, times[child] as number, heap[child] as Timer<K>)) child++;
+      if (
+        child + 1 < heap.length &&
+        this.#precedes(child + 1, times[child] as number, heap[child] as Timer<K>)
+      )
+        child++;
       if (!this.#precedes(child, time, entry)) break;
       this.#put(heap[child] as Timer<K>, at, times[child] as number);
     }
