@@ -27,9 +27,8 @@ function storedTimers(context: Context<never>, domain: TimeDomain, onFire: OnFir
   const name = `timers:${domain}`;
   const timers = context.timers<TimerKey>(name, domain, (timer, time) => onFire(timer[0], time));
   const table = context.state.table<TimerKey, number>(name);
-  const index = (): Index<Key, Row<TimerKey, number>> => indexOn(table, 'key', (_, timer) => timer[0]);
-  /** The heap builds it on first use, so that setting a timer does not pay for it. On a disk that would be a scan. */
-  let byKey = context.state.capacity < Infinity ? index() : undefined;
+  /** Built when a key is first forgotten, so that setting a timer does not pay for it otherwise. */
+  let byKey: Index<Key, Row<TimerKey, number>> | undefined;
   return {
     count: () => timers.size,
     set: (key, time) => timers.set([key, time], time),
@@ -38,7 +37,7 @@ function storedTimers(context: Context<never>, domain: TimeDomain, onFire: OnFir
       for (const row of table.rows()) yield row.key[0];
     },
     forget(key) {
-      byKey ??= index();
+      byKey ??= indexOn(table, 'key', (_, timer) => timer[0]);
       for (const row of byKey.range(key)) timers.delete(row.key);
     },
   };

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { NEVER } from 'rxjs';
 import {
   aggregate,
@@ -132,6 +133,37 @@ it('goes on finding timers after a key has been forgotten, and the other way rou
   expect([await waits(id), await waits(id, 'c')]).toEqual([[], ['timer watermark 99']]);
   await job.forget('c');
   expect([await waits(id, 'b'), await waits(id, 'c')]).toEqual([['timer watermark 99'], []]);
+});
+
+it('lists just the timers that a key has, however alike the keys are and wherever the timers are kept', () => {
+  const keys = ['a', 'a,', 'a"', '\ud800', '\0a', 1, 10, 1n, null, ['a'], ['a', 1], 'x'.repeat(700)];
+  const step = fc.record({
+    key: fc.constantFrom(...keys),
+    time: fc.nat(5),
+    sets: fc.boolean(),
+    saves: fc.boolean(),
+  });
+  return fc.assert(
+    fc.asyncProperty(fc.array(step, { minLength: 40, maxLength: 80 }), async (steps) => {
+      const { job, input, subjects } = explaining();
+      const onEvent = ({ time, sets }, { timers }) => timers[sets ? 'set' : 'delete'](time + 100);
+      input()
+        .pipe(keyedProcess({ onEvent, onTimer() {} }, { id }))
+        .subscribe();
+      const model = new Map(keys.map((key) => [key, new Set()]));
+      for (const [at, { key, time, sets, saves }] of steps.entries()) {
+        subjects.get('events').next({ key, time, sets, ts: 0 });
+        model.get(key)[sets ? 'add' : 'delete'](time + 100);
+        if (saves && at % 10 === 0) await job.checkpoint();
+      }
+      for (const [key, times] of model)
+        expect((await job.explain(id, key)).waits.map(({ until }) => until)).toEqual(
+          [...times].sort((a, b) => a - b),
+        );
+      await job.close();
+    }),
+    { numRuns: 8 },
+  );
 });
 
 it('says so when more events are held than it looks through', async () => {

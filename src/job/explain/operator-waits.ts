@@ -39,8 +39,7 @@ function* sortedEvents({ stored, key }: Question): Iterable<Wait> {
 function* processWaits(question: Question): Iterable<Wait> {
   const { stored, key } = question;
   for (const domain of ['event', 'wall']) {
-    const timers = stored.group<[Key, number], number>(`timers:${domain}`, 'key', key, ([owner]) => owner);
-    for (const { value: time } of timers)
+    for (const time of stored.timers(`timers:${domain}`, key))
       yield waitUntil('timer', 'Its timer fires', time, domain === 'wall' ? 'clock' : 'watermark');
   }
   for (const table of stored.names.map(String)) {

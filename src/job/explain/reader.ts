@@ -1,4 +1,4 @@
-import type { Key } from '../../common/keys.js';
+import { type Key, keyId } from '../../common/keys.js';
 import {
   CELLS,
   type Groups,
@@ -9,6 +9,7 @@ import {
 } from '../../state/backend.js';
 import type { HeapTable } from '../../state/heap/table.js';
 import { indexOn } from '../../state/indexes.js';
+import type { PagedTable } from '../../state/paged/table.js';
 
 /** How many waits are listed. */
 export const MAX_WAITS = 100;
@@ -51,14 +52,23 @@ export class Reader {
     return this.get<V>(CELLS, name);
   }
 
-  /** A key's rows, by an index that the engine keeps. With `keyOf`, the heap builds it if the engine has not. */
-  group<K extends Key, V>(name: string, index: string, key: Key, keyOf?: (rowKey: K) => Key): Row<K, V>[] {
+  /** A key's rows, by an index that the engine keeps. */
+  group<K extends Key, V>(name: string, index: string, key: Key): Row<K, V>[] {
     const table = this.table<K, V>(name);
+    const rows = table?.group?.(index, key, MAX_READS + 1) ?? viewOf(table, index)?.range(key);
+    return [...this.#limited(rows ?? [])];
+  }
+
+  /** The times of a key's timers, which are stored under `[key, time]` and have no index until one is needed. */
+  timers(name: string, key: Key): number[] {
+    const table = this.table<[Key, number], number>(name);
     if (!table) return [];
-    if (table.group) return [...this.#limited(table.group(index, key, MAX_READS + 1))];
-    const view = (table as HeapTable<K, V>).views?.find((each) => each.name === index);
-    const groups = view ?? (keyOf && indexOn(table, index, (_, rowKey) => keyOf(rowKey)));
-    return [...this.#limited((groups as Groups<Key, Row<K, V>> | undefined)?.range(key) ?? [])];
+    const rows = isPaged(table)
+      ? (table.pairsOf(key, MAX_READS + 1) ?? table.rows())
+      : (viewOf(table, 'key') ?? indexOn(table, 'key', (_, [owner]) => owner)).range(key);
+    return [...this.#limited(rows)]
+      .filter((row) => keyId(row.key[0]) === keyId(key))
+      .map(({ value }) => value);
   }
 
   /** For a queue that all keys share, and that nothing finds by key. */
@@ -73,4 +83,14 @@ export class Reader {
       yield row;
     }
   }
+}
+
+const isPaged = <K extends Key, V>(table: Table<K, V>): table is PagedTable<K, V> => 'pairsOf' in table;
+
+function viewOf<K extends Key, V>(
+  table: Table<K, V> | undefined,
+  name: string,
+): Pick<Groups<Key, Row<K, V>>, 'range'> | undefined {
+  const view: unknown = (table as HeapTable<K, V> | undefined)?.views?.find((each) => each.name === name);
+  return view as Groups<Key, Row<K, V>> | undefined;
 }

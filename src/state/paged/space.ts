@@ -7,6 +7,9 @@ import { type LogLimits, UndoLog } from './undo-log.js';
 /** An item counts as one more for each time that it has this many characters. */
 const UNIT = 128;
 
+/** A disk keeps a key whole up to 600 characters, which leaves room for a number after this. */
+const LONGEST_PREFIX = 560;
+
 const weightOf = (text: string | undefined): number => 1 + Math.floor((text?.length ?? 0) / UNIT);
 
 /** What the spaces of one job have in common. */
@@ -100,6 +103,17 @@ export class Space<I extends Item> implements Holder {
     item.stored = text;
     this.#admit(item);
     return item;
+  }
+
+  /** Ids with a prefix that ends in a comma, some perhaps deleted. Gives up on one that a disk may have shortened. */
+  idsAfter(prefix: string, limit: number): Set<KeyId> | undefined {
+    const start = this.#keyOf(prefix).slice(0, -1);
+    if (start.length > LONGEST_PREFIX) return undefined;
+    const keys = this.#storage.log.keysAfter(start, limit);
+    const ids = new Set(keys.map((key) => JSON.parse(key.slice(this.#prefix.length)) as KeyId));
+    for (const { id } of this.#resident.values())
+      if (typeof id === 'string' && id.startsWith(prefix)) ids.add(id);
+    return ids;
   }
 
   /** For an id that has none. */

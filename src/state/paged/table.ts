@@ -195,6 +195,12 @@ export class PagedTable<K extends Key = Key, V = unknown> implements Table<K, V>
     return entries.map((entry) => this.byId(entry[2])) as Row<K, V>[];
   }
 
+  /** The rows under `[first, number]`, which lie together on the disk, unless `first` is very long. Changes nothing. */
+  pairsOf(first: Key, limit: number): Row<K, V>[] | undefined {
+    const ids = this.#rows.idsAfter(`${String(keyId([first])).slice(0, -1)},`, limit);
+    return ids && [...ids].flatMap((id) => this.byId(id) ?? []);
+  }
+
   /** Gives a view's trees, which cost a scan unless the disk has them up to date. */
   declare(name: string | null, placeOf: (value: V, key: K) => Place): Trees {
     let view = this.#views.find((known) => known.name === name);

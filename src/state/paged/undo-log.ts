@@ -71,6 +71,12 @@ export class UndoLog {
     }
   }
 
+  /** The first keys on the disk with a prefix that ends in a comma, and all that wait. Some may have been deleted. */
+  keysAfter(prefix: string, limit: number): string[] {
+    const written = this.disk?.keys(prefix, `${prefix.slice(0, -1)}-`, limit + this.#batch.size) ?? [];
+    return [...written, ...[...this.#batch.keys()].filter((key) => key.startsWith(prefix))];
+  }
+
   /** `before` is what `get` would give. It never throws, since any change to the state may lead here. */
   put(key: string, before: string | undefined, after: string | undefined): void {
     const batch = this.#batch;

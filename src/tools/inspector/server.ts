@@ -25,7 +25,7 @@ const PAGE = `<!doctype html>
 <title>Tidemark inspector</title>
 <link rel="icon" href="data:,">
 <script type="module" src="page.js"></script>
-<main></main>
+<main>Loading. If this stays, Tidemark has been bundled into the server, and cannot find its panel's scripts.</main>
 </html>`;
 
 const HEADERS = {

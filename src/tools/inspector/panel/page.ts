@@ -2,4 +2,6 @@
 import { remoteFeed } from './feed.js';
 import { mountPanel } from './panel.js';
 
-mountPanel(remoteFeed(location.href), document.querySelector('main') ?? undefined);
+const main = document.querySelector('main') as Element;
+main.replaceChildren();
+mountPanel(remoteFeed(location.href), main);
