@@ -36,6 +36,7 @@ export type ErrorCode =
   | 'NOT_READY'
   | 'JOB_CLOSED'
   | 'JOB_REPLACED'
+  | 'WORKER_LOST'
   | 'LIMIT_REACHED'
   | 'TIMEOUT';
 
