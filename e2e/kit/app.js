@@ -1,6 +1,7 @@
 // The app under test. Its query string chooses what is odd about it.
 import { from, Subject } from 'rxjs';
 import { aggregate, count, createJob, distinctCount, keyBy, reduce } from 'tidemark';
+import { deliver, earlyTrigger, groupRows, post, toTable } from 'tidemark';
 import { tumbling, windowBy, withWatermark } from 'tidemark';
 
 class Money {
@@ -58,6 +59,24 @@ job
     reduce((_, last) => last, { id: 'last' }),
   )
   .subscribe({ error() {} });
+
+if (query.has('tables')) {
+  const stock$ = job.source('stock', entry$).pipe(keyBy((e) => e.key), toTable({ id: 'stock' }));
+  stock$.pipe(groupRows((e) => e.shelf, count(), { id: 'shelves' })).subscribe();
+}
+
+const senders = {
+  post: post('/results'),
+  beacon: (batch) => navigator.sendBeacon('/results?by=beacon', JSON.stringify(batch)),
+};
+if (query.has('send')) {
+  byWord
+    .pipe(
+      windowBy(tumbling('1h'), count(), { id: 'hours', trigger: earlyTrigger('1h') }),
+      deliver({ id: 'upload', send: senders[query.get('send')], atUnload: true, onError() {} }),
+    )
+    .subscribe();
+}
 
 const say = (word) => word$.next({ word, ts: Date.now() });
 Object.assign(globalThis, { say, keep: (entry) => entry$.next(entry), Money });

@@ -1,6 +1,6 @@
 import { type BrowserContext, expect, type Page } from '@playwright/test';
 import { type ErrorCode, show, TidemarkError } from '../common/errors.js';
-import type { Key } from '../common/keys.js';
+import type { Key, Keyed } from '../common/keys.js';
 import { check, checkName } from '../common/options.js';
 import { randomId } from '../common/random-id.js';
 import type { JobStatus } from '../job/lifecycle/status.js';
@@ -18,8 +18,10 @@ export interface PageJob {
   drain(): Promise<void>;
   /** The status as it is now. It does not start the job. */
   status(): Promise<JobStatus>;
-  /** The present value of a `reduce`, `aggregate` or `trailing` for a key, once the state is restored. */
+  /** The present value of a `reduce`, `aggregate`, `trailing` or table for a key, once the state is restored. */
   get<V = unknown>(id: string, key: Key): Promise<V | undefined>;
+  /** All the rows of a table, or the values of a `reduce`, `aggregate` or `trailing`, in order of key. */
+  rows<V = unknown, K extends Key = Key>(id: string): Promise<Keyed<K, V>[]>;
   /** All the state as a snapshot. */
   export(): Promise<string>;
   /** Replaces the state of the running job with a snapshot's. */
@@ -76,6 +78,8 @@ export function pageJob(page: Page, name: string): PageJob {
     drain: () => call('drain'),
     status: () => call('status'),
     get: (id, key) => call('get', id, key),
+    rows: async <V, K extends Key>(id: string) =>
+      (await call<Keyed<K, V>[]>('rows', id)).sort((a, b) => compareKeys(a.key, b.key)),
     export: () => call('export'),
     import: (snapshot) => call('import', snapshot),
     reset: (id) => call('reset', id),
@@ -111,6 +115,15 @@ async function waitForJob(page: Page, name: string): Promise<void> {
         : 'It has created none.';
     throw new TidemarkError('UNKNOWN_ID', `pageJob: ${page.url()} has no job named ${show(name)}. ${detail}`);
   }
+}
+
+/** Any order would do that is the same in each run. Arrays go by their parts, and unlike types by the type's name. */
+function compareKeys(a: Key | undefined, b: Key | undefined): number {
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.slice(0, b.length).map((part, at) => compareKeys(part, b[at])).find(Boolean) ?? a.length - b.length;
+  if (typeof a !== typeof b) return compareKeys(typeof a, typeof b);
+  if (a === null || b === null) return Number(b === null) - Number(a === null);
+  return a === b ? 0 : (a as string) < (b as string) ? -1 : 1;
 }
 
 const isNavigation = (error: unknown): boolean => String(error).includes('context was destroyed');

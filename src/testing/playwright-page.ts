@@ -1,5 +1,7 @@
 // These functions run in the page. Playwright sends their text, so each can use nothing from outside itself.
 // None may wait on a timer, since the test may have paused the page's clock.
+import type { Subscription } from 'rxjs';
+import type { Key } from '../common/keys.js';
 import type { Job } from '../job/job.js';
 import type { JobStatus } from '../job/lifecycle/status.js';
 
@@ -11,7 +13,7 @@ export type Seeders = Map<string, (job: Job) => void>;
 
 export type Globals<T> = Record<symbol, T | undefined>;
 
-export type Method = 'ready' | 'status' | 'get' | 'checkpoint' | 'drain' | 'export' | 'import' | 'reset';
+export type Method = 'ready' | 'status' | 'get' | 'rows' | 'checkpoint' | 'drain' | 'export' | 'import' | 'reset';
 
 export function installHook(): void {
   const jobs: Job[] = [];
@@ -34,10 +36,22 @@ export function listJobs(): string[] | undefined {
 export async function callJob([name, method, args]: [string, Method, unknown[]]): Promise<
   string | undefined
 > {
-  function statusOf(job: Job): JobStatus {
-    const statuses: JobStatus[] = [];
-    job.status$.subscribe((status) => statuses.push(status)).unsubscribe();
-    return statuses[0] as JobStatus;
+  /** A job in a worker has no `status` of its own, and none at all once its worker has gone. */
+  async function statusOf(job: Job): Promise<JobStatus> {
+    if (job.status) return job.status;
+    let subscription: Subscription | undefined;
+    return new Promise<JobStatus>((next, error) => {
+      const complete = (): void => error(new Error('pageJob: the job is closed, and its worker has gone.'));
+      subscription = job.status$.subscribe({ next, error, complete });
+    }).finally(() => subscription?.unsubscribe());
+  }
+
+  /** In one task, unless the job is in a worker. */
+  async function rowsOf(job: Job, id: string): Promise<unknown> {
+    const listed: Key[] | Promise<Key[]> = job.keys(id) as Key[] | Promise<Key[]>;
+    const keys = Array.isArray(listed) ? listed : await listed;
+    const values = await Promise.all(keys.map((key) => job.get<Promise<unknown>>(id, key)));
+    return keys.map((key, index) => ({ key, value: values[index] })).filter((row) => row.value !== undefined);
   }
 
   function pack(value: unknown): unknown {
@@ -65,13 +79,14 @@ export async function callJob([name, method, args]: [string, Method, unknown[]])
     if (method === 'import' || method === 'reset') await job.ready.catch(() => {});
     else await job.ready;
     if (method === 'ready') return undefined;
+    if (method === 'rows') return rowsOf(job, args[0] as string);
     return (job[method] as (...args: unknown[]) => unknown)(...args);
   }
 
   const all = (globalThis as Globals<Hook>)[Symbol.for('tidemark.playwright')]?.jobs ?? [];
   const named = all.filter((job) => job.name === name);
   // React's StrictMode makes twins and uses one. To start the other would take the state from it.
-  const job = named.findLast((each) => !['idle', 'closed'].includes(statusOf(each).phase)) ?? named.at(-1);
+  const job = named.findLast((each) => !['idle', 'closed'].includes(each.status?.phase)) ?? named.at(-1);
   try {
     return job && JSON.stringify({ value: pack(await perform(job)) });
   } catch (error) {

@@ -28,6 +28,7 @@ export function installSeeder([name, snapshot, seedId]: [string, string, string]
   }
 
   function seed(job: Job): void {
+    if (!job.source) throw new Error('pageJob: seed does not reach a job in a worker. Call import instead.');
     // Playwright runs this script at every load, and a reload must go on from the state that it finds.
     if (sessionStorage.getItem(seedId)) return;
     let seeded: Promise<void> | undefined;

@@ -4,6 +4,7 @@ import { exposeJobs } from './playwright-job.js';
 export { expect } from '@playwright/test';
 export { type PageEvent, pageEvents } from './playwright-events.js';
 export { exposeJobs, type PageJob, pageJob } from './playwright-job.js';
+export { receiveDeliveries } from './playwright-receiver.js';
 export { crash, reopen } from './playwright-tabs.js';
 
 /**
