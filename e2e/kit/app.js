@@ -61,7 +61,10 @@ job
   .subscribe({ error() {} });
 
 if (query.has('tables')) {
-  const stock$ = job.source('stock', entry$).pipe(keyBy((e) => e.key), toTable({ id: 'stock' }));
+  const stock$ = job.source('stock', entry$).pipe(
+    keyBy((e) => e.key),
+    toTable({ id: 'stock' }),
+  );
   stock$.pipe(groupRows((e) => e.shelf, count(), { id: 'shelves' })).subscribe();
 }
 

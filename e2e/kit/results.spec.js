@@ -5,7 +5,9 @@ import { test as site } from './site.js';
 const test = mergeTests(site, kit);
 const say = (page, ...words) => page.evaluate((all) => all.forEach((word) => globalThis.say(word)), words);
 
-test('reads the rows of a table, of one derived from it and of an aggregate, in order of key', async ({ page }) => {
+test('reads the rows of a table, of one derived from it and of an aggregate, in order of key', async ({
+  page,
+}) => {
   const job = pageJob(page, 'shop');
   await page.goto('/?tables');
   expect(await job.rows('stock')).toEqual([]);

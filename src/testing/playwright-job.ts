@@ -120,7 +120,12 @@ async function waitForJob(page: Page, name: string): Promise<void> {
 /** Any order would do that is the same in each run. Arrays go by their parts, and unlike types by the type's name. */
 function compareKeys(a: Key | undefined, b: Key | undefined): number {
   if (Array.isArray(a) && Array.isArray(b))
-    return a.slice(0, b.length).map((part, at) => compareKeys(part, b[at])).find(Boolean) ?? a.length - b.length;
+    return (
+      a
+        .slice(0, b.length)
+        .map((part, at) => compareKeys(part, b[at]))
+        .find(Boolean) ?? a.length - b.length
+    );
   if (typeof a !== typeof b) return compareKeys(typeof a, typeof b);
   if (a === null || b === null) return Number(b === null) - Number(a === null);
   return a === b ? 0 : (a as string) < (b as string) ? -1 : 1;

@@ -13,7 +13,8 @@ export type Seeders = Map<string, (job: Job) => void>;
 
 export type Globals<T> = Record<symbol, T | undefined>;
 
-export type Method = 'ready' | 'status' | 'get' | 'rows' | 'checkpoint' | 'drain' | 'export' | 'import' | 'reset';
+export type Method =
+  'ready' | 'status' | 'get' | 'rows' | 'checkpoint' | 'drain' | 'export' | 'import' | 'reset';
 
 export function installHook(): void {
   const jobs: Job[] = [];
@@ -50,7 +51,7 @@ export async function callJob([name, method, args]: [string, Method, unknown[]])
   async function rowsOf(job: Job, id: string): Promise<unknown> {
     const listed: Key[] | Promise<Key[]> = job.keys(id) as Key[] | Promise<Key[]>;
     const keys = Array.isArray(listed) ? listed : await listed;
-    const values = await Promise.all(keys.map((key) => job.get<Promise<unknown>>(id, key)));
+    const values = await Promise.all(keys.map(async (key) => job.get(id, key)));
     return keys.map((key, index) => ({ key, value: values[index] })).filter((row) => row.value !== undefined);
   }
 

@@ -72,7 +72,9 @@ function batchIn<T>(body: string): Delivery<T>[] | undefined {
 /** Runs in the page, and so can use nothing from outside itself. Headers are left out, which spares a preflight. */
 function divert([url, receiver]: [string, string]): void {
   const pathOf = (address: string | URL): string | undefined =>
-    URL.canParse(address, document.baseURI) ? new URL(address, document.baseURI).href.split('?')[0] : undefined;
+    URL.canParse(address, document.baseURI)
+      ? new URL(address, document.baseURI).href.split('?')[0]
+      : undefined;
   const isOurs = (address: string | URL): boolean => !!pathOf(url) && pathOf(address) === pathOf(url);
   const [send, sendBeacon] = [fetch, navigator.sendBeacon.bind(navigator)];
 
@@ -82,9 +84,16 @@ function divert([url, receiver]: [string, string]): void {
     const { method, keepalive, signal } = request;
     if (method === 'GET' || method === 'HEAD' || method === 'DELETE') return send(input, init);
     const post = (body: BodyInit): Promise<Response> =>
-      send(`${receiver}/${keepalive}`, { method: 'POST', body: new Blob([body as BlobPart]), keepalive, signal });
+      send(`${receiver}/${keepalive}`, {
+        method: 'POST',
+        body: new Blob([body as BlobPart]),
+        keepalive,
+        signal,
+      });
     return init?.body ? post(init.body) : request.text().then(post);
   };
   navigator.sendBeacon = (address, body) =>
-    isOurs(address) ? sendBeacon(`${receiver}/true`, new Blob([body as BlobPart])) : sendBeacon(address, body);
+    isOurs(address)
+      ? sendBeacon(`${receiver}/true`, new Blob([body as BlobPart]))
+      : sendBeacon(address, body);
 }
