@@ -28,7 +28,9 @@ export function unpack(thrown: Thrown): unknown {
   const { name, message, stack, code } = thrown.fields;
   const options = thrown.cause && { cause: unpack(thrown.cause) };
   const error =
-    name === 'TidemarkError' ? new TidemarkError(code as ErrorCode, message, options) : Error(message, options);
+    name === 'TidemarkError'
+      ? new TidemarkError(code as ErrorCode, message, options)
+      : Error(message, options);
   return Object.assign(error, { name, stack }, code !== undefined && { code });
 }
 

@@ -23,7 +23,20 @@ export interface Setup {
 
 export type PageEvent = [source: string, sequence: number, arrival: number, value: unknown];
 
-export type JobMethod = 'ready' | 'checkpoint' | 'drain' | 'get' | 'keys' | 'export' | 'import' | 'reset' | 'forget' | 'close' | 'destroy';
+export type JobMethod =
+  | 'ready'
+  | 'checkpoint'
+  | 'drain'
+  | 'get'
+  | 'keys'
+  | 'describe'
+  | 'explain'
+  | 'export'
+  | 'import'
+  | 'reset'
+  | 'forget'
+  | 'close'
+  | 'destroy';
 
 export interface WorkerSide {
   start(setup: Setup): { isShared: boolean; place: string };

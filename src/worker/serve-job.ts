@@ -110,7 +110,9 @@ class JobServer implements WorkerSide {
   subscribe(id: number, view: string | undefined): void {
     if (!this.#running) return;
     const { job, views } = this.#running;
-    const status$ = job.status$.pipe(map((all) => ({ ...all, errors: all.errors.map((each) => pack(each)) })));
+    const status$ = job.status$.pipe(
+      map((all) => ({ ...all, errors: all.errors.map((each) => pack(each)) })),
+    );
     const value$ = view === undefined ? status$ : views.get(view);
     const fail = (error: unknown): void => this.#link.tell('end', id, pack(error));
     if (!value$) {
@@ -157,6 +159,12 @@ function viewsOf(result: unknown): Running['views'] {
   const views = Object.entries(result ?? {});
   const isRecord = !!result && !isObservable(result) && !(result instanceof Promise);
   const expected = VERBOSE && 'an object of Observables, as { totals: total$ }';
-  check(isRecord && views.every(([, view]) => isObservable(view)), where, 'what pipelines returns', expected, result);
+  check(
+    isRecord && views.every(([, view]) => isObservable(view)),
+    where,
+    'what pipelines returns',
+    expected,
+    result,
+  );
   return new Map(views);
 }

@@ -25,7 +25,7 @@ export interface WorkerJobOptions<Sources> {
 /** A job in a Web Worker, as its page sees it. Each call follows the events that were pushed before it. */
 export interface WorkerJob<Views = Record<string, Observable<unknown>>> extends Pick<
   Job,
-  'name' | 'ready' | 'checkpoint' | 'export' | 'import' | 'reset' | 'close' | 'destroy'
+  'name' | 'ready' | 'checkpoint' | 'explain' | 'export' | 'import' | 'reset' | 'close' | 'destroy'
 > {
   /** Emits once the worker has answered, and then as the job's own does. */
   readonly status$: Observable<JobStatus>;
@@ -37,6 +37,8 @@ export interface WorkerJob<Views = Record<string, Observable<unknown>>> extends 
   get<V = unknown>(id: string, key: Key): Promise<V | undefined>;
   /** As `job.keys`, once the state is restored. */
   keys<K extends Key = Key>(id: string): Promise<K[]>;
+  /** As `job.describe`. */
+  describe(): Promise<ReturnType<Job['describe']>>;
   /** Erases the state, timers, rows and unsent results of a key, in every operator and tab. */
   forget(key: Key): Promise<void>;
 }
@@ -78,6 +80,8 @@ export function workerJob<
     drain: (limits) => call('drain', { timeout: limits?.timeout }),
     get: (id, key) => call('get', id, key),
     keys: (id) => call('keys', id),
+    describe: () => call('describe'),
+    explain: (id, key) => call('explain', id, key),
     export: () => call('export'),
     import: (snapshot) => call('import', snapshot),
     reset: (...args) => call('reset', ...args),
