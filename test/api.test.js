@@ -7,6 +7,7 @@ import { expect, it } from 'vitest';
 
 const pathOf = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
 const entries = Object.entries(JSON.parse(readFileSync(pathOf('package.json'), 'utf8')).exports)
+  .map(([entry, target]) => [entry, target.default ?? target])
   .filter(([, target]) => target.endsWith('.js'))
   .map(([entry, target]) => [entry.replace('.', 'tidemark'), pathOf(target.replace(/js$/, 'd.ts'))]);
 

@@ -3,7 +3,7 @@
 // The git URL gives what is committed. Both installs need the npm registry.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { copyFileSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -45,6 +45,7 @@ for (const [name, origin] of Object.entries(origins)) {
   // These can be imported without their optional peers.
   const imports = [
     'node',
+    'worker',
     'indexeddb',
     'testing',
     'csv',
@@ -60,3 +61,10 @@ for (const [name, origin] of Object.entries(origins)) {
   run(project, process.execPath, '--input-type=module', '--eval', imports.join(''));
   console.log(`Installed from ${name}: the example keeps its rows and its open window over a restart.`);
 }
+
+const commonJs = mkdtempSync(join(root, 'project-'));
+cpSync(new URL('jest', import.meta.url), commonJs, { recursive: true });
+run(commonJs, 'npm', 'install', '--no-audit', '--no-fund', '--ignore-scripts', origins['npm pack']);
+run(commonJs, process.execPath, 'require.js');
+run(commonJs, 'npx', 'jest', '--runInBand');
+console.log('A CommonJS project can require it, in Node and in Jest, with and without jsdom.');
