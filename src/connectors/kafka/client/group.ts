@@ -1,7 +1,8 @@
 import { once, EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Consumer } from '@platformatic/kafka';
+import type { Consumer, GroupPartitionsAssigner } from '@platformatic/kafka';
 import { show, type TidemarkError } from '../../../common/errors.js';
+import { assign } from './assignment.js';
 import { type Cluster, unlessAborted } from './cluster.js';
 import { destroy } from './driver.js';
 import { brokerError } from './failures.js';
@@ -80,6 +81,7 @@ export class Group {
       ...security,
       // A task stays where it is, and runs on, unless it is one of those that must move.
       protocols: [{ name: driver.COOPERATIVE_STICKY_ASSIGNOR, version: 3 }],
+      partitionAssigner: assignerOf(stateTopic(settings)),
       sessionTimeout,
       rebalanceTimeout: sessionTimeout,
       heartbeatInterval: Math.min(1000, Math.floor(sessionTimeout / 6)),
@@ -89,20 +91,34 @@ export class Group {
       retries: 60_000 / RETRY_MILLIS,
       retryDelay: RETRY_MILLIS,
     }));
-    const assign = (): void => {
+    const report = (): void => {
       if (consumer === this.#consumer && consumer.assignments)
         this.#onAssigned(consumer.assignments.flatMap(({ partitions }) => partitions));
     };
     const confirm = (): void => {
-      assign();
+      report();
       this.#events.emit('confirmed');
     };
     consumer.on('error', () => {});
-    consumer.on('consumer:group:rebalance', assign);
+    consumer.on('consumer:group:rebalance', report);
     consumer.on('consumer:group:join', confirm);
     consumer.on('consumer:heartbeat:end', confirm);
     consumer.topics.track(stateTopic(settings));
     await consumer.joinGroup({});
     return consumer;
   }
+}
+
+function assignerOf(topic: string): GroupPartitionsAssigner {
+  return (_, subscriptions, __, { topics }) => {
+    const members = [...subscriptions].map(([id, { ownedPartitions = [], generationId = -1 }]) => ({
+      id,
+      owned: ownedPartitions.flatMap(({ partitions }) => partitions),
+      generation: generationId,
+    }));
+    return [...assign(members, topics.get(topic)?.partitionsCount ?? 0)].map(([memberId, partitions]) => ({
+      memberId,
+      assignments: new Map(partitions.length > 0 ? [[topic, { topic, partitions }]] : []),
+    }));
+  };
 }
