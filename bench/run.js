@@ -4,7 +4,18 @@ import { cpus } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
 const USUAL = ['throughput', 'fraud', 'jobs', 'checkpoints', 'size'];
-const SUITES = [...USUAL, 'waits', 'chromium', 'memory', 'scaling', 'tables', 'changes', 'shared', 'rocksdb'];
+const SUITES = [
+  ...USUAL,
+  'waits',
+  'chromium',
+  'memory',
+  'scaling',
+  'tables',
+  'changes',
+  'shared',
+  'rocksdb',
+  'kafka',
+];
 
 const named = process.argv.slice(2).flatMap((name) => (name === 'all' ? SUITES : name));
 const chosen = named.length > 0 ? named : USUAL;
