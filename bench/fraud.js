@@ -7,12 +7,12 @@ import * as tidemark from 'tidemark';
 import { fileStore } from 'tidemark/node';
 import { events as generate } from './by-hand.js';
 import { temporaryFolder } from './folder.js';
-import { atLeast, inTurns, median, printTable, scaled, speedRatio } from './measure.js';
+import { atLeast, cpuTime, inTurns, median, printTable, scaled, speedRatio } from './measure.js';
 import { fraudChecks, looped, push, Tally, through } from './workloads.js';
 
 const { AGAINST } = process.env;
 const others = AGAINST && fraudChecks(await import(pathToFileURL(resolve(AGAINST, 'dist/index.js')).href));
-const events = generate(scaled(400_000));
+const events = generate(scaled(1_000_000));
 const rate = ({ times }) => events.length / median(times) / 1000;
 const store = fileStore(temporaryFolder());
 let jobs = 0;
@@ -37,14 +37,13 @@ async function inJob({ pipeline, toNumber = (result) => result.value }) {
 const rows = [];
 for (const [index, workload] of fraudChecks(tidemark).entries()) {
   const { name, target } = workload;
-  const [byHand, ours, third] = await inTurns(
-    [
-      () => push(events, looped(workload.byHand)),
-      () => alone(workload),
-      () => (others ? alone(others[index]) : inJob(workload)),
-    ],
+  const builds = others ? [workload, others[index]] : [workload];
+  const [byHand, ours, other] = await inTurns(
+    [() => push(events, looped(workload.byHand)), ...builds.map((each) => () => alone(each))],
     3,
   );
+  // A job takes several times as long, and runs once.
+  const third = other ?? (await cpuTime(() => inJob(workload)));
   assert.deepEqual([ours.result, third.result], [byHand.result, byHand.result], name);
   const share = speedRatio(ours, byHand);
   rows.push({
@@ -54,7 +53,7 @@ for (const [index, workload] of fraudChecks(tidemark).entries()) {
     'Share of by hand': target ? atLeast(share, target) : share,
     ...(others
       ? { 'Times the other build': speedRatio(ours, third) }
-      : { 'Share in a job': speedRatio(third, byHand) }),
+      : { 'Share in a job': median(byHand.times) / third.millis }),
   });
 }
 printTable('Million events per CPU second', rows);

@@ -7,6 +7,8 @@ import type { Arrival, Step } from './trail.js';
 class Group extends Chain<Branch> {
   readonly stage: number;
   readonly status: Status;
+  /** The key's next group. */
+  next: Group | undefined;
 
   constructor(stage: number, status: Status) {
     super();
@@ -20,15 +22,13 @@ interface Member extends Linked<Member> {
   readonly branch: Branch;
 }
 
-const NO_GROUPS: readonly Group[] = [];
-
 /** An index of one key's branches: by age for timeouts and skipping, and by what they wait for. */
 export class KeyMatches {
   readonly key: Key;
   /** Oldest first. */
   readonly attempts = new Chain<Attempt>();
-  /** All branches but the complete ones. There are only a few groups for each stage, and some may be empty. */
-  groups = NO_GROUPS;
+  /** The groups hold all branches but the complete ones. There are only a few groups for each stage, and some may be empty. */
+  firstGroup: Group | undefined;
   /** The number of branches. */
   size = 0;
   /** The time of the key's timer, if that is known to be set. */
@@ -49,12 +49,9 @@ export class KeyMatches {
   }
 
   groupOf({ stage }: Step, status: Status): Group {
-    for (const group of this.groups)
-      if (isSameStatus(group.status, status) && (typeof status === 'string' || group.stage === stage))
-        return group;
-    const group = new Group(stage, status);
-    // `push` would make room for 17.
-    this.groups = this.groups.concat(group);
+    let group = (this.firstGroup ??= new Group(stage, status));
+    while (!isSameStatus(group.status, status) || (typeof status !== 'string' && group.stage !== stage))
+      group = group.next ??= new Group(stage, status);
     return group;
   }
 }

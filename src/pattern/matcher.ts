@@ -136,7 +136,8 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
   /** The branches that an event changes, oldest first. A crowd that only goes on waiting costs as much as one. */
   #reactions(matches: KeyMatches, event: unknown): Move[] {
     const moves: Move[] = [];
-    for (const { first, status } of matches.groups) {
+    for (let group = matches.firstGroup; group; group = group.next) {
+      const { first, status } = group;
       for (let branch = first; branch; branch = branch.next) {
         const reaction = react(this.#plan.stages, branch.step, status, event);
         const isMoved = status === 'fresh' || reaction.takes.length > 0 || reaction.waits.length === 0;
