@@ -11,13 +11,23 @@ import { naiveRows } from '../bench/nexmark/naive.js';
 const seed = Number(process.env.SEED ?? 1);
 
 // The side input lacks some auctions, so that q13 has bids to leave out.
-const INPUTS = {
-  'a minute': generate({ seed, count: 6000, rate: 100, sideRows: 1200 }),
-  'a burst, with many events in each millisecond': generate({ seed: seed + 1, count: 3000, sideRows: 1100 }),
+const minute = generate({ seed, count: 6000, rate: 100, sideRows: 1200 });
+const burst = generate({ seed: seed + 1, count: 3600, sideRows: 1100 });
+const trickle = generate({ seed: seed + 2, count: 600, rate: 0.2 });
+const day = generate({ seed: seed + 3, count: 900, rate: 0.01 });
+const atFewPrices = {
+  ...minute,
+  events: minute.events.map((event) => ({ ...event, price: event.price % 4 })),
 };
 
-describe.each(Object.entries(INPUTS))('NEXMark over %s', (_, input) => {
-  it.each(QUERIES)('%s gives the naive answer through two restarts', async (name) => {
+describe.each([
+  ['a minute', minute, QUERIES],
+  ['a burst, with many events in each millisecond', burst, QUERIES],
+  ['a trickle, in which sessions just touch and auctions tie', trickle, ['q5', 'q11']],
+  ['every hour of a day', day, ['q14', 'q16']],
+  ['bids that tie', atFewPrices, ['q7', 'q9', 'q19']],
+])('NEXMark over %s', (_, input, names) => {
+  it.each(names)('%s gives the naive answer through two restarts', async (name) => {
     const warn = vi.spyOn(console, 'warn');
     const folder = mkdtempSync(join(tmpdir(), 'tidemark-nexmark-'));
     onTestFinished(() => rmSync(folder, { recursive: true }));
@@ -35,7 +45,7 @@ describe.each(Object.entries(INPUTS))('NEXMark over %s', (_, input) => {
 });
 
 describe('the generator', () => {
-  const { events } = INPUTS['a minute'];
+  const { events } = minute;
   const ofType = (type) => events.filter((event) => event.type === type);
 
   it('makes people, auctions and bids at 1:3:46', () => {

@@ -23,10 +23,7 @@ const SIDE_ROWS = 10_000;
 /** Just before midnight, so that even a short run has two days. */
 const START = Date.parse('2026-03-01T23:59:55Z');
 
-/**
- * `count` events in order of arrival, whose timestamps advance by `rate` events a second. With them come the rows that
- * q13 looks up, and the milliseconds that an auction lasts at most.
- */
+/** `count` events in order of arrival, with `rate` to a second of event time, and the rows that q13 looks up. */
 export function generate({ count, seed = 1, rate = 10_000, sideRows = SIDE_ROWS }) {
   const random = randomOf(seed);
   const longestAuction = Math.ceil((2 * OPEN_AUCTIONS * (ROUND / AUCTIONS_A_ROUND) * 1000) / rate);
@@ -38,7 +35,7 @@ export function generate({ count, seed = 1, rate = 10_000, sideRows = SIDE_ROWS 
   });
   const events = arrivals.sort((a, b) => a.at - b.at).map(({ event }) => event);
   const side = Array.from({ length: sideRows }, (_, key) => ({ key, label: random.text(8) }));
-  return { events, side, longestAuction };
+  return { events, side };
 }
 
 class Site {

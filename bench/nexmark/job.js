@@ -9,15 +9,16 @@ export const QUERIES = Array.from({ length: 23 }, (_, number) => `q${number}`);
 
 /**
  * Reads on from the checkpoint in `store`, and closes the job once all results are out. With `until` it stops before
- * that event and leaves the windows open. `onEvent` hears the offset of each event as it is read.
+ * that event and leaves the windows open. `onEvent(offset, job)` hears of each event as it is read, and any checkpoint
+ * before the last is its to start.
  */
 export async function runQuery(name, input, { store, folder, onResult, onEvent, until }) {
-  const { events, side, longestAuction } = input;
-  const job = createJob(name, { store });
+  const { events, side } = input;
+  const job = createJob(name, { store, checkpointEvery: '1h' });
   const replay = (items, end, onItem) =>
     function* (after = -1) {
       for (let offset = after + 1; offset < end; offset++) {
-        onItem?.(offset);
+        onItem?.(offset, job);
         yield { value: items[offset], offset };
       }
     };
@@ -29,7 +30,7 @@ export async function runQuery(name, input, { store, folder, onResult, onEvent, 
   );
   const side$ = job.replayable('side', replay(side, side.length));
   try {
-    await BY_NAME[name]({ person$, auction$, bid$, side$, longestAuction, folder }).forEach(onResult);
+    await BY_NAME[name]({ person$, auction$, bid$, side$, folder }).forEach(onResult);
     await job.drain();
   } finally {
     await job.close();

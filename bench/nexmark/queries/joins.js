@@ -1,31 +1,20 @@
 // The queries that join without a window.
-import { filter } from 'rxjs';
-import {
-  groupRows,
-  intervalJoin,
-  joinRows,
-  keyBy,
-  lookup,
-  mapRows,
-  mean,
-  reduce,
-  topRows,
-  toTable,
-} from 'tidemark';
+import { filter, map } from 'rxjs';
+import { coProcess, groupRows, joinRows, keyBy, listState, lookup, mapRows, mean } from 'tidemark';
+import { topRows, toTable, valueState } from 'tidemark';
 
-const tableOf = (event$, id) =>
-  event$.pipe(
-    keyBy((event) => event.id),
-    toTable({ id }),
-  );
+/** Rows that never change make a table as they are, which spares the copy that `toTable` would keep. */
+const asInsertions = () => map((row) => ({ key: row.id, before: undefined, after: row }));
 
 /** Local item suggestion: `auction JOIN person ON seller`, for one category and three states. */
 export function q3({ person$, auction$ }) {
-  const sellers$ = tableOf(
-    person$.pipe(filter(({ state }) => ['OR', 'ID', 'CA'].includes(state))),
-    'sellers',
+  const sellers$ = person$.pipe(
+    filter(({ state }) => ['OR', 'ID', 'CA'].includes(state)),
+    asInsertions(),
   );
-  return tableOf(auction$.pipe(filter(({ category }) => category === 10)), 'auctions').pipe(
+  return auction$.pipe(
+    filter(({ category }) => category === 10),
+    asInsertions(),
     joinRows(
       sellers$,
       { left: (auction) => auction.seller, right: (person) => person.id },
@@ -35,45 +24,63 @@ export function q3({ person$, auction$ }) {
   );
 }
 
-/** A live table of `{ auction, bid }`: the highest bid so far, and of equals the earliest, while the auction was open. */
-function winningBids({ auction$, bid$, longestAuction }) {
-  const beats = (a, b) => a.price > b.price || (a.price === b.price && a.dateTime < b.dateTime);
+/** A live table with `project(auction, bid)` for the highest bid so far, and of equals the earliest, of each auction. */
+function winningBids({ auction$, bid$ }, project) {
+  function* offer(bid, auction, best) {
+    if (bid.dateTime < auction.dateTime || bid.dateTime > auction.expires) return;
+    const { price, dateTime } = best.get();
+    if (bid.price < price || (bid.price === price && bid.dateTime >= dateTime)) return;
+    best.set({ price: bid.price, dateTime: bid.dateTime });
+    yield project(auction, bid);
+  }
   return auction$.pipe(
     keyBy((auction) => auction.id),
-    intervalJoin(
+    coProcess(
       bid$.pipe(keyBy((bid) => bid.auction)),
-      { lower: 0, upper: longestAuction },
-      (auction, bid) => ({ auction, bid }),
-      { id: 'bids' },
+      {
+        state: { auction: valueState(), early: listState(), best: valueState({ price: 0 }) },
+        *onLeft(auction, { state }) {
+          state.auction.set(auction);
+          for (const bid of state.early) yield* offer(bid, auction, state.best);
+          state.early.clear();
+        },
+        *onRight(bid, { state }) {
+          const auction = state.auction.get();
+          if (auction) yield* offer(bid, auction, state.best);
+          else state.early.add(bid);
+        },
+      },
+      { id: 'bidding' },
     ),
-    filter(({ value: { auction, bid } }) => bid.dateTime <= auction.expires),
-    reduce((best, next) => (beats(next.bid, best.bid) ? next : best), { id: 'best' }),
     toTable({ id: 'winners' }),
   );
 }
 
-const meanPrice = () => mean(({ bid }) => bid.price);
-
 /** Average price for a category: `AVG` of the winning bids, `GROUP BY category`. */
 export const q4 = (site) =>
-  winningBids(site).pipe(
-    groupRows(({ auction }) => auction.category, meanPrice(), { id: 'categories' }),
+  winningBids(site, ({ category }, { price }) => ({ category, price })).pipe(
+    groupRows(
+      (sale) => sale.category,
+      mean((sale) => sale.price),
+      { id: 'categories' },
+    ),
     mapRows((price, category) => ({ category, price })),
   );
 
 /** Average selling price by seller: the same, over each seller's last ten auctions. */
 export const q6 = (site) =>
-  winningBids(site).pipe(
-    topRows(10, (a, b) => b.auction.expires - a.auction.expires, {
-      id: 'last',
-      per: ({ auction }) => auction.seller,
-    }),
-    groupRows(({ auction }) => auction.seller, meanPrice(), { id: 'sellers' }),
+  winningBids(site, ({ seller, expires }, { price }) => ({ seller, expires, price })).pipe(
+    topRows(10, (a, b) => b.expires - a.expires, { id: 'last', per: (sale) => sale.seller }),
+    groupRows(
+      (sale) => sale.seller,
+      mean((sale) => sale.price),
+      { id: 'sellers' },
+    ),
     mapRows((price, seller) => ({ seller, price })),
   );
 
 /** Winning bids: each auction with its bid of `ROW_NUMBER() = 1`. */
-export const q9 = (site) => winningBids(site).pipe(mapRows(({ auction, bid }) => bidOn(auction, bid)));
+export const q9 = (site) => winningBids(site, bidOn);
 
 /** Bounded side input join: each bid with a row of a fixed table, `FOR SYSTEM_TIME AS OF` now. */
 export function q13({ bid$, side$ }) {
@@ -95,10 +102,17 @@ export function q13({ bid$, side$ }) {
 
 /** Expand bid with auction: `bid JOIN auction`, for one category, however far apart the two arrive. */
 export const q20 = ({ auction$, bid$ }) =>
-  tableOf(auction$.pipe(filter(({ category }) => category === 10)), 'auctions').pipe(
-    joinRows(tableOf(bid$, 'bids'), { left: (auction) => auction.id, right: (bid) => bid.auction }, bidOn, {
-      id: 'expanded',
-    }),
+  auction$.pipe(
+    filter(({ category }) => category === 10),
+    asInsertions(),
+    joinRows(
+      bid$.pipe(asInsertions()),
+      { left: (auction) => auction.id, right: (bid) => bid.auction },
+      bidOn,
+      {
+        id: 'expanded',
+      },
+    ),
   );
 
 const bidOn = (auction, bid) => ({
