@@ -24,6 +24,7 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.api.TableDescriptor;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
@@ -68,7 +69,9 @@ public final class Nexmark {
     private List<Map<String, Object>> finalRows(String query, int count) throws Exception {
         StreamExecutionEnvironment env = environment();
         StreamTableEnvironment tables = tables(env, count, count);
-        tables.toChangelogStream(tables.from(query)).transform("keep", Types.VOID, new Keep());
+        // Left to itself, the planner does not retract the rows that q9 replaces.
+        tables.toChangelogStream(tables.from(query), Schema.newBuilder().build(), ChangelogMode.all())
+                .transform("keep", Types.VOID, new Keep());
         flink.run(env);
         List<Map<String, Object>> rows = new ArrayList<>();
         standing.forEach((row, times) -> rows.addAll(Collections.nCopies(times, row)));
