@@ -11,6 +11,7 @@ const SUITES = [
   'memory',
   'scaling',
   'tables',
+  'nexmark',
   'changes',
   'shared',
   'rocksdb',
