@@ -8,7 +8,10 @@ import config from './vite.config.js';
 
 const pathOf = (name) => fileURLToPath(new URL(name, import.meta.url));
 
-test.skip(!existsSync(pathOf('node_modules')), 'Run npm ci --prefix examples/angular first.');
+test.skip(
+  !process.env.CI && !existsSync(pathOf('node_modules')),
+  'Run npm ci --prefix examples/angular first.',
+);
 
 let script;
 
@@ -52,6 +55,7 @@ async function open(page, query) {
   await page.clock.pauseAt('2026-01-01T00:10:00Z');
   await page.goto(`http://localhost/${query}`);
   await settle(page);
+  await page.evaluate(() => globalThis[Symbol.for('tidemark.playwright')].jobs[0].checkpoint());
 }
 
 for (const [mode, query] of Object.entries({ 'with zone.js': '?zone', 'without zone.js': '' })) {
