@@ -4,12 +4,13 @@ import type { TimeWindow } from '../../window/boundaries.js';
 /** From 1973 to the end of `Date`. Anything else is more likely a test's number than a date. */
 const isDate = (time: number): boolean => time >= 1e11 && time <= 8.64e15;
 
+export const dated = (time: number): string =>
+  isDate(time) ? new Date(time).toISOString().replace('.000Z', 'Z') : String(time);
+
 /** In UTC, and without the date if that is today's. */
 export function instant(time: number): string {
   if (time === Infinity) return 'the end of the input';
-  if (!isDate(time)) return String(time);
-  const today = new Date().toISOString().slice(0, 11);
-  return new Date(time).toISOString().replace(today, '').replace('.000Z', 'Z');
+  return dated(time).replace(new Date().toISOString().slice(0, 11), '');
 }
 
 const UNITS = [

@@ -82,10 +82,8 @@ function printerOn(out: Writable): Print {
 function describe(error: unknown): Failure['error'] {
   const message = error instanceof Error ? error.message : show(error);
   if (error instanceof TidemarkError) return { code: error.code, message };
-  return {
-    code: String(codeOf(error)).startsWith('ERR_PARSE_ARGS') ? 'INVALID_OPTION' : 'STORE_FAILED',
-    message,
-  };
+  if (!String(codeOf(error)).startsWith('ERR_PARSE_ARGS')) return { code: 'STORE_FAILED', message };
+  return { code: 'INVALID_OPTION', message: `${message.split(/\.\s/)[0]}. See --help.` };
 }
 
 /** One job that cannot be read does not hide the others. */

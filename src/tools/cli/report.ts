@@ -1,7 +1,7 @@
 // What `tidemark inspect` says of a job.
 import { type ErrorCode, show } from '../../common/errors.js';
 import { progressOf, readerAt } from '../../job/explain/inputs.js';
-import { instant } from '../../job/explain/words.js';
+import { dated } from '../../job/explain/words.js';
 import { storedIdentity } from '../../job/topology/compatibility.js';
 import {
   idsOf,
@@ -91,7 +91,7 @@ export function printReport(report: Report | Failure): string {
 
 function linesOf({ sources, operators, inboxRecords, bytes: size }: Report): string[] {
   const time = (watermark: Watermark): string | null =>
-    typeof watermark === 'number' ? instant(watermark) : watermark;
+    typeof watermark === 'number' ? dated(watermark) : watermark;
   const isEmpty = sources.length + operators.length === 0;
   return [
     `${isEmpty ? 'No state yet' : `${bytes(size)} of state`}${inboxRecords > 0 ? `. Records in its inbox: ${inboxRecords}` : ''}`,

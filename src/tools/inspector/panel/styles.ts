@@ -43,7 +43,7 @@ header { display: flex; align-items: center; gap: 8px; padding: 10px 12px; }
 header button { flex: none; }
 h2 { font-size: 15px; font-weight: 400; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 h2 span { color: var(--soft); }
-.phase { margin-right: auto; padding: 1px 9px; border: 1px solid; border-radius: 12px; color: var(--good); }
+.phase { flex: none; margin-right: auto; padding: 1px 9px; border: 1px solid; border-radius: 12px; color: var(--good); }
 .phase[data-health='degraded'] { color: var(--warning); }
 .phase[data-health='failed'] { color: var(--bad); }
 .phase:empty { border: 0; }
@@ -60,7 +60,7 @@ h2 span { color: var(--soft); }
 
 .graph { overflow-x: auto; }
 .grid {
-  position: relative; display: grid; grid-auto-columns: minmax(176px, 224px); gap: 10px 36px;
+  position: relative; display: grid; grid-auto-columns: minmax(160px, 224px); gap: 10px 36px;
   align-items: center; min-width: min-content; padding: 4px;
 }
 .grid > svg { position: absolute; inset: 0; width: 100%; height: 100%; pointer-events: none; }
@@ -86,7 +86,8 @@ label span { font-size: 12px; color: var(--soft); }
 summary { color: var(--accent); padding: 3px 0; }
 ul { padding-left: 20px; }
 
-@container (width < 900px) { .tiles { grid-template-columns: repeat(3, 1fr); } }
+@container (width < 960px) { .tile strong { font-size: 16px; } }
+@container (width < 740px) { .tiles { grid-template-columns: repeat(3, 1fr); } }
 @container (width < 560px) {
   .tiles { grid-template-columns: repeat(2, 1fr); }
   .grid { grid-auto-columns: 1fr; gap: 8px; min-width: 0; }
@@ -94,6 +95,7 @@ ul { padding-left: 20px; }
   .joins { position: static; width: auto; height: auto; clip-path: none; color: var(--soft); }
   label { flex: 1 1 120px; }
 }
+@media (width < 480px) { :host(:not([folded])) h2 span { display: none; } }
 @media (pointer: coarse) {
   button, select, input, summary { min-height: 44px; }
   select, input { font-size: 16px; }
