@@ -65,11 +65,21 @@ export class Host<T, R> implements Sink<T> {
     context.guard(() => {
       const engine = (this.engine = this.#running = this.definition.open(context));
       context.afterTurn(() => {
-        this.lineage.job?.announce(this);
+        this.announce();
         engine.start?.();
         // The engine before was holding the end back. Only state that has been flushed is flushed again.
         if (this.#hasInputEnded) engine.signals?.end(context.watermark === Infinity);
       });
+    });
+  }
+
+  /** Says where the output stands, for those who missed it: a union, which stores nothing, or a new subscriber. */
+  announce(): void {
+    const { context } = this;
+    context?.guard(() => {
+      const { watermark, idle } = this.#running.sent ?? context.progress.value;
+      this.out.watermark(watermark);
+      this.out.idle(idle);
     });
   }
 

@@ -38,6 +38,7 @@ export interface Operator extends Sink<never> {
   engine: Engine<never> | undefined;
   readonly context: EngineContext<unknown> | undefined;
   open(state: Tables): void;
+  announce(): void;
   close(): void;
   finish(flush: boolean): void;
   abort(error: unknown): void;
@@ -81,8 +82,6 @@ export interface JobLink {
   readonly storeWindows: unknown;
   /** Gives the output of an operator that all its subscribers share, on the state that is stored under its id. */
   run<T, R>(definition: Definition<T, R>, input: StreamInput<T>, output: StreamLineage): Observable<R>;
-  /** Says where an operator's output stands, for those who missed it: a union, which stores nothing, or a new subscriber. */
-  announce(operator: Operator): void;
   /** Has the leading tab call `refresh` on this view's engine, in a turn. */
   refresh(viewId: string): void;
   /** Puts on the status a problem that the job outlives, or with none takes it down. */

@@ -108,14 +108,6 @@ export class Runtime implements JobLink, JobParts {
     this.status.report(topic, error);
   }
 
-  announce({ context, engine, out }: Operator): void {
-    context?.guard(() => {
-      const { watermark, idle } = engine?.sent ?? context.progress.value;
-      out.watermark(watermark);
-      out.idle(idle);
-    });
-  }
-
   refresh(id: string): void {
     this.perform({ do: 'refresh', id }).catch(() => {});
   }

@@ -179,7 +179,7 @@ export class Skipper implements EventSkipper {
     // After the turn, as an operator that is firing has yet to give the results up to its watermark.
     mailbox.takeFirst(() => {
       for (const operator of topology.operators.values())
-        this.#journals.get(operator)?.unnoted(() => operator.lineage.job?.announce(operator));
+        this.#journals.get(operator)?.unnoted(() => operator.announce());
     });
   }
 }

@@ -9,7 +9,6 @@ import { share } from './share.js';
 
 interface HostingJob {
   readonly transport: Transport | undefined;
-  announce(operator: Operator): void;
   /** Opens the operator on its stored state, once that is restored. Returns the way to leave, unless it is refused. */
   join(operator: Operator): (() => void) | undefined;
 }
@@ -39,7 +38,7 @@ export function operatorStream<T, R>(
   const stream = new Stream<R>({ ...output, parents }, (out, mailbox, scope) => {
     join(out, mailbox, scope);
     // The operator may have been running for other subscribers.
-    mailbox.take(() => shared && job.announce(shared));
+    mailbox.take(() => shared?.announce());
   });
   outputs.set(stream, id);
   return stream;
