@@ -12,8 +12,7 @@ interface Observer<T> {
 export interface Crossing<R> {
   readonly sink: Sink<R>;
   readonly mailbox: Mailbox;
-  /** Its open connections upstream. */
-  connections: number;
+  readonly scope: Scope;
   /** There in a job. */
   connector?: Connector | undefined;
 }
@@ -34,21 +33,18 @@ interface Input {
  * is being handled. Watermarks go past it.
  */
 export class Bridge<T, R> {
-  readonly crossings = new Set<Crossing<R>>();
-  /** Those that have never made a connection, like the later subscribers of a `share()`, and hear every other's. */
+  /** The crossings that have never made a connection, like the later subscribers of a `share()`, and hear every other's. */
   readonly #followers = new Set<Crossing<R>>();
   #active: Input | undefined;
   /** The newest connection, while it is open. */
   #newest: Input | undefined;
 
-  /** Registers a subscription for as long as `scope` is open, and runs `subscribe` on its behalf. */
-  cross(sink: Sink<R>, mailbox: Mailbox, scope: Scope, subscribe: (crossing: Crossing<R>) => void): void {
-    const crossing: Crossing<R> = { sink, mailbox, connections: 0 };
-    this.crossings.add(crossing);
+  /** Registers a subscription for as long as its scope is open, and runs `subscribe` on its behalf. */
+  cross(crossing: Crossing<R>, subscribe: () => void): void {
     this.#followers.add(crossing);
-    scope.add(() => this.crossings.delete(crossing) && this.#followers.delete(crossing));
-    subscribe(crossing);
-    if (this.#followers.has(crossing) && this.#newest) follow(this.#newest, crossing, scope);
+    crossing.scope.add(() => this.#followers.delete(crossing));
+    subscribe();
+    if (this.#followers.has(crossing) && this.#newest) follow(this.#newest, crossing);
   }
 
   entrance(opener: Crossing<R> | undefined, mailbox: Mailbox, operator: Observer<T> & Scope): Sink<T> {
@@ -61,16 +57,12 @@ export class Bridge<T, R> {
       idle: false,
     };
     this.#newest = input;
-    if (opener) {
-      opener.connections++;
-      this.#followers.delete(opener);
-    }
+    if (opener) this.#followers.delete(opener);
     operator.add(() => {
-      if (opener) opener.connections--;
       if (this.#newest === input) this.#newest = undefined;
     });
     const hearers = (): Crossing<R>[] =>
-      opener && this.crossings.has(opener) ? [opener, ...this.#followers] : [...this.#followers];
+      opener && !opener.scope.closed ? [opener, ...this.#followers] : [...this.#followers];
     const signal = (send: (sink: Sink<R>) => void): void => {
       if (operator.closed) return;
       for (const crossing of hearers()) this.#send(crossing, mailbox, send);
@@ -92,7 +84,7 @@ export class Bridge<T, R> {
       watermark: (time) => {
         input.watermark = time;
         // This may follow every event, and most operators are neither shared nor in the middle of another.
-        const isPlain = opener && this.#followers.size === 0 && this.crossings.has(opener) && !this.#active;
+        const isPlain = opener && this.#followers.size === 0 && !opener.scope.closed && !this.#active;
         if (isPlain && !operator.closed) opener.sink.watermark(time);
         else signal((sink) => sink.watermark(time));
       },
@@ -153,7 +145,7 @@ export class Bridge<T, R> {
 }
 
 /** Brings a subscriber up to date that reads from another's connection. */
-function follow(input: Input, { sink, mailbox }: Crossing<never>, scope: Scope): void {
+function follow(input: Input, { sink, mailbox, scope }: Crossing<never>): void {
   mailbox.takeFirst(() => {
     sink.watermark(input.watermark);
     sink.idle(input.idle);

@@ -71,6 +71,12 @@ export class Stream<T> extends Observable<T> {
   }
 }
 
+/** One subscription's way upstream, and how many connections it has open there. */
+interface Reading<T> {
+  readonly input$: Observable<T>;
+  connections: number;
+}
+
 /**
  * Carries timestamps, watermarks and the job across a synchronous operator that is built on `new Observable`.
  * RxJS's own operators need no such help.
@@ -85,23 +91,23 @@ export function keepTime<T, R>(operator: OperatorFunction<T, R>): OperatorFuncti
   return (source) => {
     const stream = toStream('keepTime', source);
     const bridge = new Bridge<T, R>();
-    let subscribing: Observable<T> | undefined;
+    const readings = new Set<Reading<T>>();
+    let subscribing: Reading<T> | undefined;
     const result = operator(
       new Observable((input) => {
         // The operator does not say for whom it connects: for whoever is subscribing, or else has been cut off.
-        if (subscribing) subscribing.subscribe(input);
-        else
-          enter(
-            stream,
-            bridge,
-            [...bridge.crossings].find(({ connections }) => !connections),
-            input,
-          );
+        const reading = subscribing ?? [...readings].find(({ connections }) => connections === 0);
+        if (!reading) return enter(stream, bridge, undefined, input);
+        reading.connections++;
+        input.add(() => reading.connections--);
+        reading.input$.subscribe(input);
       }),
     );
     return bridged(stream, bridge, (output, input$) => {
       const outer = subscribing;
-      subscribing = input$;
+      const reading = (subscribing = { input$, connections: 0 });
+      readings.add(reading);
+      output.add(() => readings.delete(reading));
       result.subscribe(output);
       subscribing = outer;
     });
@@ -195,7 +201,8 @@ function bridged<T, R>(
 ): Stream<R> {
   const { lineage } = stream;
   return new Stream(lineage, (sink, mailbox, scope) => {
-    bridge.cross(sink, mailbox, scope, (crossing) => {
+    const crossing: Crossing<R> = { sink, mailbox, scope };
+    bridge.cross(crossing, () => {
       const open = (output: Subscriber<R>): void => {
         crossing.connector = lineage.job?.reconnector.connector(lineage.origins, output);
         const input$ = new Observable<T>((input) => enter(stream, bridge, crossing, input));
