@@ -51,6 +51,7 @@ const scenes = {
   },
   errors: () => Promise.all([
     failure(() => tumbling('soon')),
+    failure(() => totals(job.source('unused', of('click')), '')),
     failure(() => all(of({ ts: 'noon' }).pipe(timed()))),
     failure(() => all(job.source('s', of('click')).pipe(keyBy(String), windowBy(tumbling(10), count(), { id: 'w' })))),
   ]),
@@ -112,6 +113,7 @@ it('runs both window engines with no further script', async () => {
 it("keeps an error's code, id and offending value, and leaves out its cure", async () => {
   expect(await play('errors', built.fetched)).toEqual([
     { code: 'INVALID_OPTION', message: 'tumbling: size: INVALID_OPTION: "soon"' },
+    { code: 'INVALID_OPTION', message: 'aggregate: id: INVALID_OPTION: ""' },
     { code: 'INVALID_TIMESTAMP', message: 'withWatermark: INVALID_TIMESTAMP: "noon": {ts: "noon"}' },
     { code: 'NO_TIME', message: 'windowBy "w": NO_TIME: {key: "click", value: "click"}' },
   ]);

@@ -95,10 +95,8 @@ export function keepElements<E extends Timestamped<unknown>>(
 function checkParts(where: string, assigner: unknown, trigger: unknown, evictor: unknown): void {
   const has = (part: unknown, method: string): boolean =>
     typeof (part as Record<string, unknown> | undefined)?.[method] === 'function';
-  const isAssigner = ['assign', 'identify', 'closesAt'].every((method) => has(assigner, method));
-  const isEvictor = evictor === undefined || has(evictor, 'before') || has(evictor, 'after');
   check(
-    isAssigner,
+    has(assigner, 'assign') && has(assigner, 'identify') && has(assigner, 'closesAt'),
     where,
     'assigner',
     VERBOSE && "such as tumbling('1m'), or an object with assign, identify and closesAt",
@@ -112,7 +110,7 @@ function checkParts(where: string, assigner: unknown, trigger: unknown, evictor:
     trigger,
   );
   check(
-    isEvictor,
+    evictor === undefined || has(evictor, 'before') || has(evictor, 'after'),
     where,
     'evictor',
     VERBOSE && 'such as countEvictor(5), or an object with before or after',

@@ -10,6 +10,9 @@ import type { Note } from './note.js';
 /** Makes a connection for an RxJS operator, now or later. `input` closes with that connection. */
 export type Connector = (input: Scope, connect: () => void) => void;
 
+/** Subscribes an RxJS operator. */
+export type Subscribe<T, R> = (output: Subscriber<R>, input$: Observable<T>) => void;
+
 /** How a job's operators are stopped, to be opened again on state that may be older. */
 export interface Restarts {
   /** Counts the times that they have been stopped. */
@@ -22,8 +25,6 @@ export interface Restarts {
 
 /** How pipelines that lose a replayable source wait for each other. */
 export interface Reconnections {
-  /** For one subscription to an RxJS operator, which may connect again and again until `output` closes. */
-  connector(origins: readonly Origin[], output: Scope): Connector;
   /** Says that the end of these sources is held up in a pipeline, until the returned function is called. */
   linger(origins: readonly Origin[]): () => void;
 }
@@ -61,11 +62,7 @@ export interface Skipping {
 /** How RxJS is kept from noticing an event that is skipped. */
 export interface Protection {
   /** Subscribes an RxJS operator, by `run`, in such a way that it outlives a throw. */
-  operator<T, R>(
-    run: (output: Subscriber<R>, input$: Observable<T>) => void,
-    output: Subscriber<R>,
-    input$: Observable<T>,
-  ): void;
+  operator<T, R>(run: Subscribe<T, R>, output: Subscriber<R>, input$: Observable<T>): void;
   /** Gives a subscriber an event's results only once the event has gone through. */
   subscriber<T>(sink: Sink<T>): Sink<T>;
 }
@@ -82,6 +79,12 @@ export interface JobLink {
   readonly storeWindows: unknown;
   /** Gives the output of an operator that all its subscribers share, on the state that is stored under its id. */
   run<T, R>(definition: Definition<T, R>, input: StreamInput<T>, output: StreamLineage): Observable<R>;
+  /** For one subscription to an RxJS operator: sets how it connects, and gives what subscribes it in the place of `run`. */
+  cross<T, R>(
+    crossing: { connector?: Connector | undefined },
+    origins: readonly Origin[],
+    run: Subscribe<T, R>,
+  ): Subscribe<T, R>;
   /** Has the leading tab call `refresh` on this view's engine, in a turn. */
   refresh(viewId: string): void;
   /** Puts on the status a problem that the job outlives, or with none takes it down. */

@@ -10,6 +10,11 @@ import { Stream, toStream } from './stream.js';
 /** Checks the `StateOptions`, and that there is no other option but those in `known`. Call it before reading any. */
 export function checkStateOptions(where: string, options: StateOptions, known: readonly string[] = []): void {
   checkOptions(where, options, [...known, 'id', 'onGap', 'onMismatch']);
+  // A job checks these too, and they mean nothing without one, so only a development build tells so early.
+  if (VERBOSE) checkJobOptions(where, options);
+}
+
+export function checkJobOptions(where: string, options: StateOptions): void {
   if (options.id !== undefined) checkName(where, 'id', options.id);
   checkChoice(where, 'onGap', options.onGap, ['error', 'skip']);
   checkChoice(where, 'onMismatch', options.onMismatch, ['error', 'reset']);
@@ -31,7 +36,7 @@ export function stateful<T, R>(
     const { givesTime, maxAhead, lateness, isEndless, options } = definition;
     const output = givesTime
       ? { job, origins: lineage.origins, timed: true, timeline: {}, maxAhead }
-      : { ...lineage, lateness, ...(isEndless && { isEndless }) };
+      : { ...lineage, lateness, isEndless: isEndless || lineage.isEndless };
     if (job) return job.run(definition, input, output);
 
     return new Stream(output, (out, mailbox, scope) => {

@@ -17,7 +17,7 @@ import { VERBOSE } from '../../common/errors.js';
 import { check, checkFunction } from '../../common/options.js';
 import { inThisZone, outsideAngular } from '../../common/zone.js';
 import { type Connect, type Scope, type Sink, UNTIMED } from '../runtime/channel.js';
-import type { StreamLineage } from '../runtime/job-link.js';
+import type { StreamLineage, Subscribe } from '../runtime/job-link.js';
 import { Mailbox } from '../runtime/mailbox.js';
 import { Bridge, type Crossing } from './bridge.js';
 
@@ -194,21 +194,15 @@ function enter<T, R>(
 }
 
 /** What an RxJS operator writes to. */
-function bridged<T, R>(
-  stream: Stream<T>,
-  bridge: Bridge<T, R>,
-  run: (output: Subscriber<R>, input$: Observable<T>) => void,
-): Stream<R> {
+function bridged<T, R>(stream: Stream<T>, bridge: Bridge<T, R>, run: Subscribe<T, R>): Stream<R> {
   const { lineage } = stream;
   return new Stream(lineage, (sink, mailbox, scope) => {
     const crossing: Crossing<R> = { sink, mailbox, scope };
     bridge.cross(crossing, () => {
       const open = (output: Subscriber<R>): void => {
-        crossing.connector = lineage.job?.reconnector.connector(lineage.origins, output);
         const input$ = new Observable<T>((input) => enter(stream, bridge, crossing, input));
-        const protection = lineage.job?.protection;
-        if (protection) protection.operator(run, output, input$);
-        else run(output, input$);
+        const subscribe = lineage.job?.cross(crossing, lineage.origins, run) ?? run;
+        subscribe(output, input$);
       };
       listen(scope, open, bridge.exit(crossing, !lineage.job));
     });

@@ -4,12 +4,15 @@ import { codeOf, type ErrorCode, errorOf, show, type TidemarkError, VERBOSE } fr
 import { nextTask } from '../../common/slices.js';
 import type { Definition } from '../../core/runtime/engine.js';
 import type {
+  Connector,
   JobLink,
   Operator,
   Protection,
   StreamInput,
   StreamLineage,
+  Subscribe,
 } from '../../core/runtime/job-link.js';
+import type { Origin } from '../../core/runtime/lineage.js';
 import { Mailbox } from '../../core/runtime/mailbox.js';
 import { clock } from '../../core/rxjs/stream.js';
 import { storeWindows } from '../../window/in-job.js';
@@ -106,6 +109,18 @@ export class Runtime implements JobLink, JobParts {
 
   report(topic: string, error?: unknown): void {
     this.status.report(topic, error);
+  }
+
+  cross<T, R>(
+    crossing: { connector?: Connector | undefined },
+    origins: readonly Origin[],
+    run: Subscribe<T, R>,
+  ): Subscribe<T, R> {
+    return (output, input$) => {
+      crossing.connector = this.reconnector.connector(origins, output);
+      if (this.protection) this.protection.operator(run, output, input$);
+      else run(output, input$);
+    };
   }
 
   refresh(id: string): void {

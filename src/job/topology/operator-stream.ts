@@ -2,6 +2,7 @@ import type { Observable } from 'rxjs';
 import type { Definition } from '../../core/runtime/engine.js';
 import { Host } from '../../core/runtime/host.js';
 import { type Operator, outputs, type StreamInput, type StreamLineage } from '../../core/runtime/job-link.js';
+import { checkJobOptions } from '../../core/rxjs/stateful.js';
 import { Stream } from '../../core/rxjs/stream.js';
 import type { Transport } from '../leader/transport.js';
 import { namespaceOf } from './namespaces.js';
@@ -20,6 +21,7 @@ export function operatorStream<T, R>(
   { lineage, connect }: StreamInput<T>,
   output: StreamLineage,
 ): Observable<R> {
+  checkJobOptions(definition.name, definition.options);
   const { id } = definition.options;
   let shared: Host<T, R> | undefined;
   const join = share<R>(

@@ -8,6 +8,7 @@ export class Reconnector implements Reconnections {
   /** It comes with the first replayable source. */
   group: RestartGroup | undefined;
 
+  /** For one subscription to an RxJS operator, which may connect again and again until `output` closes. */
   connector(origins: readonly Origin[], output: Scope): Connector {
     let loss: Loss | undefined;
     output.add(() => loss?.forget());
