@@ -107,7 +107,7 @@ export class Pipeline {
       const input = toStream(this.#begin('shuffle'), source);
       if (input.lineage.job !== this.runtime) throw notFromTask(`${where} ${show(name)}`);
       if (this.shuffles.has(name)) throw twice(where, name, 'Give each shuffle a name of its own.');
-      const shuffle = new Shuffle(this.#context, name, input, options.by);
+      const shuffle = new Shuffle(this.#context, name, input, options.by, [...this.shuffles.values()]);
       this.shuffles.set(name, shuffle);
       return shuffle.output;
     };

@@ -242,7 +242,7 @@ class Worker {
   #publish(): void {
     const { status } = this;
     for (const listener of this.listeners) listener.next(status);
-    // An outage fails every request in its own words, and a fenced worker has done nothing wrong.
+    // An outage fails every request in its own words, and is told once.
     const news = new Map(
       status.errors.map((error) => [
         codeOf(error) === 'SOURCE_UNREACHABLE' ? 'outage' : String(error),

@@ -36,6 +36,27 @@ it('keeps a live table of a compacted topic, groups it across tasks, and writes 
   expect(await rowsOf(out)).toEqual({ south: 2, east: 4, west: 4 });
 });
 
+it('keeps the rows that move between tasks, through a second shuffle', async () => {
+  const [topic, out] = await Promise.all([kafka.createTopic('users', 3), output()]);
+  const users = Array.from({ length: 20 }, (_, id) => `u${id}`);
+  const moves = [0, 1, 2, 3].flatMap((round) =>
+    users.map((key, id) => ({ key, value: { place: (id + round) % 7, round } })),
+  );
+  await kafka.send(topic, moves);
+  const worker = startWorker({ topics: [topic] }, (task) =>
+    task
+      .records(topic)
+      .pipe(
+        toTable({ id: 'users' }),
+        task.shuffle('places', { by: ({ place }) => place }),
+        task.shuffle('users'),
+        task.sink(out.topic, { value: ({ after }) => after?.round }),
+      ),
+  );
+  await settled(worker);
+  expect(await rowsOf(out)).toEqual(Object.fromEntries(users.map((key) => [key, 3])));
+});
+
 it('looks events up in a shuffled table only once every task has read its part', async () => {
   const users = Array.from({ length: 3000 }, (_, id) => ({ id, name: `n${id}` }));
   const [table, events, out] = await Promise.all([

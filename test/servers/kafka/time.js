@@ -1,5 +1,14 @@
 import { filter, firstValueFrom, from, map, pipe, toArray } from 'rxjs';
-import { count, intervalJoin, keyBy, sum, tumbling, windowBy, withWatermark } from 'tidemark';
+import {
+  count,
+  intervalJoin,
+  keyBy,
+  sum,
+  tumbling,
+  windowBy,
+  withProcessingTime,
+  withWatermark,
+} from 'tidemark';
 import { expect, it } from 'vitest';
 import { uniqueName, until } from './client.js';
 import { failureOf, input, kafka, output, settled, sorted, startWorker } from './support.js';
@@ -113,6 +122,22 @@ it('lets time run on across a shuffle with advanceAfter', async () => {
     counting(task, topic, { advanceAfter: 100 }).pipe(brief, task.sink(out.topic)),
   );
   expect(await out.results(1)).toEqual(['a@0=2']);
+});
+
+it('lets processing time pass in a task that has no events', async () => {
+  const [topic, out] = await Promise.all([input([1], []), output()]);
+  startWorker({ topics: [topic] }, (task) =>
+    task
+      .topic(topic)
+      .pipe(
+        withProcessingTime(),
+        keyBy(String),
+        task.shuffle('keys'),
+        windowBy(tumbling(100), count(), { id: 'n' }),
+        task.sink(out.topic),
+      ),
+  );
+  expect(await out.results(1)).toMatchObject([{ key: '1', value: 1 }]);
 });
 
 it('joins two topics of different widths as one process does', async () => {

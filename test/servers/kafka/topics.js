@@ -3,6 +3,7 @@ import { murmur2 } from '@platformatic/kafka';
 import { catchError, delay, EMPTY, map, merge } from 'rxjs';
 import { aggregate, count, keyBy, union } from 'tidemark';
 import { expect, it } from 'vitest';
+import { freePort } from '../server.js';
 import { uniqueName, until } from './client.js';
 import { failureOf, input, kafka, output, settled, sorted, startWorker } from './support.js';
 
@@ -153,19 +154,22 @@ it('names a topic that is missing', async () => {
   expect(worker.status).toMatchObject({ phase: 'failed', health: 'failed' });
 });
 
+it('says that no broker answers, and can be closed meanwhile', async () => {
+  const brokers = `127.0.0.1:${await freePort()}`;
+  const worker = startWorker({ topics: ['any'], brokers }, (task) => task.topic('any'));
+  const [error] = await until('an error', () => worker.status.health === 'degraded' && worker.status.errors);
+  expect(error).toMatchObject({ code: 'SOURCE_UNREACHABLE', message: expect.stringContaining(brokers) });
+  await worker.close();
+  expect(worker.status).toEqual({ phase: 'closed', health: 'ok', errors: [], tasks: [] });
+});
+
 it('refuses to go on once a topic has more partitions', async () => {
   const topic = await input([], []);
   const options = { name: uniqueName('grown'), topics: [topic] };
   const first = startWorker(options, (task) => task.topic(topic));
   await first.ready;
-  await first.close();
   await kafka.admin.createPartitions({ topics: [{ name: topic, count: 3, assignments: null }] });
-  await until(
-    'the third',
-    async () =>
-      (await kafka.admin.metadata({ topics: [topic], forceUpdate: true })).topics.get(topic)
-        .partitionsCount === 3,
-  );
+  expect((await failureOf(first)).message).toMatch(/had 2 partitions, and now has 3.*new name/);
   await expect(startWorker(options, (task) => task.topic(topic)).ready).rejects.toThrow(
     /3 partitions.*made for 2.*new name/,
   );

@@ -50,19 +50,21 @@ export class Changelog {
     this.#mark = { topicId: place.topicId, offset: 0, time: Date.now(), pieces: new Map() };
   }
 
-  /** Reads what the disk lacks of the offsets up to `end`. No one else may be able to write to the partition. */
+  /** Reads what the disk lacks of the offsets up to `end`. Call it once earlier writers are fenced. */
   async catchUp(end: number, read: (from: number | undefined) => AsyncIterable<Chunk>): Promise<void> {
     const local = this.#local;
     const found = this.#recover(end);
     const mark = (this.#mark = found ?? this.#mark);
     const pieces = new Map<string, string>();
-    for await (const { records, next } of mark.offset < end ? read(found?.offset) : []) {
+    for await (const { records, next, stable } of mark.offset < end ? read(found?.offset) : []) {
       const batch = new Map<string, string | undefined>();
       for (const record of records) this.#apply(record, batch, pieces);
       this.restored += records.length;
-      if (pieces.size === 0 || next >= end) mark.offset = next;
+      // If a rival has written since, `end` may lie within a transaction. `stable` never does.
+      const isDone = next >= Math.max(end, stable);
+      if (pieces.size === 0 || isDone) mark.offset = next;
       local.write(batch.set(MARK, this.#markText()));
-      if (next >= end) break;
+      if (isDone) break;
     }
     this.#checkFormat();
   }

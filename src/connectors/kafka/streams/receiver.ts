@@ -1,16 +1,26 @@
 import type { Key } from '../../../common/keys.js';
+import { type Change, isChange } from '../../../core/operators/change.js';
 import { UNTIMED } from '../../../core/runtime/channel.js';
 import type { Context, Engine } from '../../../core/runtime/engine.js';
 import { upgraded } from '../../../job/topology/compatibility.js';
 import type { Cell, Table } from '../../../state/backend.js';
 import type { TaskContext } from './context.js';
 import type { Element, Entry, Piece, Progress } from './messages.js';
+import { settleMove } from './moving-rows.js';
 
 /** An event of a shuffle's source. A `wake` says that a sender which was idle has had input since. */
 export interface Arrival {
   readonly sender: number;
   readonly version: number;
   readonly entry: Entry | { readonly type: 'wake' };
+}
+
+interface ReceiverSettings {
+  readonly id: string;
+  readonly maxAhead: number | undefined;
+  /** Whether the changes of one row may come from several senders. */
+  readonly rowsMove: boolean;
+  readonly onProgress: () => void;
 }
 
 type SenderState = { -readonly [Field in Exclude<keyof Progress, 'type'>]: Progress[Field] };
@@ -22,25 +32,15 @@ type SenderState = { -readonly [Field in Exclude<keyof Progress, 'type'>]: Progr
 export class Receiver implements Engine<Arrival> {
   readonly #context: Context<unknown>;
   readonly #task: TaskContext;
-  readonly #id: string;
-  readonly #maxAhead: number | undefined;
-  readonly #onProgress: () => void;
+  readonly #settings: ReceiverSettings;
   readonly #senders: Cell<SenderState[]>;
   /** What has come of a long entry, by sender. Other senders' records may lie between its pieces, and so may a checkpoint. */
   readonly #pieces: Table<number, string[]>;
 
-  constructor(
-    context: Context<unknown>,
-    task: TaskContext,
-    id: string,
-    maxAhead: number | undefined,
-    onProgress: () => void,
-  ) {
+  constructor(context: Context<unknown>, task: TaskContext, settings: ReceiverSettings) {
     this.#context = context;
     this.#task = task;
-    this.#id = id;
-    this.#maxAhead = maxAhead;
-    this.#onProgress = onProgress;
+    this.#settings = settings;
     const silent = (): SenderState => ({ watermark: -Infinity, idleAt: null, isCaughtUp: false });
     this.#senders = context.state.cell('senders', Array.from({ length: task.tasks }, silent));
     this.#pieces = context.state.table('pieces');
@@ -54,13 +54,13 @@ export class Receiver implements Engine<Arrival> {
     const { entry } = arrival;
     const sender = this.#senders.value[arrival.sender] as SenderState;
     if (typeof entry === 'number') return this.#move(sender, entry, false);
-    if (!('type' in entry)) return this.#emit(entry, arrival.version);
+    if (!('type' in entry)) return this.#emit(entry, arrival);
     switch (entry.type) {
       case 'progress':
         sender.idleAt = entry.idleAt;
         sender.isCaughtUp = entry.isCaughtUp;
         this.#move(sender, entry.watermark, true);
-        return this.#onProgress();
+        return this.#settings.onProgress();
       case 'wake':
         sender.idleAt = null;
         return this.#move(sender, sender.watermark, true);
@@ -71,12 +71,20 @@ export class Receiver implements Engine<Arrival> {
     }
   }
 
-  #emit([timestamp, sent]: Element, from: number): void {
+  #emit([timestamp, sent]: Element, { sender, version: from }: Arrival): void {
     const { version = 1, migrate } = this.#task.cluster.settings.job;
     let value = sent;
     if (from < version && migrate) {
       const { key } = sent as { key: Key };
-      value = upgraded(migrate(sent, { from, id: this.#id, part: 'event', key }), sent, this.#context.label);
+      value = upgraded(
+        migrate(sent, { from, id: this.#settings.id, part: 'event', key }),
+        sent,
+        this.#context.label,
+      );
+    }
+    if (this.#settings.rowsMove && isChange(value as object)) {
+      value = settleMove(this.#context.state, sender, value as Change<Key, unknown>);
+      if (!value) return;
     }
     this.#context.out.element(value, timestamp ?? UNTIMED);
   }
@@ -108,7 +116,7 @@ export class Receiver implements Engine<Arrival> {
     const resting = slowest === Infinity ? furthestIdle : undefined;
     const watermark = resting ?? slowest;
     if (resting === undefined) context.setIdle(false);
-    if (watermark < context.watermark) context.rewind(watermark, this.#maxAhead);
+    if (watermark < context.watermark) context.rewind(watermark, this.#settings.maxAhead);
     else context.raise(watermark);
     if (resting !== undefined) context.setIdle(true);
   }

@@ -85,7 +85,7 @@ export class Sender implements Sink<unknown> {
   }
 
   due(): number {
-    return this.#watermark > -Infinity ? this.#watermark + TICK : Infinity;
+    return Math.max(this.#watermark + TICK, Number.MIN_SAFE_INTEGER);
   }
 
   /** Adds all that waits to the transaction that is being cut. `offsets` are those of the job's sources, by id. */

@@ -11,6 +11,7 @@ import { share } from '../../../job/topology/share.js';
 import { shuffleTopic } from '../client/topics.js';
 import { arrivalsOf } from './arrivals.js';
 import type { TaskContext } from './context.js';
+import { migrateMoves } from './moving-rows.js';
 import { type Arrival, Receiver } from './receiver.js';
 import { type Route, Sender } from './sender.js';
 import { partitionSource, withOrigin } from './source.js';
@@ -34,14 +35,22 @@ export class Shuffle {
   readonly output: Observable<unknown>;
   readonly #task: TaskContext;
   readonly #input: StreamLineage;
+  readonly #by: By | undefined;
   readonly #catchUpListeners = new Set<() => void>();
   #receiver: Receiver | undefined;
   #isCaughtUp = false;
 
-  constructor(task: TaskContext, name: string, input: Stream<unknown>, by: By | undefined) {
+  constructor(
+    task: TaskContext,
+    name: string,
+    input: Stream<unknown>,
+    by: By | undefined,
+    earlier: readonly Shuffle[],
+  ) {
     const where = `${task.where}: task.shuffle ${show(name)}`;
     this.#task = task;
     this.#input = input.lineage;
+    this.#by = by;
     this.id = `shuffle ${name}`;
     this.topic = shuffleTopic(task.cluster.settings, name);
     this.sender = new Sender(
@@ -52,7 +61,9 @@ export class Shuffle {
       by ? routeRows(where, by) : routeByKey(where),
     );
 
-    const received = this.#receive();
+    const received = this.#receive(
+      !!input.lineage.table && earlier.some((shuffle) => shuffle.#movesRowsTo(input.lineage)),
+    );
     const { timed, isPartlyTimed = false, isEndless = false, lateness, table } = input.lineage;
     // The order of a ranking is each sender's own.
     const traits = {
@@ -82,13 +93,19 @@ export class Shuffle {
     );
   }
 
-  /** Those of them that have never given a time, once another has. */
+  /** Those of them that have read their partitions and found no event, where another has. */
   get silent(): number[] {
-    const times = this.#receiver?.senders.map(({ watermark }) => watermark) ?? [];
-    return times.some(Number.isFinite) ? this.waitingFor.filter((sender) => times[sender] === -Infinity) : [];
+    const senders = this.#receiver?.senders ?? [];
+    const isFirst = this.#input.origins.every(({ feeders }) => !feeders);
+    if (!isFirst || !senders.some(({ watermark }) => Number.isFinite(watermark))) return [];
+    return this.waitingFor.filter((at) => senders[at]?.watermark === -Infinity && senders[at].isCaughtUp);
   }
 
-  #receive(): Stream<unknown> {
+  #movesRowsTo({ origins }: StreamLineage): boolean {
+    return !!this.#by && origins.some(({ id }) => id === this.id);
+  }
+
+  #receive(rowsMove: boolean): Stream<unknown> {
     const [task, { id, topic }, { maxAhead }, listeners] = [
       this.#task,
       this,
@@ -129,8 +146,10 @@ export class Shuffle {
       name: 'task.shuffle',
       options: { id },
       givesTime: true,
+      ...(rowsMove && { migrate: migrateMoves }),
       ...(maxAhead !== undefined && { maxAhead }),
-      open: (context) => (this.#receiver = new Receiver(context, task, id, maxAhead, review)),
+      open: (context) =>
+        (this.#receiver = new Receiver(context, task, { id, maxAhead, rowsMove, onProgress: review })),
     });
     return toStream('task.shuffle', receive(arrival$));
   }
