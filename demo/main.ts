@@ -1,4 +1,5 @@
 import type { Job } from 'tidemark';
+import { mountInspector } from 'tidemark/inspector';
 import { click$ } from './inputs/clicks.js';
 import { playFeed } from './inputs/feed.js';
 import { loadLog } from './inputs/log-store.js';
@@ -45,5 +46,6 @@ function show(sourceOf: (job: Job) => Source, log?: Log): void {
     },
     error: showError,
   });
+  mountInspector(job, byId('inspector'));
   byId<HTMLFieldSetElement>('shop').disabled = false; // Clicks count from here on.
 }

@@ -27,7 +27,9 @@ function watchCharts() {
 
 const drawn = (page, chart) => page.locator(`#${chart}-chart canvas`).evaluate((canvas) => canvas.drawn);
 
-test('counts clicks live, keeps them over a reload, and sends nothing anywhere', async ({ page }) => {
+test('counts clicks live, keeps them over a reload, explains a visit, and sends nothing anywhere', async ({
+  page,
+}) => {
   await open(page);
   const requests = lastValueFrom(
     pageEvents(page).pipe(
@@ -53,6 +55,12 @@ test('counts clicks live, keeps them over a reload, and sends nothing anywhere',
     ['/teapots', '3'],
     ['active visits', '1'],
   ]);
+
+  const inspector = page.getByRole('region', { name: 'Tidemark inspector' });
+  await inspector.getByRole('combobox').selectOption({ label: 'visits' });
+  await inspector.getByRole('textbox').fill(await page.locator('#visits th').textContent());
+  await press(inspector, 'Explain');
+  await expect(inspector.getByRole('status')).toContainText('when the watermark reaches');
   await page.close();
   expect(await requests).toEqual([]);
 });
@@ -86,7 +94,7 @@ test('Start over empties every input, the sliders and the order numbers, though 
   await read(page, 'one.ndjson', '{"ts":1700000000000,"user":"ada"}');
   const feed = await context.newPage();
   await feed.goto('/');
-  await feed.getByLabel('Rate').fill('0');
+  await feed.getByRole('slider', { name: 'Rate' }).fill('0');
   await expect(feed.locator('#late')).not.toHaveText('0', LONG);
   await feed.close();
   await open(page);
@@ -107,11 +115,11 @@ test('Start over empties every input, the sliders and the order numbers, though 
   }
   await second.close();
   await page.goto('/?input=file');
-  await expect(page.getByRole('status')).toHaveText('No file yet');
+  await expect(page.locator('#phase')).toHaveText('No file yet');
   // The feed has a timer of its own, so this shows what was stored of it.
   await page.addInitScript(() => (window.setInterval = () => 0));
   await page.goto('/');
-  await expect(page.getByLabel('Rate')).toHaveValue('20');
+  await expect(page.getByRole('slider', { name: 'Rate' })).toHaveValue('20');
   await pageJob(page, 'feed').ready();
   expect((await pageJob(page, 'feed').status()).sources.feed?.events ?? 0).toBe(0);
 });

@@ -9,7 +9,7 @@ const RUSH = 12_000;
 
 const handled = async (page) => (await pageJob(page, 'feed').status()).sources.feed?.events ?? 0;
 const runPast = (page, events) => expect.poll(() => handled(page), LONG).toBeGreaterThan(events);
-const setRate = (page, rate) => page.getByLabel('Rate').fill(`${rate}`);
+const setRate = (page, rate) => page.getByRole('slider', { name: 'Rate' }).fill(`${rate}`);
 
 /** Pauses the feed, and compares the page with a recount of as many events as the job has taken. */
 async function expectExact(page, owner = page) {
@@ -63,7 +63,7 @@ test('every panel equals a recount of the feed, never steps back, and says what 
   await expect(page.locator('#alert')).toContainText(
     new Date(expected.alert.since).toISOString().slice(11, 16),
   );
-  await expect(page.getByRole('status')).toHaveText('Running');
+  await expect(page.locator('#phase')).toHaveText('Running');
   await expect(page.locator('.panel > header h2')).toContainText([
     'Events per minute, last hour',
     'Orders, last hour',
@@ -101,11 +101,11 @@ test('after a crash, a second tab shows the same numbers, steers the feed, and t
   await runPast(first, RUSH);
   const second = await context.newPage();
   await second.goto('/');
-  await expect(second.getByRole('status')).toHaveText('Following another tab', LONG);
+  await expect(second.locator('#phase')).toHaveText('Following another tab', LONG);
   const { events } = await expectExact(second, first);
 
   await first.close();
-  await expect(second.getByRole('status')).toHaveText('Running', LONG);
+  await expect(second.locator('#phase')).toHaveText('Running', LONG);
   await setRate(second, 400);
   await runPast(second, events + 200);
   await expectExact(second);

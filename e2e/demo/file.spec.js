@@ -38,7 +38,7 @@ test('a newest-first file that is dropped on any input is read whole, with the c
   await press(page, 'Read the file');
 
   await finished(page, 'shop.ndjson');
-  await expect(page.getByRole('alert')).toBeHidden();
+  await expect(page.locator('.problems')).toBeHidden();
   await expect(page.locator('#summary')).toHaveText(
     '600 events, from 14 Nov 2023, 22:13 to 24 Nov 2023, 21:49. The file was sorted by time, since it had 599 events out of order.',
   );
@@ -85,7 +85,7 @@ test('a gzip of two members in a second tab replaces the file in both, and both 
   await read(second, 'SECOND.GZ', Buffer.concat(members));
 
   for (const tab of [second, page]) await expectPanels(tab, recount(events, BY_MINUTE));
-  await expect(page.getByRole('alert')).toContainText('Skipped 1 line. Line 101 is not UTF-8');
+  await expect(page.locator('.problems')).toContainText('Skipped 1 line. Line 101 is not UTF-8');
   await press(page, 'Remove the file');
   for (const tab of [page, second]) await expect(tab.getByText('Drop a log on this page')).toBeVisible(LONG);
 });
@@ -100,10 +100,12 @@ test('shows markup as text, and neither a refused file nor Cancel changes the nu
   await page.getByLabel('Key field').selectOption(markup);
   await press(page, 'Read the file');
   await finished(page, markup);
-  await expect(page.getByRole('alert')).toContainText(`Line 5 is not JSON: ${markup}`);
+  await expect(page.locator('.problems')).toContainText(`Line 5 is not JSON: ${markup}`);
 
   await pick(page, 'plain.gz', '{}');
-  await expect(page.getByRole('alert')).toContainText('plain.gz: It could not be read as a whole gzip file.');
+  await expect(page.locator('.problems')).toContainText(
+    'plain.gz: It could not be read as a whole gzip file.',
+  );
   await pick(page, 'other.ndjson', '{"ts":1700000000000,"user":"bo"}');
   await press(page, 'Cancel');
   await page.reload();

@@ -39,7 +39,7 @@ test('all three inputs work by keyboard alone', async ({ page }) => {
 
   await activate(page, 'link', 'Simulated feed');
   await page.waitForURL('/?input=feed');
-  await tabTo(page, page.getByLabel('Rate'));
+  await tabTo(page, page.getByRole('slider', { name: 'Rate' }));
   await page.keyboard.press('Home');
   await tabTo(page, page.getByLabel('Disorder'));
   await page.keyboard.press('ArrowRight');

@@ -60,9 +60,11 @@ async function expectNoFaults(page) {
   }
 }
 
+test.use({ hasTouch: true });
+
 test('fits a phone, with targets of 44 px and a contrast of 4.5 in light and dark', async ({ page }) => {
   await page.goto('/?input=file');
-  await expect(page.getByRole('status')).toHaveText('No file yet');
+  await expect(page.locator('#phase')).toHaveText('No file yet');
   await expectNoFaults(page);
   const slow = feedEvents(400, 45).map((event) => ({ ...event, latency: 900 }));
   await pick(page, 'shop.ndjson', `${toNdjson(slow)}oops`);
