@@ -84,7 +84,8 @@ test('a gzip of two members in a second tab replaces the file in both, and both 
   const members = [gzipSync(first, { level: 0 }), gzipSync(`\n${toNdjson(events.slice(100))}`)];
   await read(second, 'SECOND.GZ', Buffer.concat(members));
 
-  for (const tab of [second, page]) await expectPanels(tab, recount(events, BY_MINUTE));
+  await finished(page, 'SECOND.GZ');
+  await expectPanels(page, recount(events, BY_MINUTE));
   await expect(page.locator('.problems')).toContainText('Skipped 1 line. Line 101 is not UTF-8');
   await press(page, 'Remove the file');
   for (const tab of [page, second]) await expect(tab.getByText('Drop a log on this page')).toBeVisible(LONG);

@@ -2,16 +2,16 @@ import { expect, pageJob } from 'tidemark/playwright';
 import { test } from './fixtures.js';
 
 /** Presses Tab until the control has the focus, which must be plain to see. */
-async function tabTo(page, control) {
+async function tabTo(page, control, key = 'Tab') {
   await expect(async () => {
-    await page.keyboard.press('Tab');
+    await page.keyboard.press(key);
     expect(await control.evaluate((element) => element === document.activeElement)).toBe(true);
   }).toPass({ intervals: [0], timeout: 30_000 });
   await expect(control).toHaveCSS('outline-style', 'solid');
 }
 
-async function activate(page, role, name) {
-  await tabTo(page, page.getByRole(role, { name, exact: true }));
+async function activate(page, role, name, key) {
+  await tabTo(page, page.getByRole(role, { name, exact: true }), key);
   await page.keyboard.press('Enter');
 }
 
@@ -23,9 +23,9 @@ test('all three inputs work by keyboard alone', async ({ page }) => {
   await activate(page, 'button', 'Table');
   await expect(page.getByRole('dialog', { name: 'Window by window' })).toBeVisible();
   await page.keyboard.press('Escape');
-  await expect(page.getByRole('button', { name: 'Table' })).toBeFocused();
+  await expect(page.getByRole('button', { name: 'Table', exact: true })).toBeFocused();
 
-  await activate(page, 'link', 'Your file');
+  await activate(page, 'link', 'Your file', 'Shift+Tab');
   await page.waitForURL('/?input=file');
   const choosing = page.waitForEvent('filechooser');
   await activate(page, 'button', 'Choose a file');

@@ -66,6 +66,12 @@ test('fits a phone, with targets of 44 px and a contrast of 4.5 in light and dar
   await page.goto('/?input=file');
   await expect(page.locator('#phase')).toHaveText('No file yet');
   await expectNoFaults(page);
+  await page.locator('#reset').evaluate((button) => (button.style.cssText = 'min-height: 0; color: #777'));
+  expect(await page.evaluate(findFaults)).toEqual([
+    expect.stringMatching(/ by 3\d/),
+    expect.stringMatching(/^contrast 3/),
+  ]);
+  await page.locator('#reset').evaluate((button) => button.removeAttribute('style'));
   const slow = feedEvents(400, 45).map((event) => ({ ...event, latency: 900 }));
   await pick(page, 'shop.ndjson', `${toNdjson(slow)}oops`);
   await expect(page.getByRole('dialog')).toBeVisible();
