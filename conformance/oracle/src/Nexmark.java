@@ -24,7 +24,6 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.api.TableDescriptor;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
-import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
@@ -69,9 +68,7 @@ public final class Nexmark {
     private List<Map<String, Object>> finalRows(String query, int count) throws Exception {
         StreamExecutionEnvironment env = environment();
         StreamTableEnvironment tables = tables(env, count, count);
-        // Left to itself, the planner does not retract the rows that q9 replaces.
-        tables.toChangelogStream(tables.from(query), Schema.newBuilder().build(), ChangelogMode.all())
-                .transform("keep", Types.VOID, new Keep());
+        tables.toChangelogStream(tables.from(query)).transform("keep", Types.VOID, new Keep(query));
         flink.run(env);
         List<Map<String, Object>> rows = new ArrayList<>();
         standing.forEach((row, times) -> rows.addAll(Collections.nCopies(times, row)));
@@ -180,6 +177,14 @@ public final class Nexmark {
 
     /** Counts how often each row stands. */
     private static final class Keep extends AbstractStreamOperator<Void> implements OneInputStreamOperator<Row, Void> {
+        /** Flink does not retract the winning bid that q9 replaces, even if asked for {@code ChangelogMode.all()}. */
+        private final boolean replacesByAuction;
+        private final HashMap<Object, Map<String, Object>> latest = new HashMap<>();
+
+        Keep(String query) {
+            replacesByAuction = query.equals("q9");
+        }
+
         @Override
         public void processElement(StreamRecord<Row> change) {
             Row row = change.getValue();
@@ -187,6 +192,9 @@ public final class Nexmark {
             for (String name : row.getFieldNames(true)) {
                 Object value = row.getField(name);
                 fields.put(name, value instanceof LocalDateTime time ? time.toInstant(ZoneOffset.UTC).toEpochMilli() : value);
+            }
+            if (replacesByAuction) {
+                standing.remove(latest.put(fields.get("auction"), fields));
             }
             int step = row.getKind() == RowKind.INSERT || row.getKind() == RowKind.UPDATE_AFTER ? 1 : -1;
             standing.merge(fields, step, (a, b) -> a + b == 0 ? null : a + b);
