@@ -218,6 +218,7 @@ class Worker {
     await Promise.all(this.#leaving.values());
     await this.#group?.leave();
     this.#cluster?.close();
+    for (const topic of this.#troubles.keys()) if (topic !== 'failure') this.#troubles.delete(topic);
     this.#phase = failure ? 'failed' : 'closed';
     this.#publish();
     for (const listener of this.listeners) listener.complete();

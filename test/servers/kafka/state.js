@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { map } from 'rxjs';
 import { aggregate, count, keyBy, reduce, sum, tumbling, windowBy, withWatermark } from 'tidemark';
 import { rocksDbStore } from 'tidemark/rocksdb';
@@ -156,6 +157,45 @@ it('deletes what it has read of a shuffle', async () => {
   const topics = [`${options.name}-shuffle-s`];
   const [start] = (await kafka.consumer.listOffsets({ topics, timestamp: -2n })).get(topics[0]);
   expect(start).toBeGreaterThan(0n);
+});
+
+// Never record format-1.json again. It has the state after three events, and their shuffled record, which comes once more.
+it('goes on from the state and the shuffled records of the first release', async () => {
+  const { records, shuffled } = JSON.parse(readFileSync(new URL('format-1.json', import.meta.url), 'utf8'));
+  const [name, out] = [uniqueName('format'), await output()];
+  const [topic, state, shuffle] = ['format-1', `${name}-state`, `${name}-shuffle-keys`];
+  await kafka.admin.createTopics({ topics: [topic, shuffle], partitions: 1 });
+  await kafka.admin.createTopics({
+    topics: [state],
+    partitions: 1,
+    configs: [{ name: 'cleanup.policy', value: 'compact' }],
+  });
+  for (const each of [topic, state, shuffle]) await kafka.reader(each)();
+  await kafka.send(
+    state,
+    records.map(([key, value]) => ({ key, value })),
+  );
+  await kafka.send(
+    shuffle,
+    [...Array.from({ length: shuffled.read }, () => 'read'), shuffled.unread].map((value) => ({ value })),
+  );
+  await kafka.send(
+    topic,
+    ['read', 'read', 'read', { ts: 1577836860000, key: 'c' }].map((value) => ({ value })),
+  );
+  startWorker({ name, topics: [topic] }, (task) =>
+    task.topic(topic).pipe(
+      withWatermark({ timestamp: ({ ts }) => ts }),
+      keyBy(({ key }) => key),
+      task.shuffle('keys'),
+      windowBy(tumbling('1m'), count(), { id: 'n' }),
+      task.sink(out.topic),
+    ),
+  );
+  expect(await out.results(2)).toMatchObject([
+    { key: 'a', value: 4 },
+    { key: 'b', value: 2 },
+  ]);
 });
 
 it('refuses a release that does not fit the state, writes nothing, and migrates for one that says how', async () => {
