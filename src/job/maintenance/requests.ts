@@ -4,17 +4,19 @@ import { TidemarkError } from '../../common/errors.js';
 import { inSlices } from '../../common/slices.js';
 import { until } from '../../core/runtime/mailbox.js';
 import type { Checkpointer } from '../checkpoint/checkpointer.js';
-import { explainHere, sampleHere } from '../explain/ask.js';
 import { collect } from '../inbox/collect.js';
 import { hasLocks } from '../leader/locks.js';
 import type { Outcome, Request } from '../leader/transport.js';
 import type { JobParts } from '../lifecycle/parts.js';
 import { isStoreFailure, storeFailure, Task } from '../lifecycle/task.js';
+import { loadFailure } from '../load.js';
 import type { Settings } from '../options.js';
 import { INBOX, operatorNamespace, sourceNamespace } from '../topology/namespaces.js';
 import { Erasure, idOf } from './erasure.js';
 import { otherPlaces, visit } from './other-tabs.js';
 import { planReset, readSnapshot, replaceState, resetSource } from './snapshots.js';
+
+const loadAnswers = () => import('../explain/answers.js').catch(loadFailure);
 
 /** Call it within `serially`. */
 export async function maintain(
@@ -23,8 +25,8 @@ export async function maintain(
   task: Task,
   request: Request,
 ): Promise<Outcome> {
-  if (request.do === 'explain') return explainHere(job, task, request.id, request.key);
-  if (request.do === 'sample') return sampleHere(job);
+  if (request.do === 'explain') return (await loadAnswers()).explainHere(job, task, request.id, request.key);
+  if (request.do === 'sample') return (await loadAnswers()).sampleHere(job);
   if (request.do === 'export') {
     const text = await checkpointer.encode(task, joinLines(task.checkpoints.export()));
     checkpointer.schedule();

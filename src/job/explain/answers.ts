@@ -1,0 +1,24 @@
+// Loaded with the first question. esbuild splits a page's script by which loaded modules reach each part of it, so
+// this is one module, and reaches all that `on-demand.ts` does.
+import type { Key } from '../../common/keys.js';
+import { until } from '../../core/runtime/mailbox.js';
+import type { Outcome } from '../leader/transport.js';
+import type { JobParts } from '../lifecycle/parts.js';
+import type { Task } from '../lifecycle/task.js';
+import { collect } from '../on-demand.js';
+import { explainNow } from './explain.js';
+import { sampleOf } from './sample.js';
+
+/** Answers once the events that came before the question have been handled. */
+export async function explainHere(job: JobParts, task: Task, id: string, key?: Key): Promise<Outcome> {
+  const { topology, mailbox, settings } = job;
+  if (settings.isShared) await collect(job, task);
+  await until(mailbox, () => true);
+  if (task.signal.aborted) return undefined;
+  return { value: explainNow({ topology, state: task.state, now: mailbox.clock.now() }, id, key) };
+}
+
+/** For the inspector of a tab that follows. */
+export function sampleHere(job: JobParts): Outcome {
+  return { value: sampleOf(job) };
+}
