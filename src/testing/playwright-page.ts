@@ -37,9 +37,8 @@ export function listJobs(): string[] | undefined {
 export async function callJob([name, method, args]: [string, Method, unknown[]]): Promise<
   string | undefined
 > {
-  /** A job in a worker has no `status` of its own, and none at all once its worker has gone. */
+  /** A job in a worker answers in a later task, and not at all once its worker has gone. */
   async function statusOf(job: Job): Promise<JobStatus> {
-    if (job.status) return job.status;
     let subscription: Subscription | undefined;
     return new Promise<JobStatus>((next, error) => {
       const complete = (): void => error(new Error('pageJob: the job is closed, and its worker has gone.'));
