@@ -5,7 +5,7 @@ import { atMost, printTable } from './measure.js';
 
 const windows = 'withWatermark, keyBy, windowBy, tumbling, count';
 const programs = [
-  { names: windows, target: 9, ceilings: { Vite: 12, webpack: 12.6, esbuild: 13.2 } },
+  { names: windows, target: 9, ceilings: { Vite: 12, webpack: 12.4, esbuild: 13.1 } },
   {
     names: `${windows}, createJob, toView`,
     target: 24,

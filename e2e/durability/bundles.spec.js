@@ -9,9 +9,10 @@ const [, example] = /```ts.*\n([^]*?)```/.exec(
 );
 const { code: program } = transformSync(example, { loader: 'ts' });
 
-for (const [bundler, bundle] of Object.entries(bundlers)) {
+// Not webpack, which takes half a minute over RxJS.
+for (const bundler of ['Vite', 'esbuild']) {
   test(`the README's program fetches just the scripts that are counted, by ${bundler}`, async ({ page }) => {
-    const { chunks, fetched } = await bundle(program);
+    const { chunks, fetched } = await bundlers[bundler](program);
     const requested = new Set();
     await page.route('http://localhost/', (route) =>
       route.fulfill({
