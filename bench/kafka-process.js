@@ -5,8 +5,8 @@ import { aggregate, keyBy, sum, withWatermark } from 'tidemark';
 import { kafkaWorker } from 'tidemark/kafka';
 import { rocksDbStore } from 'tidemark/rocksdb';
 
-const { kind, name, brokers, input, output, folder, total } = JSON.parse(process.argv[2]);
-const BATCH = 5000;
+const { kind, name, brokers, input, output, folder, batch } = JSON.parse(process.argv[2]);
+
 let [results, tasks, close] = [0, () => [], async () => {}];
 
 const counted = tap(() => results++);
@@ -25,7 +25,7 @@ const STEPS = {
   untimed: (task) => totals(task, identity),
 };
 
-/** Parses each record and writes it again, with a transaction for each `BATCH`. */
+/** Parses each record and writes it again, with a transaction for each `batch` of them. */
 async function bare() {
   const options = { clientId: name, bootstrapBrokers: [new URL(brokers).host], timeout: 60_000, retries: 30 };
   const consumer = new Consumer({
@@ -45,7 +45,7 @@ async function bare() {
     const event = JSON.parse(message.value);
     messages.push({ topic: output, key: Buffer.from(event.key), value: Buffer.from(JSON.stringify(event)) });
     last.set(message.partition, message);
-    if (messages.length < BATCH && results + messages.length < total) continue;
+    if (messages.length < batch) continue;
     const transaction = await producer.beginTransaction();
     await transaction.send({ messages });
     await transaction.addConsumer(consumer);

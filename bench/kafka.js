@@ -54,15 +54,18 @@ async function startGroup(size, partitions, options) {
   };
 }
 
-/** An open transaction keeps the backlog from the workers until all have their tasks. */
+/** Each process warms up on as many events. Then an open transaction holds the backlog back until all of it is written. */
 async function throughput(kind, size) {
   const input = await kafka.createTopic('in', 4);
+  const warmUp = (EVENTS / 4) * size;
+  const group = await startGroup(size, kind === 'bare' ? 1 : 4, { kind, input, batch: EVENTS / 80 });
+  await kafka.send(input, records(warmUp, 4, 10_000));
+  await group.finish(warmUp);
   const release = await kafka.begin(input, records(4, 4, 1));
-  await kafka.send(input, records(EVENTS, 4, 10_000));
-  const group = await startGroup(size, kind === 'bare' ? 1 : 4, { kind, input, total: EVENTS });
+  await kafka.send(input, records(EVENTS, 4, 10_000, warmUp));
   const before = await group.ask();
   await release('abort');
-  const after = await group.finish(EVENTS);
+  const after = await group.finish(warmUp + EVENTS);
   await group.close();
   return {
     cpu: (1000 * EVENTS) / (after.millis - before.millis),
