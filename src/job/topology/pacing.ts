@@ -22,7 +22,9 @@ export function pacing(
   // It is asked after every event.
   if (clocks.size < 2) return throttles.length > 0 ? isBusy : () => false;
 
-  const meetings = operators.map(({ lineage }) => lineage.origins.map(({ id }) => id));
+  const meetings = operators.map(({ lineage }) =>
+    lineage.origins.flatMap(({ id, feeders = [] }) => [id, ...feeders]),
+  );
   const peers = new Map(
     [...clocks.keys()].map((id) => [id, [...new Set(meetings.filter((ids) => ids.includes(id)).flat())]]),
   );
