@@ -18,7 +18,7 @@ else {
     await kafka.stop?.();
   });
 
-  for (const suite of ['topics', 'time', 'tables', 'state', 'workers']) {
+  for (const suite of ['topics', 'time', 'tables', 'state', 'shuffles', 'deletions', 'workers']) {
     describe(`${suite}`, async () => {
       await import(`./kafka/${suite}.js`);
     });

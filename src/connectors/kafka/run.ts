@@ -16,6 +16,7 @@ import { type Build, Pipeline } from './pipeline.js';
 import { Changelog } from './state/changelog.js';
 import type { KafkaTaskStatus } from './status.js';
 import type { TaskContext } from './streams/context.js';
+import { refuseLeftovers } from './streams/leftovers.js';
 import { type Committing, Transactions } from './transactions.js';
 
 /** What all the tasks of a worker share. */
@@ -123,6 +124,8 @@ export class Run implements TaskContext, Committing {
     for (const topic of pipeline.sinks)
       this.widths.set(topic, (await requireTopic(cluster, topic, 'write', signal)).leaders.length);
     await this.#restore();
+    if (this.#changelog?.isEmpty)
+      for (const { topic } of pipeline.shuffles.values()) await refuseLeftovers(this, topic, signal);
 
     signal.throwIfAborted();
     job.status$.subscribe(({ phase, errors }) => {

@@ -18,6 +18,8 @@ const COORDINATED = { group: 0, transaction: 1 };
 
 /** Brokers are briefly busy all the time, as with the end of the last transaction. */
 const QUIET_FAILURES = 8;
+/** One that hangs fails a request only by its timeout. */
+const QUIET_MILLIS = 10_000;
 
 /** A worker's connections, and what it knows of who leads what. All requests are of versions that Kafka 3.5 to 4.2 have. */
 export class Cluster {
@@ -40,6 +42,8 @@ export class Cluster {
   /** Tries until it succeeds, fails for good or is aborted. `doing` follows "could not" in a message. */
   async persist<R>(doing: string, signal: AbortSignal, attempt: () => Promise<R>): Promise<R> {
     const backoff = new Backoff(5, 1000);
+    const quietUntil = performance.now() + QUIET_MILLIS;
+    let hasTold = false;
     try {
       for (;;) {
         signal.throwIfAborted();
@@ -49,13 +53,14 @@ export class Cluster {
           signal.throwIfAborted();
           const error = brokerError(this.settings.where, doing, cause);
           if (error === cause || !mayPass(cause)) throw error;
-          if (backoff.failures >= QUIET_FAILURES) this.#onTrouble(backoff, error);
+          hasTold = backoff.failures >= QUIET_FAILURES || performance.now() > quietUntil;
+          if (hasTold) this.#onTrouble(backoff, error);
           if (answerOf(cause) !== 'CONCURRENT_TRANSACTIONS') this.#forget();
         }
         await sleep(backoff.next(), undefined, { signal }).catch(() => {});
       }
     } finally {
-      if (backoff.failures >= QUIET_FAILURES) this.#onTrouble(backoff);
+      if (hasTold) this.#onTrouble(backoff);
     }
   }
 

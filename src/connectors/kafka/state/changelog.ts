@@ -50,6 +50,11 @@ export class Changelog {
     this.#mark = { topicId: place.topicId, offset: 0, time: Date.now(), pieces: new Map() };
   }
 
+  /** Whether the task has never committed. */
+  get isEmpty(): boolean {
+    return !this.#hasFormat;
+  }
+
   /** Reads what the disk lacks of the offsets up to `end`. Call it once earlier writers are fenced. */
   async catchUp(end: number, read: (from: number | undefined) => AsyncIterable<Chunk>): Promise<void> {
     const local = this.#local;

@@ -18,7 +18,7 @@ export async function arrivalsOf(
   topic: string,
   { senders }: Receiver,
   { records }: Chunk,
-  [fromOffset, fromIndex]: Position,
+  [fromOffset, fromIndex, topicId]: Position,
   signal: AbortSignal,
 ): Promise<Replayed<Arrival, Position>[]> {
   const { cluster } = task;
@@ -40,7 +40,7 @@ export async function arrivalsOf(
     if (isWoken)
       arrivals.push({
         value: { sender, version: 0, entry: { type: 'wake' } },
-        offset: [fromOffset, fromIndex],
+        offset: [fromOffset, fromIndex, topicId],
       });
 
   for (const record of records) {
@@ -49,13 +49,13 @@ export async function arrivalsOf(
       let entry = entries[index] as Entry;
       if (isProgress(entry) && entry.idleAt && (await hasInput(sender, entry.idleAt)))
         entry = { ...entry, idleAt: null };
-      arrivals.push({ value: { sender, version, entry }, offset: [record.offset, index + 1] });
+      arrivals.push({ value: { sender, version, entry }, offset: [record.offset, index + 1, topicId] });
     }
   }
   return arrivals;
 }
 
-function messageOf(
+export function messageOf(
   { codec, cluster, where, tasks }: TaskContext,
   topic: string,
   { value, offset }: Fetched,

@@ -26,4 +26,4 @@ export interface Piece {
 export type Element = readonly [timestamp: number | null, value: unknown];
 
 /** A number is the sender's watermark, for the elements that follow. */
-export type Entry = number | Element | Progress | Piece | Extract<Note, { type: 'expired' | 'final' }>;
+export type Entry = number | Element | Progress | Piece | Exclude<Note, { type: 'ranked' }>;

@@ -55,9 +55,9 @@ export class Sender implements Sink<unknown> {
     }
   }
 
-  /** By these a table behind the shuffle frees the rows that can no longer change. */
+  /** By these a table behind the shuffle frees the rows that can no longer change, and a view drops what has merged. */
   note(note: Note): void {
-    if (note.type === 'expired' || note.type === 'final') this.#send(note.key, note);
+    if (note.type !== 'ranked') this.#send(note.key, note);
   }
 
   watermark(time: number): void {

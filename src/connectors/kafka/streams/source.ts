@@ -3,11 +3,11 @@ import type { JobOrigin } from '../../../core/runtime/job-link.js';
 import { Stream, toStream } from '../../../core/rxjs/stream.js';
 import type { Replay, Replayed } from '../../../job/source/replay.js';
 import { type Chunk, OutOfRange } from '../client/fetcher.js';
-import { repartitioned } from '../client/topics.js';
+import { repartitioned, requireTopic } from '../client/topics.js';
 import type { TaskContext } from './context.js';
 
-/** Where a source goes on: the offset of a record, and within that the index of an event. */
-export type Position = readonly [offset: number, index: number];
+/** Where a source goes on: the offset of a record, and within that the index of an event. A topic made anew has another id. */
+export type Position = readonly [offset: number, index: number, topicId?: string | undefined];
 
 /** The position in a partition that the topic does not have. */
 export const ABSENT = -1;
@@ -33,10 +33,16 @@ export function partitionSource<T>(task: TaskContext, source: PartitionSource<T>
   const { job, partition, cluster, fetcher } = task;
   const { id, topic, onGap } = source;
   let emptyAt = -Infinity;
+  let topicId: string | undefined;
 
-  async function* chunksFrom(offset: number | undefined, signal: AbortSignal): AsyncGenerator<Chunk> {
+  async function* chunksFrom(from: Position | undefined, signal: AbortSignal): AsyncGenerator<Chunk> {
     try {
-      yield* fetcher.read(topic, partition, offset, signal);
+      topicId = (await requireTopic(cluster, topic, 'read', signal)).id;
+      if (from?.[2] && from[2] !== topicId) {
+        const problem = `topic ${show(topic)} has been made anew, so the records after its task's offset are gone.`;
+        throw new OutOfRange('SOURCE_GAP', `${cluster.settings.where}: ${problem}`);
+      }
+      yield* fetcher.read(topic, partition, from?.[0], signal);
     } catch (error) {
       if (!(error instanceof OutOfRange)) throw error;
       if (onGap !== 'skip') throw Object.assign(error, { message: `${error.message} ${onGap.cure}` });
@@ -52,16 +58,17 @@ export function partitionSource<T>(task: TaskContext, source: PartitionSource<T>
     try {
       if (after?.[0] === ABSENT)
         throw repartitioned(cluster.settings, `topic ${show(topic)} has gained partitions`);
-      for await (const chunk of chunksFrom(after?.[0], signal)) {
+      for await (const chunk of chunksFrom(after, signal)) {
         const { records, next, stable, end, askedAt } = chunk;
         if (records.length > 0) {
           emptyAt = -Infinity;
-          for (const event of await source.eventsOf(chunk, position ?? [0, 0], signal)) {
+          const [offset, index] = position ?? [0, 0];
+          for (const event of await source.eventsOf(chunk, [offset, index, topicId], signal)) {
             yield event;
             if (task.isFull) await job.checkpoint();
           }
         }
-        if (next !== position?.[0]) setOffset((position = [next, 0]));
+        if (next !== position?.[0] || topicId !== position[2]) setOffset((position = [next, 0, topicId]));
         task.lags.set(topic, Math.max(0, end - next));
         emptyAt = next >= end ? askedAt : -Infinity;
         setBacklog(next < stable);

@@ -65,7 +65,7 @@ export function topicStream(
     topic,
     onGap:
       options.onGap === 'skip' ? 'skip' : { cure: `To do without them, pass onGap: 'skip' to task.${form}.` },
-    *eventsOf({ records }) {
+    *eventsOf({ records }, [, , topicId]) {
       for (const record of records) {
         if (!record.value && form === 'topic') continue;
         let value;
@@ -75,7 +75,10 @@ export function topicStream(
           reject(record, cause);
           continue;
         }
-        yield { value: form === 'topic' ? value : recordOf(record, value), offset: [record.offset + 1, 0] };
+        yield {
+          value: form === 'topic' ? value : recordOf(record, value),
+          offset: [record.offset + 1, 0, topicId],
+        };
       }
     },
   });
