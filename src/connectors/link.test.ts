@@ -41,6 +41,10 @@ it.each([
     expect(() => create({ url })).toThrow('url must be a URL such as');
     expect(() => create({ url })).not.toThrow('secret');
   }
+  for (const bare of ['redis://ada:secret@127.0.0.1', new URL('redis://ada:secret@127.0.0.1')]) {
+    expect(() => create(bare)).toThrow('Pass { url }');
+    expect(() => create(bare)).not.toThrow('secret');
+  }
   for (const password of ['12/secret', '12#secret', '12?secret', '%secret']) {
     const url = `${new URL(location).protocol}//ada:${password}@127.0.0.1`;
     expect(() => create({ url })).toThrow('encodeURIComponent');

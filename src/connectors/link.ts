@@ -1,4 +1,5 @@
 import { TidemarkError } from '../common/errors.js';
+import { checkOptions } from '../common/options.js';
 import { monotonicClock } from '../core/rxjs/stream.js';
 
 /**
@@ -56,8 +57,20 @@ export class Link<C> {
   }
 }
 
-/** Checks the URL of a server, and never shows it: it may hold a password. */
-export function serverUrl(where: string, url: unknown, protocols: readonly string[]): URL {
+/** Checks a connector's options, and gives the URL of its server. No error shows that: it may hold a password. */
+export function serverUrl(
+  where: string,
+  options: { url: unknown },
+  protocols: readonly string[],
+  otherOptions: readonly string[] = [],
+): URL {
+  if (typeof options === 'string' || options instanceof URL)
+    throw new TidemarkError(
+      'INVALID_OPTION',
+      `${where}: options must be an object. Pass { url }, with the URL as text.`,
+    );
+  checkOptions(where, options, ['url', ...otherOptions]);
+  const { url } = options;
   const parsed = typeof url === 'string' && URL.canParse(url) ? new URL(url) : undefined;
   if (parsed?.hostname && protocols.includes(parsed.protocol) && isEscaped(parsed)) return parsed;
   const got = typeof url === 'string' ? 'other text. Pass a password through encodeURIComponent' : typeof url;

@@ -1,4 +1,3 @@
-import { checkOptions } from '../../common/options.js';
 import { Queue } from '../../common/queue.js';
 import {
   addInGroups,
@@ -31,8 +30,7 @@ const PATIENCE = 30_000;
  * ```
  */
 export function igniteBuckets(options: IgniteOptions): Buckets {
-  checkOptions('igniteBuckets', options, ['url']);
-  const url = serverUrl('igniteBuckets', options.url, ['ignite:', 'ignites:']);
+  const url = serverUrl('igniteBuckets', options, ['ignite:', 'ignites:']);
   const links = Array.from(
     { length: CONNECTIONS },
     () => new Link(PATIENCE, (life) => openSession(url, life)),

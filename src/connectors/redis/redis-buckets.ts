@@ -1,5 +1,4 @@
 import { crc32 } from 'node:zlib';
-import { checkOptions } from '../../common/options.js';
 import {
   addInGroups,
   type BucketEvent,
@@ -26,7 +25,6 @@ const MAX_KEYS = 4000;
  * ```
  */
 export function redisBuckets(options: RedisOptions): Buckets {
-  checkOptions('redisBuckets', options, ['url']);
   const server = new RedisServer('redisBuckets', options);
 
   async function addInOrder(events: readonly BucketEvent[]): Promise<BucketTotal[][]> {

@@ -1,5 +1,4 @@
 import { type Duration, toMillis } from '../../common/duration.js';
-import { checkOptions } from '../../common/options.js';
 import type { Store, StoredInbox } from '../../state/stores/store.js';
 import type { RedisOptions } from './options.js';
 import { RedisLog } from './redis-log.js';
@@ -25,9 +24,8 @@ const READ_INBOX = new Script(`return redis.call('HGETALL', KEYS[1])`);
  */
 export function redisStore(options: RedisStoreOptions): Store {
   const where = 'redisStore';
-  checkOptions(where, options, ['url', 'lease']);
+  const server = new RedisServer(where, options, ['lease']);
   const lease = toMillis(where, 'lease', options.lease ?? '5s', 100);
-  const server = new RedisServer(where, options);
   return {
     location: server.location,
     async open(name, onLost, signal) {

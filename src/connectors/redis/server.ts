@@ -33,8 +33,8 @@ export class RedisServer {
   readonly location: string;
   readonly #link: Link<Connection>;
 
-  constructor(where: string, { url }: RedisOptions) {
-    const address = serverUrl(where, url, ['redis:', 'rediss:']);
+  constructor(where: string, options: RedisOptions, otherOptions?: readonly string[]) {
+    const address = serverUrl(where, options, ['redis:', 'rediss:'], otherOptions);
     this.location = `redis://${address.hostname}:${address.port || 6379}/${address.pathname.slice(1) || 0}`;
     this.#link = new Link(PATIENCE, (life) => connect(where, address, life));
   }
