@@ -28,6 +28,9 @@ export interface KafkaWorker {
 /** How long a worker tries to reach its first broker. Once it has, it outlasts any outage. */
 const FIRST_CONTACT_MILLIS = 30_000;
 
+/** Other workers give their tasks up only after a newcomer has joined. With none after this many heartbeats, it is a spare. */
+const SPARE_BEATS = 3;
+
 /** How often it looks whether a topic has gained partitions. */
 const WATCH_MILLIS = 10_000;
 
@@ -140,6 +143,7 @@ class Worker {
       (error) => this.#note('group', error),
     ));
     await group.join(signal);
+    for (let beats = 0; beats < SPARE_BEATS && this.#tasks.size === 0; beats++) await group.confirmed(signal);
     await unlessAborted(Promise.all([...this.#tasks.values()].map(({ started }) => started)), signal);
     this.#phase = 'running';
     this.#announce();

@@ -217,3 +217,21 @@ it('refuses a release that does not fit the state, writes nothing, and migrates 
   expect((await out.results(2)).map(({ value }) => value)).toEqual([1, 102]);
   await expect(startWorker(options, build(count())).ready).rejects.toMatchObject({ code: 'STORE_NEWER' });
 });
+
+it('refuses such a release also beside a running worker, which gets its task back, and lets a spare be ready', async () => {
+  const topic = await input([1], [2]);
+  const options = { name: uniqueName('rolling'), topics: [topic] };
+  const build = (aggregator) => (task) =>
+    task.topic(topic).pipe(keyBy(String), aggregate(aggregator, { id: 'n' }));
+  const old = startWorker(options, build(count()));
+  await old.ready;
+  await expect(startWorker(options, build(sum(Number))).ready).rejects.toMatchObject({
+    code: 'STATE_MISMATCH',
+  });
+  await until('both tasks', () => old.status.tasks.filter(({ phase }) => phase === 'running').length === 2);
+
+  await startWorker(options, build(count())).ready;
+  const spare = startWorker(options, build(count()));
+  await spare.ready;
+  expect(spare.status).toMatchObject({ phase: 'running', tasks: [] });
+});
