@@ -2,7 +2,16 @@ import { codeOf, show, TidemarkError } from '../../common/errors.js';
 import type { Replayed } from '../../job/source/replay.js';
 import { cellsOf, type Header, type Parse, toHeader } from './csv-header.js';
 import { type Spelling, toNumber, toTime, Unreadable } from './csv-values.js';
-import { type FileOffset, type Format, type Line, type ReadOptions, reject, textOf } from './lines.js';
+import {
+  type FileOffset,
+  type Format,
+  type Line,
+  type LineError,
+  lineError,
+  type ReadOptions,
+  reject,
+  textOf,
+} from './lines.js';
 
 export interface CsvSettings extends Spelling, ReadOptions {
   readonly columns: readonly (readonly [name: string, type: string])[];
@@ -187,12 +196,8 @@ export class Csv<T> implements Format<T> {
     return new TidemarkError('INVALID_CSV', `${this.#label} ${problem} ${cure}`);
   }
 
-  #error(number: number, problem: string, cause?: unknown): TidemarkError {
-    return new TidemarkError(
-      'INVALID_CSV',
-      `${this.#label}, line ${number} ${problem}`,
-      cause ? { cause } : {},
-    );
+  #error(number: number, problem: string, cause?: unknown): LineError {
+    return lineError('INVALID_CSV', this.#label, number, problem, cause);
   }
 }
 

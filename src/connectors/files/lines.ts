@@ -1,5 +1,5 @@
 // From blocks of bytes to events, whatever holds the bytes and whatever a line means.
-import { TidemarkError } from '../../common/errors.js';
+import { type ErrorCode, TidemarkError } from '../../common/errors.js';
 import { checkCallbacks, checkChoice, checkOptions } from '../../common/options.js';
 import type { Replayed, ReplayContext } from '../../job/source/replay.js';
 
@@ -22,7 +22,7 @@ export type FileSource<T> = (
 
 export interface ReadOptions {
   /** Takes each line that cannot be read, which otherwise ends the source with that error. */
-  onInvalid?: ((line: string, error: TidemarkError) => void) | undefined;
+  onInvalid?: ((line: string, error: TidemarkError & { lineNumber: number }) => void) | undefined;
   /** Gives a whole number beyond 2^53 as a `bigint`, rather than rounded. */
   bigints?: boolean | undefined;
 }
@@ -145,8 +145,22 @@ export function changed(label: string, how: string): TidemarkError {
   return new TidemarkError('FILE_CHANGED', `${label} ${how}. ${cure}`);
 }
 
+export type LineError = TidemarkError & { lineNumber: number };
+
+/** `problem` completes a sentence that starts "line 7". */
+export function lineError(
+  code: ErrorCode,
+  label: string,
+  lineNumber: number,
+  problem: string,
+  cause?: unknown,
+): LineError {
+  const error = new TidemarkError(code, `${label}, line ${lineNumber} ${problem}`, cause ? { cause } : {});
+  return Object.assign(error, { lineNumber });
+}
+
 /** Hands a line that cannot be read to `onInvalid`, or else throws. */
-export function reject(line: string, error: TidemarkError, { onInvalid }: ReadOptions): void {
+export function reject(line: string, error: LineError, { onInvalid }: ReadOptions): void {
   if (!onInvalid) throw error;
   onInvalid(line, error);
 }

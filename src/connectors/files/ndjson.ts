@@ -1,6 +1,6 @@
-import { show, TidemarkError } from '../../common/errors.js';
+import { show } from '../../common/errors.js';
 import { parseExactly } from '../exact-json.js';
-import { type Format, type ReadOptions, reject, textOf } from './lines.js';
+import { type Format, lineError, type ReadOptions, reject, textOf } from './lines.js';
 
 /** One JSON value a line, in UTF-8. */
 export function ndjson<T>(label: string, options: ReadOptions): Format<T> {
@@ -18,8 +18,8 @@ export function ndjson<T>(label: string, options: ReadOptions): Format<T> {
         } catch (cause) {
           const text = textOf(bytes);
           const cure = 'The file must have one JSON value a line. To skip such lines, pass onInvalid.';
-          const message = `${label}, line ${number} is not JSON in UTF-8: ${show(text)}. ${cure}`;
-          reject(text, new TidemarkError('INVALID_JSON', message, { cause }), options);
+          const problem = `is not JSON in UTF-8: ${show(text)}. ${cure}`;
+          reject(text, lineError('INVALID_JSON', label, number, problem, cause), options);
           continue;
         }
         yield { value, offset };

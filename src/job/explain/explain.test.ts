@@ -10,8 +10,10 @@ import {
   memoryStore,
   session,
   sliding,
+  toView,
   tumbling,
   union,
+  windowAll,
   windowBy,
   withProcessingTime,
   withWatermark,
@@ -73,7 +75,8 @@ it('blames a source that has given nothing, until it is idle', async () => {
   expect(await job.explain('w', 'a')).toMatchObject({
     heldBy: { node: 'time quiet', waitsFor: 'firstEvent' },
     sentence: expect.stringContaining(
-      'There is no watermark yet.\nThe source "quiet" has given no event yet.\nAlso behind: "events".',
+      'There is no watermark yet.\nThe source "quiet" has given no event yet.\n' +
+        'After 1 min of silence it is idle, and the other inputs go on.\nAlso behind: "events".',
     ),
   });
   await vi.advanceTimersByTimeAsync(60_000);
@@ -230,7 +233,6 @@ it('refuses an unknown id, and says which there are', async () => {
   earlier.input().pipe(windows('old')).subscribe();
   await earlier.job.checkpoint();
   await earlier.job.close();
-  await expect(earlier.job.explain('old')).rejects.toMatchObject({ code: 'JOB_CLOSED' });
 
   const { job, input } = explaining(store);
   union(input(), input('plain', false)).pipe(windows()).subscribe();
@@ -244,4 +246,54 @@ it('refuses an unknown id, and says which there are', async () => {
   await expect(job.explain('w', {})).rejects.toMatchObject({ code: 'INVALID_KEY' });
   await expect(job.explain(5)).rejects.toMatchObject({ code: 'INVALID_OPTION' });
   expect([(await job.explain('events')).heldBy.node, job.status.health]).toEqual(['time events', 'ok']);
+});
+
+it('answers for a closed job as it stood, and says that closing has fired nothing', async () => {
+  const { job, input, push, waits } = explaining();
+  input().pipe(windows()).subscribe();
+  push('a@5');
+  await job.close();
+  expect(await waits('w')).toEqual(['window watermark 9']);
+  expect((await job.explain('w', 'a')).sentence).toContain('The job is closed, and closing fires nothing');
+});
+
+it('counts processing time from the clock, and does not blame it for a slower input', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'Date', 'performance'], now: 1.8e12 });
+  const { job, input, push } = explaining();
+  const clocked$ = input('clock', false).pipe(withProcessingTime());
+  const minutes = (id) => windowBy(tumbling('1m'), count(), { id });
+  clocked$.pipe(minutes('alone')).subscribe();
+  union(clocked$, input()).pipe(minutes('both')).subscribe();
+  push('a@0', 'clock');
+  push(`a@${1.8e12 + 5000}`);
+  await job.checkpoint();
+  await vi.advanceTimersByTimeAsync(20_000);
+  expect((await job.explain('alone', 'a')).sentence.split('\n').slice(1)).toEqual([
+    'The source "clock" follows the clock, and gets there in about 40 s.',
+  ]);
+  expect((await job.explain('both', 'a')).heldBy.sources).toEqual(['events']);
+});
+
+it('tells of events that were set aside, and of a watermark in the future', async () => {
+  const { job, input, push, subjects } = explaining();
+  input('events', { maxAhead: Infinity, onInvalid() {} })
+    .pipe(windows())
+    .subscribe();
+  push(`b@${Date.now() + 48 * 3_600_000}`);
+  subjects.get('events').next({ key: 'a' });
+  expect((await job.explain('w', 'a')).sentence).toMatch(/2 d ahead of the clock.*has set 1 event aside/s);
+});
+
+it('needs no key for windowAll, and sends whoever asks an empty view to the window before it', async () => {
+  const { job, input, push } = explaining();
+  const keyed$ = input();
+  keyed$.pipe(windowAll(tumbling(10), count(), { id: 'all' })).subscribe();
+  keyed$.pipe(windows(), toView({ id: 'view' })).subscribe();
+  push('a@5');
+  for (const key of [undefined, 'a'])
+    expect((await job.explain('all', key)).waits).toMatchObject([{ until: 9 }]);
+  expect((await job.explain('view', 'a')).sentence).toContain(
+    'Upstream, in windowBy "w": Its window [0, 10) fires',
+  );
+  expect((await job.explain('view', 'b')).sentence).not.toContain('Upstream');
 });

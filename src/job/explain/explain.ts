@@ -4,16 +4,28 @@ import type { Key } from '../../common/keys.js';
 import type { Operator } from '../../core/runtime/job-link.js';
 import { operatorNamespace, sourceNamespace, timeNamespace } from '../topology/namespaces.js';
 import type { Explanation, Wait } from './explanation.js';
-import { adviceOn, inputsOf, operatorAt, progressOf, readerAt, type Scene, slowestOf } from './inputs.js';
+import {
+  adviceOn,
+  inputsOf,
+  operatorAt,
+  progressOf,
+  reachOf,
+  readerAt,
+  type Scene,
+  slowestOf,
+} from './inputs.js';
 import { FINDERS } from './operator-waits.js';
 import { MAX_WAITS } from './reader.js';
 import type { Question } from './waits.js';
 import { windowWaits } from './window-waits.js';
 import { counted, instant, listed, span } from './words.js';
 
+const MINUTE = 60_000;
+
 /** Call it between turns. */
-export function explainNow(scene: Scene, id: string, key: Key | undefined): Explanation {
+export function explainNow(scene: Scene, id: string, asked: Key | undefined): Explanation {
   const [node, operator] = find(scene, id);
+  const key = operator.definition.name === 'windowAll' ? null : asked;
   const stored = readerAt(scene.state, node);
   const { watermark, late } = progressOf(stored);
   const question = key === undefined ? undefined : { operator, stored, key, watermark };
@@ -24,9 +36,10 @@ export function explainNow(scene: Scene, id: string, key: Key | undefined): Expl
   const target = until === undefined ? undefined : Math.max(until, watermark + 1);
   const inputs = inputsOf(scene, node, target);
   const isPartial = stored.isPartial || all.length > waits.length;
-  const facts = { watermark, waits, isPartial, heldBy: slowestOf(inputs), inputs, late };
+  const facts = { watermark, waits, isPartial, heldBy: slowestOf(scene, inputs), inputs, late };
   const parts = [
     question ? aboutKey(question, facts) : `${operator.label}:`,
+    key !== undefined && waits.length === 0 && upstreamOf(scene, operator, key),
     ...(waits.length === 0 || target !== undefined ? aboutTime(scene, facts, target) : []),
     late > 0 && `${counted(late, 'event')}, of any key, came too late for it.`,
   ];
@@ -51,8 +64,10 @@ function find({ topology, state }: Scene, id: string): [node: string, Operator] 
   throw new TidemarkError('UNKNOWN_ID', `job.explain: ${problem} ${cure}`);
 }
 
+/** It leads to no result. */
+const isChore = ({ what }: Wait): number => Number(what === 'expiry' || what === 'closedWindow');
+
 function waitsOf(question: Question): Wait[] {
-  const isChore = ({ what }: Wait): number => Number(what === 'expiry' || what === 'closedWindow');
   // The watermark and the clock cannot be compared.
   const isOnClock = ({ waitsFor }: Wait): number => Number(waitsFor === 'clock');
   return [...(FINDERS[question.operator.definition.name]?.(question) ?? [])].sort(
@@ -81,19 +96,42 @@ function aboutKey(question: Question, { waits: [first, ...more], isPartial }: Fa
   return `${subject} ${nothing}${hasTwin ? ` Did you mean the key ${show(twin)}?` : ''}`;
 }
 
+/** Whoever asks why a view is empty needs to hear of the window before it. */
+function upstreamOf({ topology, state }: Scene, { lineage }: Operator, key: Key): string | false {
+  const nodes = new Set(lineage.parents);
+  for (const node of nodes) {
+    const operator = operatorAt(topology, node);
+    if (!operator) continue;
+    const stored = readerAt(state, node);
+    const [first] = waitsOf({ operator, stored, key, watermark: progressOf(stored).watermark });
+    if (first && !isChore(first)) return `Upstream, in ${operator.label}: ${first.text}`;
+    for (const parent of operator.lineage.parents ?? []) nodes.add(parent);
+  }
+  return false;
+}
+
 function aboutTime(scene: Scene, { watermark, heldBy, inputs }: Facts, target?: number): (string | false)[] {
   if (watermark === Infinity) return ['The input has ended, and all that was open has fired.'];
   if (!heldBy) return ['The input has no event time, and so no watermark.'];
   const gap = target !== undefined && target < Infinity ? `, ${span(target - watermark)} short` : '';
   const others = inputs.filter((input) => input !== heldBy);
-  const alsoBehind = others.filter((input) => input.state === 'active' && input.watermark < (target ?? NaN));
-  return [
+  const alsoBehind = others.filter(
+    (input) => input.state === 'active' && reachOf(scene, input) < (target ?? NaN),
+  );
+  const lead = watermark - scene.now;
+  const place =
     watermark === -Infinity
       ? 'There is no watermark yet.'
-      : `The watermark is at ${instant(watermark)}${gap}.`,
+      : `The watermark is at ${instant(watermark)}${gap}.`;
+  return [
+    // The clock raises the watermark only when something is due, so where that stands meanwhile says nothing.
+    heldBy.waitsFor !== 'clock' && place,
+    lead > MINUTE && `That is ${span(lead)} ahead of the clock, so events of the present are behind it.`,
     heldBy.text,
     // An end without a flush lets go of a union, but does not move it.
     heldBy.watermark > watermark &&
+      !scene.isClosed &&
+      others.some(({ state }) => state === 'ended') &&
       'Another input has ended, and the watermark catches up when this one next rises.',
     adviceOn(scene, heldBy, inputs),
     alsoBehind.length > 0 ? `Also behind: ${listed(alsoBehind.flatMap(({ sources }) => sources))}.` : '',

@@ -16,6 +16,7 @@ export interface Scene {
   readonly topology: Topology;
   readonly state: State;
   readonly now: number;
+  readonly isClosed: boolean;
 }
 
 type Cause = Pick<InputTime, 'waitsFor' | 'partitions' | 'needs' | 'text'>;
@@ -54,17 +55,22 @@ export function adviceOn(
   const isStuck =
     slowest.waitsFor === 'firstEvent' || (slowest.waitsFor === 'newerEvent' && !options.advanceAfter);
   const isBehind = inputs.some(({ watermark }) => watermark > slowest.watermark);
-  return (
-    isStuck &&
-    isBehind &&
-    !options.idleAfter &&
-    'With idleAfter, the other inputs would go on when it is silent.'
-  );
+  if (!isStuck || !isBehind || slowest.state !== 'active') return false;
+  const idleAfter = millis(options.idleAfter);
+  return idleAfter === Infinity
+    ? 'With idleAfter, the other inputs would go on when it is silent.'
+    : `After ${span(idleAfter)} of silence it is idle, and the other inputs go on.`;
+}
+
+/** The watermark that an input would give if something were due. On processing time, that is the clock's. */
+export function reachOf({ topology, now }: Scene, { node, watermark }: InputTime): number {
+  const isClock = topology.operators.get(node)?.definition.name === 'withProcessingTime';
+  return isClock ? Math.max(watermark, now - 1) : watermark;
 }
 
 /** A union's rule: the slowest active input, or where all rest, the one that got furthest. */
-export function slowestOf(inputs: readonly InputTime[]): InputTime | undefined {
-  const inOrder = inputs.toSorted((a, b) => a.watermark - b.watermark || 0);
+export function slowestOf(scene: Scene, inputs: readonly InputTime[]): InputTime | undefined {
+  const inOrder = inputs.toSorted((a, b) => reachOf(scene, a) - reachOf(scene, b) || 0);
   return (
     inOrder.find(({ state }) => state === 'active') ??
     inOrder.findLast(({ state }) => state === 'idle' || state === 'ended')
@@ -91,28 +97,38 @@ function holder(node: string, { label, definition, lineage, engine }: Operator):
 
 function timeGiver(scene: Scene, node: string, operator: Operator, target: number | undefined): InputTime {
   const stored = readerAt(scene.state, node);
-  const { watermark, idle } = progressOf(stored);
+  const { watermark, idle, invalid } = progressOf(stored);
   const { origins } = operator.lineage;
   const sources = origins.map(({ id }) => id);
   const who = `The ${sources.length > 1 ? 'union of' : 'source'} ${listed(sources)}`;
   const input = { node, sources, watermark };
   if (watermark === Infinity) return { ...input, state: 'flushed', text: `${who} has ended, with a flush.` };
-  if (!scene.topology.operators.has(node)) {
-    const text = `${who} has ended or is no longer subscribed. An end fires nothing, unless the source has onEnd: 'flush'.`;
+  if (scene.isClosed || !scene.topology.operators.has(node)) {
+    const text = scene.isClosed
+      ? "The job is closed, and closing fires nothing. The end of a source that has onEnd: 'flush' does."
+      : `${who} has ended or is no longer subscribed. An end fires nothing, unless the source has onEnd: 'flush'.`;
     return { ...input, state: 'ended', text };
   }
-  if (operator.definition.name === 'withProcessingTime')
-    return { ...input, state: 'active', waitsFor: 'clock', text: `${who} follows the clock.` };
+  if (operator.definition.name === 'withProcessingTime') {
+    const text = `${who} follows the clock${arrival((target ?? NaN) + 1 - scene.now)}.`;
+    return { ...input, state: 'active', waitsFor: 'clock', text };
+  }
 
   const cause = causeOf(scene, who, operator, stored, target);
   const isBehind = origins.some((origin) => !origin.isCaughtUp());
   const notes = [
     cause.text,
+    invalid > 0 &&
+      cause.waitsFor !== 'firstEvent' &&
+      `withWatermark has set ${counted(invalid, 'event')} aside as invalid.`,
     isBehind && 'It is still reading its backlog.',
     idle && 'It is idle, and so holds no other input back.',
   ];
   return { ...input, state: idle ? 'idle' : 'active', ...cause, text: notes.filter(Boolean).join(' ') };
 }
+
+const arrival = (left: number): string =>
+  left > 0 && left < Infinity ? `, and gets there in about ${span(left)}` : '';
 
 const millis = (duration: Duration | undefined): number => toMillisOrNever('job.explain', '', duration, 0);
 
@@ -144,7 +160,7 @@ function causeOf(scene: Scene, who: string, operator: Operator, stored: Reader, 
 
   const isLive = operator.lineage.origins.every(({ replayable }) => !replayable);
   const left = heardAt + Math.max(advanceAfter, (needs ?? NaN) - newest) - scene.now;
-  const estimate = isLive && left > 0 ? `, and gets there in about ${span(left)}` : '';
+  const estimate = isLive ? arrival(left) : '';
   return {
     ...cause,
     ...(isLive && scene.now - heardAt >= advanceAfter && { waitsFor: 'clock' }),

@@ -19,7 +19,9 @@ import {
   toTable,
   toView,
   trailing,
+  tumbling,
   valueState,
+  windowBy,
 } from 'tidemark';
 import { expect, it } from 'vitest';
 import { explaining } from '../../../test/support/explaining.js';
@@ -86,6 +88,24 @@ it.each([
   expect([await waits(id), await waits(id, 'nobody')]).toEqual([expected, []]);
   await job.checkpoint();
   expect([job.status.lastCheckpoint, await job.export()]).toEqual([lastCheckpoint, before]);
+});
+
+it.each([
+  ['toTable', [toTable({ id, keep: 100 })]],
+  ['toView', [toView({ id, keep: 100 })]],
+  ['a view of a table', [toTable({ id: 'table' }), toView({ id, keep: 100 })]],
+])("finds the rows of a key's windows in %s", async (_, operators) => {
+  const { job, input, push } = explaining();
+  input()
+    .pipe(windowBy(tumbling(10), count(), { id: 'w' }), ...operators)
+    .subscribe();
+  push('a@1 b@2 a@15 c@30');
+  const { waits, sentence } = await job.explain(id, 'a');
+  expect(waits.map(({ window }) => window)).toEqual([
+    { start: 0, end: 10 },
+    { start: 10, end: 20 },
+  ]);
+  expect(sentence).toContain('The row of its window [0, 10) is deleted when');
 });
 
 it('says which partners the events of an interval join wait for', async () => {

@@ -2,6 +2,8 @@
 // from here, and no engine carries this code into a page.
 import { show } from '../../common/errors.js';
 import { isKey, type Key, keyId, spell } from '../../common/keys.js';
+import type { ViewRow } from '../../core/operators/to-view-engine.js';
+import { windowedKey } from '../../core/operators/window-keys.js';
 import type { Held } from '../../core/process/held-queue.js';
 import { keyOfEvent } from '../../core/process/keyed-event.js';
 import type { JoinPlan } from '../../join/interval-join-engine.js';
@@ -11,7 +13,7 @@ import type { LookupSettings } from '../../table/lookup-engines.js';
 import type { Wait } from './explanation.js';
 import { type Finder, type Question, waitUntil } from './waits.js';
 import { fillWaits, windowWaits } from './window-waits.js';
-import { counted, instant } from './words.js';
+import { counted, instant, windowName } from './words.js';
 
 const isSame = (a: unknown, b: Key): boolean => isKey(a) && keyId(a) === keyId(b);
 
@@ -145,6 +147,41 @@ function* deliveryWaits({ stored, key }: Question): Iterable<Wait> {
   }
 }
 
+/** The row of that very key, or else those of its windows, which nothing finds by key. */
+function* tableWaits(question: Question): Iterable<Wait> {
+  const { stored, key } = question;
+  const own = expiry(question, 'expiry', key, 'Its row is deleted');
+  if (own.length > 0) return yield* own;
+  for (const { key: id } of stored.oldest<number, Key>('expiry')) {
+    const owner = windowedKey(id);
+    if (owner === undefined) return;
+    if (isSame(owner, key)) yield* windowRow(question, id, windowIn(id));
+  }
+}
+
+/** The same for a view, whose input is windows' results or a table of them. */
+function* viewWaits(question: Question): Iterable<Wait> {
+  const { stored, key } = question;
+  const own = expiry(question, 'expiry', spell([key, null]), 'Its row is deleted');
+  if (own.length > 0) return yield* own;
+  for (const { key: id } of stored.oldest<number, Key>('expiry')) {
+    const row = stored.get<ViewRow>('rows', id) as ViewRow;
+    const owner = row.window ? row.key : windowedKey(row.key);
+    if (owner === undefined) return;
+    if (isSame(owner, key)) yield* windowRow(question, id, row.window ?? windowIn(row.key));
+  }
+}
+
+function windowIn(rowKey: Key): unknown {
+  const [, start, end] = rowKey as [Key, number | 'window', Key];
+  return start === 'window' ? end : { start, end };
+}
+
+function windowRow(question: Question, id: Key, window: unknown): Wait[] {
+  const waits = expiry(question, 'expiry', id, `The row of its ${windowName(window)} is deleted`);
+  return waits.map((wait) => ({ ...wait, window: structuredClone(window) }));
+}
+
 const funnelExpiry = expiring('Its progress is forgotten');
 
 /** By the operator's name. Those that are not here never wait. */
@@ -168,8 +205,8 @@ export const FINDERS: Partial<Record<string, Finder>> = {
   trailing: expiring('Its oldest bucket expires'),
   aggregate: expiring('Its value expires'),
   reduce: expiring('Its value expires'),
-  toTable: expiring('Its row is deleted'),
-  toView: (question) => expiry(question, 'expiry', spell([question.key, null]), 'Its row is deleted'),
+  toTable: tableWaits,
+  toView: viewWaits,
   lookup: lookupWaits,
   deliver: deliveryWaits,
 };

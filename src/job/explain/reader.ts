@@ -72,8 +72,8 @@ export class Reader {
   }
 
   /** For a queue that all keys share, and that nothing finds by key. */
-  oldest<V>(name: string): Iterable<Row<number, V>> {
-    return this.#limited(this.table<number, V>(name)?.rows() ?? []);
+  oldest<V, K extends Key = number>(name: string): Iterable<Row<K, V>> {
+    return this.#limited(this.table<K, V>(name)?.rows() ?? []);
   }
 
   *#limited<R>(rows: Iterable<R>): Iterable<R> {

@@ -4,19 +4,17 @@ import { TidemarkError } from '../../common/errors.js';
 import { inSlices } from '../../common/slices.js';
 import { until } from '../../core/runtime/mailbox.js';
 import type { Checkpointer } from '../checkpoint/checkpointer.js';
+import { loadAnswers } from '../explain/ask.js';
 import { collect } from '../inbox/collect.js';
 import { hasLocks } from '../leader/locks.js';
 import type { Outcome, Request } from '../leader/transport.js';
 import type { JobParts } from '../lifecycle/parts.js';
 import { isStoreFailure, storeFailure, Task } from '../lifecycle/task.js';
-import { loadFailure } from '../load.js';
 import type { Settings } from '../options.js';
 import { INBOX, operatorNamespace, sourceNamespace } from '../topology/namespaces.js';
 import { Erasure, idOf } from './erasure.js';
 import { otherPlaces, visit } from './other-tabs.js';
 import { planReset, readSnapshot, replaceState, resetSource } from './snapshots.js';
-
-const loadAnswers = () => import('../explain/answers.js').catch(loadFailure);
 
 /** Call it within `serially`. */
 export async function maintain(

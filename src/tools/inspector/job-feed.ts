@@ -17,7 +17,7 @@ export function jobFeed(where: string, job: Job): Feed {
     const value = key === undefined ? undefined : parts.topology.engineOf(operatorNamespace(id))?.get?.(key);
     return {
       sentence,
-      value: value === undefined || !parts.task ? undefined : show(value, -2),
+      value: value === undefined || !parts.lastTask ? undefined : show(value, -2),
       waits: waits.map(({ text }) => text),
       isPartial,
       inputs: inputs.map(({ text }) => text),

@@ -44,7 +44,8 @@ export class LookUp {
     if (ids.length === options.length && ids.every((id, at) => options[at]?.value === id)) return;
     this.#operator.replaceChildren(...ids.map((id) => html('option', { value: id }, id)));
     const likeliest =
-      nodes.find(({ type }) => /window/i.test(type)) ?? nodes.find(({ id, type }) => id && type !== 'source');
+      nodes.find(({ type }) => /^window|Window$/.test(type)) ??
+      nodes.find(({ id, type }) => id && type !== 'source');
     this.#operator.value = ids.includes(value) ? value : (likeliest?.id ?? ids[0] ?? '');
   }
 

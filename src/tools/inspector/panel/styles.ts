@@ -58,7 +58,8 @@ h2 span { color: var(--soft); }
 .tile path { fill: none; stroke: var(--accent); stroke-width: 1.5; vector-effect: non-scaling-stroke; }
 .tile.warning path { stroke: var(--warning); }
 
-.graph { overflow-x: auto; }
+/* A large graph scrolls by itself, so that the look-up stays in sight. */
+.graph { max-height: min(480px, 55dvh); overflow: auto; }
 .grid {
   position: relative; display: grid; grid-auto-columns: minmax(160px, 224px); gap: 10px 36px;
   align-items: center; min-width: min-content; padding: 4px;

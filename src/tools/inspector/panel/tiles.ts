@@ -43,8 +43,11 @@ const GAUGES: Record<string, Gauge> = {
     };
   },
   'Late events'({ nodes }) {
-    const [level, invalid] = [total(nodes, ({ late }) => late), total(nodes, (node) => node.invalid)];
-    const note = invalid > 0 ? `and ${amount(invalid)} set aside` : 'over all operators';
+    // One event may be late for many operators, so a sum would count it many times.
+    const [worst, ...others] = nodes.filter(({ late }) => late > 0).sort((a, b) => b.late - a.late);
+    const [level, invalid] = [worst?.late ?? 0, total(nodes, (node) => node.invalid)];
+    const place = worst ? `${others.length > 0 ? 'the most, ' : ''}at ${labelOf(worst)}` : 'at any operator';
+    const note = invalid > 0 ? `and ${amount(invalid)} set aside` : place;
     return { level, text: amount(level), note, isWarning: level + invalid > 0 };
   },
   'State size': ({ nodes, stateBytes }) => ({
