@@ -56,7 +56,9 @@ export async function sampleOf(file: File): Promise<Sample> {
     throw new Error(`No field holds a time, which must be ${A_TIME}. Here ${found.join(', ')}.`);
   }
   const key =
-    named(/visitor|user(?!.?agent)|session|device|client|key/i) ?? names.find((name) => name !== time);
+    named(/visitor|user(?!.?agent)|session|device|client|key/i) ??
+    named(/(^|[._])(ip|host|addr)/i) ??
+    names.find((name) => name !== time);
   const page = named(/page|path|url/i) ?? '';
   const latency = named(/latency|duration|elapsed/i) ?? '';
   return { examples, times, suggested: { time, key: key ?? time, page, latency } };
@@ -80,6 +82,12 @@ export function toEvent(row: Row, fields: Fields): ShopEvent | string {
     order: toText(row.get('order')),
     amount: toNumber(row.get('amount')),
   };
+}
+
+/** The fields that should be numbers and hold something else. The event counts without them. */
+export function nonNumbers(row: Row, { latency }: Fields): string[] {
+  const isOther = (value: unknown) => value !== undefined && value !== null && toNumber(value) === undefined;
+  return [...new Set([latency, 'amount'])].filter((field) => isOther(row.get(field)));
 }
 
 /** Epoch milliseconds, or `NaN`. */

@@ -89,6 +89,40 @@ describe('a log', () => {
     expect(log).toMatchObject({ count: 2, skipped: 2 });
     expect(log.problems).toEqual([`Line 3 ${problem}`, 'Line 5 is null, and not a JSON object']);
   });
+
+  it.each([
+    ['log', String],
+    ['log.gz', gzipSync],
+  ])('numbers a last line that follows blank ones and has no line break, in %s', async (name, pack) => {
+    const { problems } = await read(pack(`${rowsAt(T)}\n\nnull`), name);
+    expect(problems).toEqual(['Line 4 is null, and not a JSON object']);
+  });
+
+  it('counts an event whose latency or amount is not a number, and says so', async () => {
+    const values = [
+      [5, 1],
+      ['n/a', null],
+      [null, '$5'],
+      ['-', '2'],
+    ];
+    const log = await read(
+      toNdjson(values.map(([latency, amount]) => ({ ts: T, user: 1, latency, amount }))),
+    );
+    expect(log).toMatchObject({ count: 4, skipped: 0 });
+    expect(log.omissions).toEqual([
+      { field: 'latency', count: 2, line: 2, value: '"n/a"' },
+      { field: 'amount', count: 1, line: 3, value: '"$5"' },
+    ]);
+  });
+
+  it('is taken up to its limit of events, and refused at the next without reading on', async () => {
+    const lines = [];
+    const readUpTo3 = (content) =>
+      readLog(fileOf(content), { time: 'ts', key: 'user' }, (line) => lines.push(line), 3);
+    await expect(readUpTo3(rowsAt(T, T, T, T, T))).rejects.toThrow('It has over 3 events. Split it');
+    expect(lines).toEqual([1, 2, 3, 4]);
+    expect((await readUpTo3(rowsAt(T, 'no time', T, T))).count).toBe(3);
+  });
 });
 
 describe('the sample', () => {
@@ -98,6 +132,11 @@ describe('the sample', () => {
     expect(times).toEqual(['meta.at']);
     expect(suggested).toEqual({ time: 'meta.at', key: 'user.id', page: '', latency: '' });
     expect([examples.get('user.id'), examples.has('tags')]).toEqual([7, false]);
+  });
+
+  it("takes an address for the key, sooner than a line's own id", async () => {
+    const { suggested } = await sampleOf(fileOf(toNdjson([{ id: 1, ts: T, remote_addr: '192.0.2.1' }])));
+    expect(suggested.key).toBe('remote_addr');
   });
 
   it.each([

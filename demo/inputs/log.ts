@@ -1,8 +1,8 @@
 // Makes a user's file fit for a job. A file is no stream: all of it is there, so it can be put in order of time,
 // and then no event is late, whichever way round it was written.
 import { DAY, MINUTE, type ShopEvent } from '../events.js';
-import { type Fields, toEvent } from './fields.js';
-import { rowsOf } from './rows.js';
+import { type Fields, nonNumbers, toEvent } from './fields.js';
+import { rowsOf, show } from './rows.js';
 
 export interface Log {
   name: string;
@@ -19,6 +19,16 @@ export interface Log {
   skipped: number;
   /** Why the first few lines were skipped. */
   problems: string[];
+  /** Which values were left out of events that count. A log that an earlier page has stored has none. */
+  omissions?: Omission[];
+}
+
+/** The lines on which a field is not a number, and the first of them. */
+interface Omission {
+  field: string;
+  count: number;
+  line: number;
+  value: string;
 }
 
 /** They are sorted in memory. */
@@ -26,20 +36,36 @@ const MAX_EVENTS = 2_000_000;
 const MAX_BARS = 180;
 const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720].map((minutes) => minutes * MINUTE);
 
-export async function readLog(file: File, fields: Fields, onLine?: (line: number) => void): Promise<Log> {
+export async function readLog(
+  file: File,
+  fields: Fields,
+  onLine?: (line: number) => void,
+  maxEvents = MAX_EVENTS,
+): Promise<Log> {
   const problems: string[] = [];
   let skipped = 0;
   function skip(line: number, problem: string): void {
     if (++skipped <= 3) problems.push(`Line ${line} ${problem}`);
   }
 
+  const omissions = new Map<string, Omission>();
+  function omit(field: string, line: number, value: unknown): void {
+    const omission = omissions.get(field) ?? { field, count: 0, line, value: show(value) };
+    omission.count++;
+    omissions.set(field, omission);
+  }
+
   const read: { line: number; event: ShopEvent }[] = [];
   for await (const { line, row } of rowsOf(file, skip)) {
     onLine?.(line);
     const event = toEvent(row, fields);
-    if (typeof event === 'string') skip(line, event);
-    else if (read.push({ line, event }) > MAX_EVENTS)
-      throw new Error(`It has over ${MAX_EVENTS.toLocaleString('en')} events. Split it, and try a part.`);
+    if (typeof event === 'string') {
+      skip(line, event);
+      continue;
+    }
+    for (const field of nonNumbers(row, fields)) omit(field, line, row.get(field));
+    if (read.push({ line, event }) > maxEvents)
+      throw new Error(`It has over ${maxEvents.toLocaleString('en')} events. Split it, and try a part.`);
   }
   if (read.length === 0) throw new Error(`No line makes an event.\n${problems.join('\n')}`);
 
@@ -68,6 +94,7 @@ export async function readLog(file: File, fields: Fields, onLine?: (line: number
     outOfOrder: events.filter(({ delay }) => delay > 0).length,
     skipped,
     problems,
+    omissions: [...omissions.values()],
   };
 }
 

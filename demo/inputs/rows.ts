@@ -1,5 +1,5 @@
 // From a file to the objects on its lines.
-import { ndjsonBlob, type TidemarkError } from 'tidemark';
+import { ndjsonBlob } from 'tidemark';
 
 /** A line's values by name. A nested one has a name such as `user.id`. */
 export type Row = Map<string, unknown>;
@@ -10,17 +10,23 @@ export type Skip = (line: number, problem: string) => void;
 const DEEPEST = 8;
 
 export async function* rowsOf(file: File, skip: Skip): AsyncGenerator<{ line: number; row: Row }> {
-  let line = 0;
-  function onInvalid(text: string, { message, cause }: TidemarkError): void {
-    line = Number(/, line (\d+) is not JSON/.exec(message)?.[1]);
-    skip(line, `is not ${cause instanceof SyntaxError ? 'JSON' : 'UTF-8'}: ${text.slice(0, 60)}`);
-  }
-  // Without `bigints`, ids of 19 digits would be rounded, and so merge.
-  for await (const { value, offset } of ndjsonBlob(file, { bigints: true, onInvalid })()) {
-    line = Math.max(line + 1, offset.lines); // The offset counts line breaks, and the last line may have none.
+  const read = ndjsonBlob(await withLastBreak(file), {
+    bigints: true, // Or ids of 19 digits would be rounded, and so merge.
+    onInvalid: (text, { lineNumber, cause }) =>
+      skip(lineNumber, `is not ${cause instanceof SyntaxError ? 'JSON' : 'UTF-8'}: ${text.slice(0, 60)}`),
+  });
+  for await (const { value, offset } of read()) {
+    const line = offset.lines;
     if (isObject(value)) yield { line, row: flatten(value) };
     else skip(line, `is ${show(value)}, and not a JSON object`);
   }
+}
+
+/** An offset counts line breaks, so it numbers a line only if one ends it. A gzip takes the break as another member. */
+async function withLastBreak(file: File): Promise<File> {
+  const text = new Blob(['\n']).stream();
+  const end = /\.gz$/i.test(file.name) ? text.pipeThrough(new CompressionStream('gzip')) : text;
+  return new File([file, await new Response(end).blob()], file.name);
 }
 
 export function show(value: unknown): string {

@@ -38,7 +38,7 @@ export function timeChart(id: string, { series, label, top, steps }: ChartOption
     {
       ...size(),
       ms: 1,
-      padding: [20, 16, 0, 0],
+      padding: [20, 32, 0, 0],
       legend: { show: false },
       cursor: { show: false },
       scales: {

@@ -46,11 +46,16 @@ async function take(file: File | undefined): Promise<void> {
 export function describeLog(log: Log | undefined): void {
   document.body.classList.toggle('no-file', !log);
   if (!log) return setText('phase', 'No file yet');
-  const { count, from, to, outOfOrder, skipped, problems } = log;
+  const { count, from, to, outOfOrder, skipped, problems, omissions = [] } = log;
   const range = `${toCount(count, 'event')}, from ${toDateAndMinute(from)} to ${toDateAndMinute(to)}.`;
   const sorted = ` The file was sorted by time, since it had ${toCount(outOfOrder, 'event')} out of order.`;
   setText('summary', outOfOrder > 0 ? range + sorted : range);
-  if (skipped > 0) setText('skipped', [`Skipped ${toCount(skipped, 'line')}.`, ...problems].join('\n'));
+  const skips = skipped > 0 ? [`Skipped ${toCount(skipped, 'line')}.`, ...problems] : [];
+  const omitted = omissions.map(
+    ({ field, count: lines, line, value }) =>
+      `Left out "${field}" on ${toCount(lines, 'line')} where it is not a number. Line ${line} has ${value}.`,
+  );
+  setText('skipped', [...skips, ...omitted].join('\n'));
   byId('remove').hidden = false;
 }
 

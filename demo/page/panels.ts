@@ -42,6 +42,7 @@ function drawTotals({ events, late, watermark }: Shown): void {
         ? ['End', 'of the file, so every window is closed']
         : [toSecond(watermark), `watermark, ${toDate(watermark)}`];
   setText('events', toFigure(events));
+  setText('events-noun', events === 1 ? 'event' : 'events');
   setText('late', toFigure(late[0]?.value ?? 0));
   setText('watermark', time);
   setText('date', caption);

@@ -65,6 +65,19 @@ test('counts clicks live, keeps them over a reload, explains a visit, and sends 
   expect(await requests).toEqual([]);
 });
 
+test('the inspector counts a late click once, and has its look-up in one screen with its figures', async ({
+  page,
+}) => {
+  await open(page);
+  await press(page, 'View teapots');
+  await press(page, 'Click 90 s ago');
+  const inspector = page.locator('tidemark-inspector');
+  await expect(inspector.locator('[data-node="operator latency"]')).toContainText('1 late');
+  await expect(inspector.locator('.tile', { hasText: 'Late events' }).locator('strong')).toHaveText('1');
+  await expect(inspector.getByRole('combobox')).toHaveValue('counts');
+  expect((await inspector.boundingBox()).height).toBeLessThan(page.viewportSize().height + 100);
+});
+
 test('a duplicated tab is another visitor with orders of its own, and both show the sum', async ({
   page,
   context,

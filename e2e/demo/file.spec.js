@@ -94,7 +94,12 @@ test('a gzip of two members in a second tab replaces the file in both, and both 
 test('shows markup as text, and neither a refused file nor Cancel changes the numbers', async ({ page }) => {
   const markup = '<img src=x onerror="document.title=1">';
   const event = { ts: 1.7e12, [markup]: markup, page: markup, order: markup, amount: 1 };
-  const rows = [event, { ...event, type: 'order' }, { ...event, page: '__proto__' }, event];
+  const rows = [
+    event,
+    { ...event, type: 'order' },
+    { ...event, page: '__proto__' },
+    { ...event, amount: markup },
+  ];
   await page.goto('/?input=file');
   await pick(page, markup, toNdjson(rows) + markup);
   await expect(page.getByRole('dialog', { name: markup })).toBeVisible();
@@ -102,6 +107,9 @@ test('shows markup as text, and neither a refused file nor Cancel changes the nu
   await press(page, 'Read the file');
   await finished(page, markup);
   await expect(page.locator('.problems')).toContainText(`Line 5 is not JSON: ${markup}`);
+  await expect(page.locator('.problems')).toContainText(
+    'Left out "amount" on 1 line where it is not a number. Line 4 has "<img',
+  );
 
   await pick(page, 'plain.gz', '{}');
   await expect(page.locator('.problems')).toContainText(
