@@ -1,11 +1,11 @@
-// node test/install/run.js
+// node test/install/run.js [TARBALL]
 // Installs the package as users do, in projects outside the checkout, and runs the opening example over a restart.
 // The git URL gives what is committed. Both installs need the npm registry.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 
 const checkout = fileURLToPath(new URL('../..', import.meta.url));
@@ -14,10 +14,11 @@ process.on('exit', () => rmSync(root, { recursive: true }));
 
 const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, encoding: 'utf8', stdio: 'pipe' });
 
-run(checkout, 'npm', 'pack', '--pack-destination', root);
+const [tarball] = process.argv.slice(2);
+if (!tarball) run(checkout, 'npm', 'pack', '--pack-destination', root);
 const commit = run(checkout, 'git', 'rev-parse', 'HEAD').trim();
 const origins = {
-  'npm pack': join(root, readdirSync(root)[0]),
+  'npm pack': tarball ? resolve(tarball) : join(root, readdirSync(root)[0]),
   'a git URL': `git+${pathToFileURL(checkout).href.replace(/\/$/, '')}#${commit}`,
 };
 
