@@ -2,7 +2,7 @@ import { isObservable, merge, type MonoTypeOperatorFunction, NEVER, type Observa
 import { show, TidemarkError } from '../../common/errors.js';
 import type { Key } from '../../common/keys.js';
 import { check, checkCallbacks, checkChoice, checkOptions } from '../../common/options.js';
-import { toStream } from '../../core/rxjs/stream.js';
+import { Stream, toStream } from '../../core/rxjs/stream.js';
 import type { Job } from '../../job/job.js';
 import { jobOf, type SinkJob } from '../../job/sink/sink-job.js';
 import type { JobLink } from '../../core/runtime/job-link.js';
@@ -43,6 +43,8 @@ export class Pipeline {
   readonly runtime: SinkJob & JobLink;
   readonly #context: TaskContext;
   readonly #inputs = new Map<string, { form: string; event$: Observable<unknown> }>();
+  /** Those that nothing has subscribed to yet. */
+  readonly #looseSinks = new Map<object, string>();
   #isBuilt = false;
 
   constructor(context: TaskContext, build: Build) {
@@ -70,8 +72,31 @@ export class Pipeline {
     return [...this.shuffles.values()].find(({ id }) => id === sourceId)?.topic;
   }
 
-  /** Call it once it is subscribed. A key has one task in two topics only if they have as many partitions. */
-  checkPartitioning(): void {
+  /** Call it once it is subscribed. */
+  check(): void {
+    const { job, where, partition, tasks } = this.#context;
+    for (const refusal of job.status.errors) throw refusal;
+    const { sources, operators } = this.runtime.topology;
+    const loose = [...this.shuffles].flatMap(([name, { id }]) =>
+      sources.has(id) ? [] : `task.shuffle ${show(name)}`,
+    );
+    for (const step of [...loose, ...this.#looseSinks.values()]) {
+      const problem = `${step} is in none of the pipelines that the function returns, and so would do nothing.`;
+      throw new TidemarkError('INVALID_OPTION', `${where}: ${problem} Return them all, in a list.`);
+    }
+    this.#checkWidths();
+    const isTimedLate = [...operators.values()].some(
+      ({ definition, lineage }) =>
+        definition.name === 'withWatermark' && lineage.origins.some(({ feeders }) => feeders),
+    );
+    if (!isTimedLate || partition > 0 || tasks === 1) return;
+    const problem =
+      'withWatermark comes behind a shuffle, where a partition that lags makes its events late.';
+    console.warn(`Tidemark: ${where}: ${problem} Put it before the shuffle.`);
+  }
+
+  /** A key has one task in two topics only if they have as many partitions. */
+  #checkWidths(): void {
     const { widths, tasks, where } = this.#context;
     for (const { label, definition, lineage } of this.runtime.topology.operators.values()) {
       const counts = lineage.origins.map(({ id }) => widths.get(id) ?? tasks);
@@ -116,7 +141,15 @@ export class Pipeline {
   #sink(topic: string, options: SinkOptions<unknown>): MonoTypeOperatorFunction<unknown> {
     checkTopicName(this.#begin('sink'), 'topic', topic);
     this.sinks.add(topic);
-    return sink(this.#context, this.runtime, topic, options);
+    const write = sink(this.#context, this.runtime, topic, options);
+    return (source) => {
+      const written = toStream('task.sink', write(source));
+      this.#looseSinks.set(written, `task.sink ${show(topic)}`);
+      return new Stream(written.lineage, (out, mailbox, scope) => {
+        this.#looseSinks.delete(written);
+        written.connect(out, mailbox, scope);
+      });
+    };
   }
 
   /** The topics are made between the building and the start. */

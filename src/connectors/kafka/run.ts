@@ -55,6 +55,8 @@ export class Run implements TaskContext, Committing {
   /** Its reason is what has ended the run. */
   readonly signal: AbortSignal;
   outgoing = new Outgoing();
+  #onStarted = (): void => {};
+  readonly started = new Promise<void>((resolve) => (this.#onStarted = resolve));
   readonly #life = new AbortController();
   /** It outlasts the run, since a transaction that was left open would hold up every reader of its partitions. */
   readonly #committing = new AbortController();
@@ -134,10 +136,11 @@ export class Run implements TaskContext, Committing {
       this.#place.announce();
     });
     pipeline.result$.subscribe({ error: (error: unknown) => this.abort(error) });
-    pipeline.checkPartitioning();
+    pipeline.check();
     // The first checkpoint shows that every operator has taken its state, and that the task may write.
     await unlessAborted(job.checkpoint(), signal);
     this.#isRunning = true;
+    this.#onStarted();
   }
 
   /** Ends the run, and gives up all that it has not committed. */
@@ -153,6 +156,12 @@ export class Run implements TaskContext, Committing {
     this.#life.abort();
     this.#committing.abort();
     await this.#disk?.close().catch(() => {});
+  }
+
+  wakeSenders(signal: AbortSignal): Promise<unknown> {
+    return Promise.all(
+      [...(this.#pipeline as Pipeline).shuffles.values()].map((shuffle) => shuffle.wake(signal)),
+    );
   }
 
   changed(): void {

@@ -116,6 +116,42 @@ it('waits for a task that was idle, and has stopped with records to read', async
   expect(await out.results(2)).toEqual(['a@0=1', 'a@10=2']);
 });
 
+it('waits in a join for such a task, when only the other side moves on', async () => {
+  const [left, right, out] = await Promise.all([input([], []), input([], []), output()]);
+  const options = { name: uniqueName('sides'), topics: [left, right] };
+  const side = (task, topic, name) =>
+    task.topic(topic).pipe(
+      timed({ idleAfter: 100 }),
+      keyBy(({ key }) => key),
+      task.shuffle(name),
+    );
+  const build = (task) =>
+    side(task, left, 'left').pipe(
+      intervalJoin(side(task, right, 'right'), { lower: 0, upper: 0 }, () => 'met', { id: 'j' }),
+      task.sink(out.topic),
+    );
+  const first = startWorker(options, build);
+  const waitingFor = () => first.status.tasks[0]?.waitingFor;
+  await first.ready;
+  await until('idleness', () => Object.values(waitingFor()).flat().length === 0);
+  await kafka.send(
+    left,
+    ['{', at(1)].map((value) => ({ partition: 1, value })),
+  );
+  await failureOf(first);
+  await kafka.send(
+    right,
+    [at(1), END].map((value) => ({ partition: 0, value })),
+  );
+  await until(
+    'the end to arrive',
+    () => first.status.tasks[0].job.operators['shuffle right'].watermark > T0 + 1000,
+  );
+  await first.close();
+  startWorker({ ...options, onInvalid() {} }, build);
+  expect(await out.results(1)).toEqual([{ key: 'a', value: 'met' }]);
+});
+
 it('lets time run on across a shuffle with advanceAfter', async () => {
   const [topic, out] = await Promise.all([input([at(9.5)], [at(9.6)]), output()]);
   startWorker({ topics: [topic] }, (task) =>

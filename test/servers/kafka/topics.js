@@ -148,6 +148,31 @@ it("fits its batches to a topic's limit, and names the cure for a result above i
   expect((await out.results(51)).at(-1)).toBe(0);
 });
 
+it('keeps binary keys apart with parseKey, and stops without it', async () => {
+  const [topic, out] = await Promise.all([input([]), output()]);
+  await kafka.send(
+    topic,
+    [200, 201].map((byte) => ({ key: Buffer.from([byte]), value: 1 })),
+  );
+  const start = (options) =>
+    startWorker({ topics: [topic] }, (task) => task.records(topic, options).pipe(task.sink(out.topic)));
+  expect((await failureOf(start({}))).message).toContain('needs a parseKey');
+  start({ parseKey: (bytes) => `${bytes[0]}` });
+  expect(await out.results(2)).toMatchObject([{ key: '200' }, { key: '201' }]);
+});
+
+it('rejects ready for a mistake in the pipeline, and not for an event that throws', async () => {
+  const topic = await input([1]);
+  const ready = (build) => startWorker({ topics: [topic] }, (task) => build(task.topic(topic), task)).ready;
+  await expect(ready((n$) => n$.pipe(keyBy(String), aggregate(count())))).rejects.toMatchObject({
+    code: 'MISSING_ID',
+  });
+  await expect(ready((n$, task) => (n$.pipe(task.sink(topic)), n$))).rejects.toThrow(
+    /task.sink .* would do nothing/,
+  );
+  await ready((n$) => n$.pipe(keyBy(() => undefined)));
+});
+
 it('names a topic that is missing', async () => {
   const worker = startWorker({ topics: ['no-such-topic'] }, (task) => task.topic('no-such-topic'));
   await expect(worker.ready).rejects.toThrow(/no topic "no-such-topic" to read.*--create/);

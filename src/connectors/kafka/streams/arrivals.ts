@@ -3,27 +3,22 @@ import type { Replayed } from '../../../job/source/replay.js';
 import type { Chunk, Fetched } from '../client/fetcher.js';
 import type { TaskContext } from './context.js';
 import { type Entry, FORMAT, type Message, type Progress } from './messages.js';
-import type { Arrival, Receiver } from './receiver.js';
+import type { Arrival } from './receiver.js';
 import type { Position } from './source.js';
 
 const isProgress = (entry: Entry | undefined): entry is Progress =>
   typeof entry === 'object' && 'type' in entry && entry.type === 'progress';
 
 /**
- * The events in a chunk of a shuffle's topic. A sender counts as idle only while nothing has been written to its
- * partitions since it said so. Otherwise one that is slow, moving or dead would find its events late once it came to them.
+ * Gives the test of whether anything has been written to a sender's partitions since it said that it was idle.
+ * Then it is not: one that is slow, moving or dead would find its events late once it came to them.
  */
-export async function arrivalsOf(
-  task: TaskContext,
-  topic: string,
-  { senders }: Receiver,
-  { records }: Chunk,
-  [fromOffset, fromIndex, topicId]: Position,
+export function inputTest(
+  { cluster }: TaskContext,
   signal: AbortSignal,
-): Promise<Replayed<Arrival, Position>[]> {
-  const { cluster } = task;
+): (sender: number, idleAt: Progress['idleAt']) => Promise<boolean> {
   const ends = new Map<string, Promise<number>>();
-  async function hasInput(sender: number, idleAt: Progress['idleAt']): Promise<boolean> {
+  return async (sender, idleAt) => {
     for (const [input, offset] of idleAt ?? []) {
       const name = `${input} ${sender}`;
       const ask = (): Promise<number> => cluster.offsetOf(input, sender, 'end');
@@ -32,17 +27,19 @@ export async function arrivalsOf(
       if (((await ends.get(name)) as number) > offset) return true;
     }
     return false;
-  }
+  };
+}
 
+/** The events in a chunk of a shuffle's topic. */
+export async function arrivalsOf(
+  task: TaskContext,
+  topic: string,
+  { records }: Chunk,
+  [fromOffset, fromIndex, topicId]: Position,
+  signal: AbortSignal,
+): Promise<Replayed<Arrival, Position>[]> {
+  const hasInput = inputTest(task, signal);
   const arrivals: Replayed<Arrival, Position>[] = [];
-  const woken = await Promise.all(senders.map(({ idleAt }, sender) => hasInput(sender, idleAt)));
-  for (const [sender, isWoken] of woken.entries())
-    if (isWoken)
-      arrivals.push({
-        value: { sender, version: 0, entry: { type: 'wake' } },
-        offset: [fromOffset, fromIndex, topicId],
-      });
-
   for (const record of records) {
     const [, version, sender, entries] = messageOf(task, topic, record);
     for (let index = record.offset === fromOffset ? fromIndex : 0; index < entries.length; index++) {

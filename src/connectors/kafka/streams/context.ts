@@ -25,6 +25,10 @@ export interface TaskContext {
   readonly isFull: boolean;
   /** There is something to commit that the job's state does not show. */
   changed(): void;
+  /** Resolves once the task has started. What fails before that is a refusal, and no fault of an event. */
+  readonly started: Promise<void>;
+  /** Awaited before the events of any source, since each may move time on where it meets an idle shuffle. */
+  wakeSenders(signal: AbortSignal): Promise<unknown>;
   /** Ends the run. No `catchError` or `retry` in the pipeline can prevent that. */
   abort(reason: unknown): void;
 }

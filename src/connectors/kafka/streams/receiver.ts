@@ -8,11 +8,11 @@ import type { TaskContext } from './context.js';
 import type { Element, Entry, Piece, Progress } from './messages.js';
 import { settleMove } from './moving-rows.js';
 
-/** An event of a shuffle's source. A `wake` says that a sender which was idle has had input since. */
+/** An event of a shuffle's source. */
 export interface Arrival {
   readonly sender: number;
   readonly version: number;
-  readonly entry: Entry | { readonly type: 'wake' };
+  readonly entry: Entry;
 }
 
 interface ReceiverSettings {
@@ -50,6 +50,20 @@ export class Receiver implements Engine<Arrival> {
     return this.#senders.value;
   }
 
+  /** Waits again for each idle sender that passes the test, from before any event that comes next. */
+  async wake(hasInput: (sender: number, idleAt: Progress['idleAt']) => Promise<boolean>): Promise<void> {
+    const looks = this.#senders.value.map(async (sender, at) => {
+      const { idleAt } = sender;
+      if (!idleAt || !(await hasInput(at, idleAt))) return;
+      this.#context.turn(() => {
+        if (sender.idleAt !== idleAt) return;
+        sender.idleAt = null;
+        this.#move(sender, sender.watermark, true);
+      });
+    });
+    await Promise.all(looks);
+  }
+
   element(arrival: Arrival): void {
     const { entry } = arrival;
     const sender = this.#senders.value[arrival.sender] as SenderState;
@@ -61,9 +75,7 @@ export class Receiver implements Engine<Arrival> {
         sender.isCaughtUp = entry.isCaughtUp;
         this.#move(sender, entry.watermark, true);
         return this.#settings.onProgress();
-      case 'wake':
-        sender.idleAt = null;
-        return this.#move(sender, sender.watermark, true);
+
       case 'piece':
         return this.#gather(arrival, entry);
       default:

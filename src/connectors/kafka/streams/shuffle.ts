@@ -9,7 +9,7 @@ import { stateful } from '../../../core/rxjs/stateful.js';
 import { Stream, toStream } from '../../../core/rxjs/stream.js';
 import { share } from '../../../job/topology/share.js';
 import { shuffleTopic } from '../client/topics.js';
-import { arrivalsOf } from './arrivals.js';
+import { arrivalsOf, inputTest } from './arrivals.js';
 import type { TaskContext } from './context.js';
 import { migrateMoves } from './moving-rows.js';
 import { type Arrival, Receiver } from './receiver.js';
@@ -101,6 +101,10 @@ export class Shuffle {
     return this.waitingFor.filter((at) => senders[at]?.watermark === -Infinity && senders[at].isCaughtUp);
   }
 
+  async wake(signal: AbortSignal): Promise<void> {
+    await this.#receiver?.wake(inputTest(this.#task, signal));
+  }
+
   #movesRowsTo({ origins }: StreamLineage): boolean {
     return !!this.#by && origins.some(({ id }) => id === this.id);
   }
@@ -116,8 +120,7 @@ export class Shuffle {
       id,
       topic,
       onGap: { cure: 'Give the worker a new name, under which it reads its topics again.' },
-      eventsOf: (chunk, from, signal) =>
-        arrivalsOf(task, topic, this.#receiver as Receiver, chunk, from, signal),
+      eventsOf: (chunk, from, signal) => arrivalsOf(task, topic, chunk, from, signal),
     });
     const isReadToEnd = (): boolean => source.lineage.origins.every((origin) => origin.isCaughtUp());
     // For a `lookup` that waits for its table, the backlog is also what the senders have not read yet.

@@ -58,11 +58,13 @@ export function partitionSource<T>(task: TaskContext, source: PartitionSource<T>
     try {
       if (after?.[0] === ABSENT)
         throw repartitioned(cluster.settings, `topic ${show(topic)} has gained partitions`);
+      await task.started;
       for await (const chunk of chunksFrom(after, signal)) {
         const { records, next, stable, end, askedAt } = chunk;
         if (records.length > 0) {
           emptyAt = -Infinity;
           const [offset, index] = position ?? [0, 0];
+          await task.wakeSenders(signal);
           for (const event of await source.eventsOf(chunk, [offset, index, topicId], signal)) {
             yield event;
             if (task.isFull) await job.checkpoint();

@@ -22,6 +22,8 @@ export interface KafkaRecord<V> {
 export interface TopicOptions<V> {
   /** Reads a value in place of the JSON parser, as for Avro. What it throws makes the record invalid. */
   parse?: ((bytes: Uint8Array) => V) | undefined;
+  /** For `task.records`: makes text of a key that is not UTF-8, such as a Java `Long`. */
+  parseKey?: ((bytes: Uint8Array) => string) | undefined;
   /** Gives a whole number beyond 2^53 as a `bigint`, rather than rounded. */
   bigints?: boolean | undefined;
   /** Takes each record that cannot be read, which otherwise stops the task. Default: the worker's. */
@@ -32,9 +34,12 @@ export interface TopicOptions<V> {
 
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
+/** Read leniently, different binary keys would become one. */
+const KEYS = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
 export function checkTopicOptions(where: string, options: TopicOptions<unknown>): void {
-  checkOptions(where, options, ['parse', 'bigints', 'onInvalid', 'onGap']);
-  checkCallbacks(where, { parse: options.parse, onInvalid: options.onInvalid });
+  checkOptions(where, options, ['parse', 'parseKey', 'bigints', 'onInvalid', 'onGap']);
+  checkCallbacks(where, { parse: options.parse, parseKey: options.parseKey, onInvalid: options.onInvalid });
   checkChoice(where, 'bigints', options.bigints, [true, false]);
   checkChoice(where, 'onGap', options.onGap, ['error', 'skip']);
 }
@@ -50,10 +55,13 @@ export function topicStream(
   const parseText = options.bigints ? parseExactly : JSON.parse;
   const parse = options.parse ?? ((bytes: Uint8Array): unknown => parseText(UTF8.decode(bytes)));
 
-  function reject({ value, offset }: Fetched, cause: unknown): void {
+  const { parseKey = (bytes) => KEYS.decode(bytes) } = options;
+
+  function reject({ value, offset }: Fetched, part: 'key' | 'value', cause: unknown): void {
     const text = String(value);
     const place = `topic ${show(topic)}, partition ${task.partition}, offset ${offset}`;
-    const problem = options.parse ? `is refused by parse (${show(cause)})` : 'is not JSON in UTF-8';
+    const ofValue = options.parse ? `is refused by parse (${show(cause)})` : 'is not JSON in UTF-8';
+    const problem = part === 'value' ? ofValue : `needs a parseKey that can read its key (${show(cause)})`;
     const message = `${task.cluster.settings.where}: ${place} ${problem}: ${show(text)}. To skip such records, pass onInvalid.`;
     const error = new TidemarkError('INVALID_JSON', message, { cause });
     if (!onInvalid) throw error;
@@ -68,15 +76,16 @@ export function topicStream(
     *eventsOf({ records }, [, , topicId]) {
       for (const record of records) {
         if (!record.value && form === 'topic') continue;
-        let value;
+        let key, value;
         try {
+          key = form === 'records' && record.key ? parseKey(record.key) : null;
           value = record.value ? parse(record.value) : undefined;
         } catch (cause) {
-          reject(record, cause);
+          reject(record, key === undefined ? 'key' : 'value', cause);
           continue;
         }
         yield {
-          value: form === 'topic' ? value : recordOf(record, value),
+          value: form === 'topic' ? value : recordOf(record, key, value),
           offset: [record.offset + 1, 0, topicId],
         };
       }
@@ -84,7 +93,11 @@ export function topicStream(
   });
 }
 
-function recordOf({ key, timestamp, offset, headers }: Fetched, value: unknown): KafkaRecord<unknown> {
+function recordOf(
+  { timestamp, offset, headers }: Fetched,
+  key: string | null,
+  value: unknown,
+): KafkaRecord<unknown> {
   const texts = headers.map(([name, bytes]) => [String(name), bytes && String(bytes)] as const);
-  return { key: key && String(key), value, timestamp, offset, headers: Object.fromEntries(texts) };
+  return { key, value, timestamp, offset, headers: Object.fromEntries(texts) };
 }
