@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { map } from 'rxjs';
 import { aggregate, count, keyBy, reduce, sum, tumbling, windowBy, withWatermark } from 'tidemark';
 import { rocksDbStore } from 'tidemark/rocksdb';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { temporaryFolder } from '../../support/jobs.js';
 import { uniqueName, until } from './client.js';
 import { input, kafka, output, settled, startWorker } from './support.js';
@@ -164,6 +164,7 @@ it('goes on from the state and the shuffled records of the first release', async
   const { records, shuffled } = JSON.parse(readFileSync(new URL('format-1.json', import.meta.url), 'utf8'));
   const [name, out] = [uniqueName('format'), await output()];
   const [topic, state, shuffle] = ['format-1', `${name}-state`, `${name}-shuffle-keys`];
+  onTestFinished(() => kafka.admin.deleteTopics({ topics: [topic] }));
   await kafka.admin.createTopics({ topics: [topic, shuffle], partitions: 1 });
   await kafka.admin.createTopics({
     topics: [state],
