@@ -167,7 +167,9 @@ describe.each(pipelines)('%s', (_, pipeline) => {
     ])
       input.push({ key, value: 1 }, time);
 
-    expect(new Set(engine.keys())).toEqual(new Set(['ada', ['ada'], 1]));
+    // The cursor may give a key more than once, each time as a copy.
+    const listed = Array.from(engine.keys(), (key) => JSON.stringify(key));
+    expect(new Set(listed)).toEqual(new Set(['"ada"', '["ada"]', '1']));
     expect(engine.countKeys()).toBe(3);
     subscription.unsubscribe();
   });
