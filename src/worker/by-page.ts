@@ -2,7 +2,7 @@
 import type { Election } from '../job/leader/election.js';
 import { lockName } from '../job/leader/locks.js';
 import { slotsName } from '../job/leader/names.js';
-import { Presence } from '../job/leader/presence.js';
+import type { Presence } from '../job/leader/presence.js';
 import type { Store, StoredInbox } from '../state/stores/store.js';
 import type { Link } from './link.js';
 import type { PageSide, Setup } from './protocol.js';
@@ -41,11 +41,9 @@ export class ElectionByPage implements Election {
   }
 
   async elect(): Promise<boolean> {
-    const [job, store] = [this.#job, this.#store];
     const { place, slot } = await this.#link.ask('elect');
     this.name = place;
-    if (slot !== undefined)
-      this.presence ??= new Presence(job, lockName(store, job), slot, store.inbox(slotsName(job)));
+    if (slot !== undefined) this.presence ??= presenceWithoutLock(this.#job, this.#store, slot);
     return true;
   }
 
@@ -54,4 +52,25 @@ export class ElectionByPage implements Election {
     this.presence = undefined;
     this.#link.tell('leave');
   }
+}
+
+/**
+ * Enough to watch the other tabs. The page holds the lock, and the worker must not wait for it: Chromium crashes if it
+ * grants one to a worker that the back/forward cache has frozen in the middle of a task.
+ */
+function presenceWithoutLock(job: string, store: Store, slot: number): Presence {
+  const key = lockName(store, job);
+  const presence: Pick<Presence, keyof Presence> = {
+    job,
+    key,
+    slot,
+    used: store.inbox(slotsName(job)),
+    channel: new BroadcastChannel(`${key} slots`),
+    watching: undefined,
+    close() {
+      this.watching?.abort();
+      this.channel.close();
+    },
+  };
+  return presence as Presence;
 }

@@ -16,7 +16,7 @@ export interface ConnectionSettings {
   store: Store;
   version: number;
   worker: Worker;
-  sources: [id: string, event$: Observable<unknown>][];
+  sources: ReadonlyMap<string, Observable<unknown>>;
 }
 
 /** The open connections of this page, by store and name. */
@@ -56,7 +56,7 @@ export class Connection implements PageSide {
     open.set(this.#key, this);
     this.#awaitWorker(port2, Promise.allSettled([earlier]));
     void this.#start();
-    for (const [id, event$] of sources) this.#sender.read(id, event$);
+    for (const id of sources.keys()) this.read(id);
   }
 
   /** The worker hears of it after all the events that have been pushed so far. */
@@ -109,6 +109,11 @@ export class Connection implements PageSide {
     this.#election.leave();
   }
 
+  read(id: string): void {
+    const event$ = this.#settings.sources.get(id);
+    if (event$ && !this.#closed) this.#sender.read(id, event$);
+  }
+
   release(...release: Parameters<PageSide['release']>): void {
     this.#sender.release(...release);
   }
@@ -158,7 +163,7 @@ export class Connection implements PageSide {
         name,
         version,
         location: store.spansTabs ? store.location : undefined,
-        sources: sources.map(([id]) => id),
+        sources: [...sources.keys()],
         sender: this.#sender.inbox.unsaved.sender,
         place: this.#place,
       });
@@ -180,7 +185,9 @@ export class Connection implements PageSide {
       leaving: (how) => {
         inbox.isUnloading = true;
         this.#sender.save();
-        this.#election.unload();
+        // The next page would wait for a cached one's slot, and on a slow device give up and take another.
+        if (how === 'cache') this.leave();
+        else if (how === 'unload') this.#election.unload();
         this.#alertLeader();
         this.#link.tell('page', 'leaving', how);
       },

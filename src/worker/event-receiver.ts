@@ -25,6 +25,8 @@ export class EventReceiver {
   readonly #link: Link<PageSide>;
   readonly #sources: readonly string[];
   readonly #readers = new Map<string, Subscriber<unknown>>();
+  /** The sources that the page no longer reads. */
+  readonly #stopped = new Map<string, 'complete' | 'interrupted'>();
   /** The sequence of the page's last event. Later ones may be on their way. */
   #received = 0;
 
@@ -39,20 +41,22 @@ export class EventReceiver {
   /** It carries only the end of the page's source, since the events go straight to the inbox. */
   source(id: string): Observable<unknown> {
     return new Observable((reader) => {
+      if (this.#stopped.get(id) === 'complete') return reader.complete();
+      if (this.#stopped.delete(id)) this.#link.tell('read', id);
       this.#readers.set(id, reader);
       return () => this.#readers.get(id) === reader && this.#readers.delete(id);
     });
   }
 
   push(events: readonly PageEvent[]): void {
-    const { inbox, topology, lifecycle } = this.#job;
-    const unread = new Set<string>();
+    const { inbox, topology } = this.#job;
+    const firstUnread = new Map<string, number>();
     for (const [id, sequence, arrival, value] of events) {
-      if (this.#job.stopped) return this.#link.tell('refuse', lifecycle.is('failed'));
+      if (this.#job.stopped) return this.#refuse();
       this.#received = sequence;
       const [source, reader] = [topology.sources.get(id), this.#readers.get(id)];
       if (!source || !reader) {
-        unread.add(id);
+        if (!firstUnread.has(id)) firstUnread.set(id, sequence);
         continue;
       }
       const latest = inbox.sequence;
@@ -65,12 +69,18 @@ export class EventReceiver {
       inbox.sequence = Math.max(inbox.sequence, latest);
     }
     // As in a page, nobody hears a source that no pipeline reads.
-    if (unread.size > 0) this.#release([...unread], 0, () => Infinity);
+    for (const [id, sequence] of firstUnread) this.#release([id], sequence - 1, () => Infinity);
   }
 
   end(id: string, thrown?: Thrown): void {
+    this.#stopped.set(id, thrown ? 'interrupted' : 'complete');
     if (thrown) this.#readers.get(id)?.error(unpack(thrown));
     else this.#readers.get(id)?.complete();
+  }
+
+  #refuse(): void {
+    for (const id of this.#sources) if (!this.#stopped.has(id)) this.#stopped.set(id, 'interrupted');
+    this.#link.tell('refuse', this.#job.lifecycle.is('failed'));
   }
 
   #release(sources: readonly string[], ...[after, through]: Removal): void {

@@ -7,7 +7,7 @@ import { Codec } from '../state/checkpoint/codec.js';
 import type { StoredInbox } from '../state/stores/store.js';
 import { pack } from './errors.js';
 import type { Link } from './link.js';
-import type { WorkerSide } from './protocol.js';
+import type { PageEvent, WorkerSide } from './protocol.js';
 
 /**
  * An inbox numbers all its events in one sequence. So that the worker's own sources have numbers between two events
@@ -19,7 +19,8 @@ const SEQUENCE_GAP = 2 ** 21;
 export class EventSender {
   readonly inbox: Inbox;
   readonly #link: Link<WorkerSide>;
-  readonly #reading = new Subscription();
+  readonly #codec = new Codec();
+  readonly #readings = new Map<string, Subscription>();
   #posted = 0;
   #workerSequence = 0;
   #isPlanned = false;
@@ -29,7 +30,7 @@ export class EventSender {
     // It is never opened, and so holds every event, as that of a following tab does.
     this.inbox = new Inbox({
       mailbox: new Mailbox(clock),
-      settings: { codec: new Codec(), version },
+      settings: { codec: this.#codec, version },
       topology: { sources: new Map(), tape: { record() {} }, isRefused: false },
       storedInbox,
       onHeld: () => (this.inbox.isUnloading ? this.save() : this.#planPost()),
@@ -38,9 +39,10 @@ export class EventSender {
   }
 
   read(id: string, event$: Observable<unknown>): void {
+    if (this.#readings.get(id)?.closed === false) return;
     const input = { id, label: `source ${show(id)}`, isRunning: false, emit() {} };
     const reading = new Subscription();
-    this.#reading.add(reading);
+    this.#readings.set(id, reading);
     const end = (...error: [unknown] | []): void => {
       reading.unsubscribe();
       this.post();
@@ -61,18 +63,25 @@ export class EventSender {
   }
 
   stopReading(): void {
-    this.#reading.unsubscribe();
+    for (const reading of this.#readings.values()) reading.unsubscribe();
   }
 
   /** Posts what has been pushed so far. */
   post(): void {
-    const events = this.inbox.unsaved.events(this.#posted);
+    const events = this.inbox.unsaved
+      .events(this.#posted)
+      .map(({ source, sequence, arrival, value }): PageEvent => [source, sequence, arrival, value]);
     this.#posted = this.inbox.sequence;
     if (events.length === 0) return;
-    this.#link.tell(
-      'push',
-      events.map(({ source, sequence, arrival, value }) => [source, sequence, arrival, value]),
-    );
+    try {
+      this.#link.tell('push', events);
+    } catch {
+      // A Proxy, such as a framework's reactive object, can be stored but not cloned.
+      this.#link.tell(
+        'push',
+        this.#codec.decode(this.#codec.encode(events, () => 'An event')) as PageEvent[],
+      );
+    }
   }
 
   release(after: number, through: ReadonlyMap<string, number>, workerSequence: number): void {

@@ -54,6 +54,8 @@ export interface PageSide {
   inbox(place: string, name: string, method: keyof StoredInbox, args: unknown[]): unknown;
   elect(): Promise<{ place: string; slot: number | undefined }>;
   leave(): void;
+  /** A pipeline has subscribed again to a source that has failed or was refused, as by `retry`. */
+  read(source: string): void;
   /** The page need no longer keep the events above `after`, up to each source's `through`. */
   release(after: number, through: Map<string, number>, workerSequence: number): void;
   /** The job takes no more events. Those of one that has failed are for its next run. */

@@ -111,5 +111,5 @@ function connect(name: string, options: WorkerJobOptions<unknown>): Connection {
   check(areSources, where, 'sources', expected, options.sources);
   const worker = options.worker();
   check(worker instanceof Worker, where, 'what worker returns', VERBOSE && 'a Worker', worker);
-  return new Connection({ name, store, version, worker, sources });
+  return new Connection({ name, store, version, worker, sources: new Map(sources) });
 }
