@@ -1,5 +1,5 @@
 import { mergeTests } from '@playwright/test';
-import { expect, pageJob, receiveDeliveries, reopen, test as kit } from 'tidemark/playwright';
+import { expect, pageJob, receiveDeliveries, test as kit } from 'tidemark/playwright';
 import { test as site } from './site.js';
 
 const test = mergeTests(site, kit);
@@ -30,39 +30,28 @@ test('reads the rows of a table, of one derived from it and of an aggregate, in 
 test.describe('receiveDeliveries', () => {
   test.use({ bypassCSP: true });
 
-  async function visit(page, send) {
-    await page.clock.setFixedTime('2026-01-01T00:10:00Z');
-    await page.goto(`/?send=${send}`);
-    await pageJob(page, 'shop').checkpoint();
-    await say(page, 'x', 'x');
-  }
-
   const ways = {
-    'a closed tab': (page) => page.close({ runBeforeUnload: true }),
-    'a page that is left': (page) => page.goto('about:blank'),
+    left: (page) => page.goto('about:blank'),
+    closed: (page) => page.close({ runBeforeUnload: true }),
   };
-  for (const [way, leave] of Object.entries(ways)) {
-    for (const send of ['post', 'beacon']) {
-      test(`gives what ${way} has sent by ${send}`, async ({ context, page }) => {
-        const delivered = await receiveDeliveries(context, '/results');
-        await visit(page, send);
-        expect(delivered()).toEqual([]);
+
+  for (const send of ['post', 'beacon']) {
+    test(`gives once what a page that is left or closed has sent by ${send}`, async ({ context, page }) => {
+      const delivered = await receiveDeliveries(context, '/results');
+      const resultsOf = (word) => delivered().filter(({ value }) => value.key === word);
+      await page.clock.setFixedTime('2026-01-01T00:10:00Z');
+      for (const [word, leave] of Object.entries(ways)) {
+        await page.goto(`/?send=${send}`);
+        await pageJob(page, 'shop').drain();
+        await say(page, word, word);
+        expect(resultsOf(word)).toEqual([]);
         await leave(page);
-
-        await expect.poll(delivered).toMatchObject([{ value: { key: 'x', value: 2 }, unloading: true }]);
-      });
-    }
+        await expect.poll(() => resultsOf(word)).toMatchObject([{ value: { value: 2 }, unloading: true }]);
+      }
+      // The second visit has sent the first one's result again.
+      expect(resultsOf('left')).toHaveLength(1);
+    });
   }
-
-  test('gives a result once that the next visit sends again', async ({ context, page }) => {
-    const delivered = await receiveDeliveries(context, '/results');
-    await visit(page, 'post');
-    await page.reload();
-    await expect.poll(delivered).toHaveLength(1);
-    await pageJob(await reopen(page), 'shop').drain();
-
-    expect(delivered().filter(({ value }) => value.timing === 'early')).toHaveLength(1);
-  });
 
   test('says so if a request is no batch', async ({ context, page }) => {
     const delivered = await receiveDeliveries(context, '/results');

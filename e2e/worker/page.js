@@ -5,7 +5,7 @@ import { workerJob } from 'tidemark/worker';
 
 const query = new URLSearchParams(location.search);
 const event$ = new Subject();
-const app = (globalThis.app = { event$, rows: {}, deltas: [], errors: [] });
+const app = (globalThis.app = { event$, rows: {}, errors: [] });
 
 app.describe = (error) => ({ ...error, message: error.message, isOurs: error instanceof TidemarkError });
 
@@ -15,7 +15,6 @@ app.start = () => {
   app.job = workerJob('shop', { worker, sources: { events: event$ } });
   app.job.view('totals').subscribe({
     next(changes) {
-      app.deltas.push(changes);
       for (const { key, after } of changes) app.rows[key] = after;
     },
     error: (error) => app.errors.push(app.describe(error)),
@@ -32,7 +31,7 @@ app.push = (key, count = 1) => {
 /** Until the page's very last moment. */
 app.stream = (key) => {
   app.push(key, 3);
-  const timer = setInterval(() => app.push(key, 5), 1);
+  const timer = setInterval(() => app.push(key, 5), 10);
   app.stop = () => clearInterval(timer);
   const last = () => {
     app.stop();

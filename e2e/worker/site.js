@@ -10,13 +10,20 @@ const PAGE = '<!doctype html><link rel="icon" href="data:,"><script type="module
 
 async function bundle(name) {
   const entryPoints = [fileURLToPath(new URL(name, import.meta.url))];
-  const built = await build({ entryPoints, bundle: true, format: 'esm', write: false, tsconfigRaw: {} });
+  const built = await build({
+    entryPoints,
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    write: false,
+    tsconfigRaw: {},
+  });
   return built.outputFiles[0].text;
 }
 
 export const test = base.extend({
   launchOptions: [lifelikeOptions, { scope: 'worker' }],
-  /** `/hold` is answered at `release()`, and `/results` notes what it is sent. */
+  /** `/hold` is answered at `release()`, and `/results` notes what it is sent, unless the site `isDown`. */
   site: [
     // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
     async ({}, use) => {
@@ -29,6 +36,7 @@ export const test = base.extend({
       const server = createServer(async (request, response) => {
         const { url } = request;
         if (url === '/hold') return site.held.push(response);
+        if (url === '/results' && site.isDown) return response.writeHead(503).end();
         if (url === '/results') site.received.push(...(await json(request)));
         if (url.endsWith('.js') && !scripts[url]) return response.writeHead(404).end();
         response.writeHead(200, { 'content-type': scripts[url] ? 'text/javascript' : 'text/html' });
@@ -40,7 +48,10 @@ export const test = base.extend({
     },
     { scope: 'worker' },
   ],
-  baseURL: ({ site }, use) => use(site.origin),
+  baseURL: async ({ site }, use) => {
+    await use(site.origin);
+    site.release();
+  },
   context: async ({ context }, use) => {
     const errors = [];
     context.on('weberror', (event) => errors.push(event.error().message));

@@ -1,14 +1,20 @@
 // The job under test. The query string of its page, which it has as its name, chooses what is odd about it.
-import { interval, map } from 'rxjs';
-import { aggregate, combine, count, deliver, keyBy, post, reduce, sum, toDeltas, toView } from 'tidemark';
-import { tumbling, windowAll, withProcessingTime } from 'tidemark';
+import { interval } from 'rxjs';
+import { aggregate, combine, count, deliver, keyBy, post, reduce, sum, toDeltas } from 'tidemark';
 import { serveJob } from 'tidemark/worker';
 
 const query = new URLSearchParams(self.name);
 
-function numberOf({ n, block }) {
-  if (n === 'poison') throw Object.assign(new RangeError('no number', { cause: () => {} }), { code: 'MINE' });
-  for (const end = Date.now() + (block ?? 0); Date.now() < end;);
+/** Blocks the thread until the test releases it. */
+function block() {
+  const request = new XMLHttpRequest();
+  request.open('GET', '/hold', false);
+  request.send();
+}
+
+function numberOf({ n, isSlow }) {
+  if (n === 'poison') throw new RangeError('no number');
+  if (isSlow) block();
   return n;
 }
 
@@ -22,29 +28,19 @@ function pipelines({ events }, job) {
     ),
     last: byKey.pipe(reduce((_, last) => last, { id: 'last' })),
   };
-  if (query.has('arrivals'))
-    views.arrivals = events.pipe(
-      withProcessingTime(),
-      windowAll(tumbling(1), count(), { id: 'ms' }),
-      toView({ id: 'arrivals' }),
-    );
   if (query.has('feed'))
-    views.feed = job.source('feed', interval(1), { scope: 'job' }).pipe(
+    views.feed = job.source('feed', interval(10), { scope: 'job' }).pipe(
       keyBy(() => 'all'),
       aggregate(count(), { id: 'ticks' }),
     );
-  if (query.has('send'))
-    views.sent = views.last.pipe(
-      deliver({ id: 'up', send: post('/results'), atUnload: query.has('atUnload') }),
-    );
-  views.functions = views.last.pipe(map(() => () => {}));
+  if (query.has('send')) views.sent = views.last.pipe(deliver({ id: 'up', send: post('/results') }));
   return views;
 }
 
+addEventListener('message', ({ data }) => data === 'block' && block());
 if (query.has('throws')) throw new Error('a typo');
 if (query.has('held')) await fetch('/hold');
 serveJob(pipelines, {
   tabs: query.get('tabs') ?? 'separate',
   checkpointEvery: Number(query.get('every') ?? 3_600_000),
-  version: Number(query.get('version') ?? 1),
 });

@@ -82,13 +82,12 @@ for (const [mode, query] of Object.entries({ 'with zone.js': '?zone', 'without z
 
     await page.reload();
     await expect.poll(shown('listitem'), { intervals: [10] }).toEqual(['Pear: 2', 'Apple: 1']);
+    if (query) await expectOneCheckForABurst(page);
   });
 }
 
-test("calls a subscriber in Angular's zone, and checks once for all the results of a timer", async ({
-  page,
-}) => {
-  await open(page, '?zone');
+/** A subscriber is called in Angular's zone, and all the results of a timer share a check. */
+async function expectOneCheckForABurst(page) {
   await page.evaluate(() => probe.then((it) => it.burst(100)));
   await page.clock.runFor(5000);
   const checks = await settle(page);
@@ -96,4 +95,4 @@ test("calls a subscriber in Angular's zone, and checks once for all the results 
 
   expect((await settle(page)) - checks).toBe(1);
   expect(await page.evaluate(() => probe.then((it) => it.zones))).toEqual(Array(100).fill(true));
-});
+}
