@@ -163,6 +163,25 @@ it('lets go of the rows that a cursor has passed, within one turn', async () => 
   expect([restored.row(0) === first, restored.get(0)]).toEqual([false, [0]]);
 });
 
+it.each([
+  ['rows', false, () => undefined, (_, item) => item],
+  ['items of lists', true, () => [], (list, item) => (list.push(item), list)],
+  ['items of lists in slots', [1], () => [0, []], (parts, item) => (parts[1].push(item), parts)],
+])(
+  'counts large %s against the cache before any checkpoint has weighed them',
+  async (_, lists, create, add) => {
+    const disk = diskOn();
+    const { tables, endTurn } = await opened(disk, 1000);
+    const table = tables.table('rows', lists);
+    for (let key = 0; key < 300; key++) {
+      const row = table.insert(key, create());
+      endTurn(table.update(row, add(row.value, 'x'.repeat(12_800))));
+    }
+    // The cache holds ten of them, and a batch on its way to the disk forty.
+    expect(disk.records.size).toBeGreaterThan(240);
+  },
+);
+
 it('builds an index anew if the rows have changed in a run that did not declare it', async () => {
   const disk = diskOn();
   const run = async (work) => {

@@ -10,7 +10,7 @@ const UNIT = 128;
 /** A disk keeps a key whole up to 600 characters, which leaves room for a number after this. */
 const LONGEST_PREFIX = 560;
 
-const weightOf = (text: string | undefined): number => 1 + Math.floor((text?.length ?? 0) / UNIT);
+export const weightOf = (text: string | undefined): number => 1 + Math.floor((text?.length ?? 0) / UNIT);
 
 /** What the spaces of one job have in common. */
 export class Storage {

@@ -9,6 +9,7 @@ import {
   type TableName,
 } from '../backend.js';
 import { lookupByIndex } from '../indexes.js';
+import { Growth } from './growth.js';
 import type { Pool } from './pool.js';
 import { PagedRow, type Place, rowForm } from './rows.js';
 import { Space, type SpaceRecord, type Storage } from './space.js';
@@ -30,9 +31,6 @@ export type TableRecord = readonly [
   views: (readonly [name: string | null, trees: TreesRecord | undefined])[],
 ];
 
-/** What a list is taken to grow by with each change, until it is written and so measured. */
-const ITEM_WEIGHT = 0.25;
-
 /** How many entries a cursor reads ahead. */
 const STRIDE = 64;
 
@@ -46,6 +44,7 @@ export class PagedTable<K extends Key = Key, V = unknown> implements Table<K, V>
   /** The rows by age, in one group. */
   readonly #order: Trees;
   readonly #views: View<K, V>[];
+  readonly #growth: Growth;
   #nextAge: number;
 
   constructor(storage: Storage, namespace: string, name: TableName, record?: TableRecord) {
@@ -53,6 +52,7 @@ export class PagedTable<K extends Key = Key, V = unknown> implements Table<K, V>
     this.name = name;
     this.#storage = storage;
     this.#pool = storage.pool;
+    this.#growth = new Growth(storage.codec);
     this.#nextAge = nextAge;
     this.#rows = new Space(storage, rowForm<K, V>(namespace), rows);
     this.#order = new Trees(storage, order);
@@ -119,6 +119,7 @@ export class PagedTable<K extends Key = Key, V = unknown> implements Table<K, V>
     this.#pool.makeRoom();
     const row = new PagedRow(id, key, value, this.#nextAge++);
     this.#rows.add(row);
+    this.#grow(row);
     if (this.name === CELLS) this.#pool.keep(row);
     this.#order.add(null, [0, row.age, id]);
     if (this.#views.length > 0) this.#place(row);
@@ -135,7 +136,7 @@ export class PagedTable<K extends Key = Key, V = unknown> implements Table<K, V>
     if (row.isDirty) this.#pool.pin(row);
     else if (!this.#take(row)) return;
     if (!this.lists) return;
-    this.#pool.weigh(row, row.weight + ITEM_WEIGHT);
+    this.#grow(row);
     this.#pool.makeRoom();
   }
 
@@ -221,6 +222,10 @@ export class PagedTable<K extends Key = Key, V = unknown> implements Table<K, V>
     this.#rows.drop();
     this.#order.drop();
     for (const { trees } of this.#views) trees?.drop();
+  }
+
+  #grow(row: PagedRow<K, V>): void {
+    this.#pool.weigh(row, row.weight + this.#growth.of(row, this.lists));
   }
 
   #load(id: KeyId): PagedRow<K, V> | undefined {
