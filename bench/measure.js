@@ -70,7 +70,7 @@ export function printJobShares(store, workloads, measured) {
       return {
         Workload: name,
         Replayable: atLeast(speedRatio(replayable, alone), 0.7),
-        Live: atLeast(speedRatio(live, alone), 0.5),
+        Live: atLeast(speedRatio(live, alone), 0.6),
       };
     }),
   );

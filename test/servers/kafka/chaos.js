@@ -4,20 +4,31 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { firstValueFrom, from, merge, toArray } from 'rxjs';
 import { uniqueName, until } from './client.js';
-import { pipelines } from './requests.js';
 
 /**
+ * `scenario` names a module with `topics`, `pipelines` and `outcomeOf`. Without a task, its pipelines are those of one process.
  * `steps` are names of the actions below. Two workers in three keep their state in RocksDB under `folder`.
- * Resolves to the number of results, once a `read_committed` reader has seen exactly those of one process.
+ * Resolves to the number of results, once a `read_committed` reader has seen the outcome of one process.
  */
-export async function chaos({ kafka, requests, partitions, workers: count, steps, folder, log = () => {} }) {
-  const [input, output] = await Promise.all([
-    kafka.createTopic('requests', partitions),
-    kafka.createTopic('results', 3),
-  ]);
-  const options = { name: uniqueName('chaos'), brokers: kafka.url, input, output };
+export async function chaos({
+  kafka,
+  scenario,
+  records,
+  partitions,
+  workers: count,
+  steps,
+  folder,
+  log = () => {},
+}) {
+  const { topics, pipelines, outcomeOf } = await import(new URL(`${scenario}.js`, import.meta.url).href);
+  const inputs = {};
+  for (const [topic, settings] of Object.entries(topics))
+    inputs[topic] = await kafka.createTopic(topic, partitions, settings);
+  const output = await kafka.createTopic('results', 3);
+  const options = { name: uniqueName('chaos'), brokers: kafka.url, scenario, inputs, output };
   const everyone = [];
   /** The oldest first. */
   const workers = [];
@@ -55,11 +66,12 @@ export async function chaos({ kafka, requests, partitions, workers: count, steps
   /** Feeds the log on up to that line, in small parts, so that there are commits to disturb. */
   async function feed(end, parts = 10) {
     for (const size = Math.ceil((end - fed) / parts); fed < end; await sleep(100)) {
-      const part = requests.slice(fed, Math.min(end, fed + size));
-      await kafka.send(
-        input,
-        part.map((value, index) => ({ value, partition: (fed + index) % partitions })),
-      );
+      const part = records.slice(fed, Math.min(end, fed + size));
+      for (const [name, topic] of Object.entries(inputs))
+        await kafka.send(
+          topic,
+          part.filter((record) => record.topic === name).map((record) => ({ ...record, topic })),
+        );
       fed += part.length;
     }
   }
@@ -100,7 +112,7 @@ export async function chaos({ kafka, requests, partitions, workers: count, steps
     while (workers.length < count) start();
     await balanced();
     for (const [index, step] of steps.entries()) {
-      const end = Math.floor((requests.length * (index + 1)) / (steps.length + 1));
+      const end = Math.floor((records.length * (index + 1)) / (steps.length + 1));
       await actions[step](async (halfway) => {
         await feed(Math.floor((fed + end) / 2), 5);
         halfway?.();
@@ -109,26 +121,21 @@ export async function chaos({ kafka, requests, partitions, workers: count, steps
       await balanced();
       log(`${step}: ${fed} lines fed, tasks ${JSON.stringify(workers.map(({ running }) => running))}`);
     }
-    await feed(requests.length, 1);
-    const value = { ts: requests.at(-1).ts + 86_400_000 };
-    await kafka.send(
-      input,
-      Array.from({ length: partitions }, (_, partition) => ({ partition, value })),
-    );
+    await feed(records.length, 1);
 
-    const expected = await firstValueFrom(merge(...pipelines(from(requests))).pipe(toArray()));
+    const alone = pipelines((name) => from(records.filter(({ topic }) => topic === name)));
+    const results = await firstValueFrom(merge(...alone).pipe(toArray()));
+    const expected = outcomeOf(results.map((result) => JSON.stringify(result)));
     const read = kafka.reader(output);
+    const outcome = async () => outcomeOf((await read()).map(({ text }) => text));
     await until(
-      () => `all results: ${statuses()}`,
-      async () => (await read()).length >= expected.length,
+      () => `the outcome of one process: ${statuses()}`,
+      async () => isDeepStrictEqual(await outcome(), expected),
     );
     for (const { child } of workers) child.kill('SIGTERM');
     for (const { exit } of workers) assert.deepEqual(await exit, [0, null]);
-    assert.deepEqual(
-      (await read()).map(({ text }) => text).sort(),
-      expected.map((result) => JSON.stringify(result)).sort(),
-    );
-    return expected.length;
+    assert.deepEqual(await outcome(), expected);
+    return (await read()).length;
   } finally {
     for (const { child } of everyone) child.kill('SIGKILL');
   }

@@ -1,4 +1,5 @@
-// The NASA log over six partitions and three workers, to which everything happens. `-- ROUNDS` repeats the steps.
+// The NASA log, and then a join and two tables, over six partitions and three workers to which everything happens.
+// `-- ROUNDS` repeats the steps.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -6,6 +7,8 @@ import { hasData, madeUpRequests, readEvents } from '../../support/data.js';
 import { startServer } from '../server.js';
 import { chaos } from './chaos.js';
 import { connect } from './client.js';
+import { recordsOf } from './requests.js';
+import { madeUpRecords } from './shop.js';
 
 const ROUND = [
   'kill before a commit',
@@ -24,18 +27,16 @@ const folder = mkdtempSync(join(tmpdir(), 'tidemark-workers-'));
 const server = await startServer('kafka');
 const kafka = { ...server, ...connect(server.url) };
 try {
-  const results = await chaos({
-    kafka,
-    requests,
-    partitions: 6,
-    workers: 3,
-    steps,
-    folder,
-    log: console.log,
-  });
-  console.log(
-    `${requests.length} requests, ${steps.length} disturbances: the ${results} results of one process, each once.`,
-  );
+  for (const [scenario, records] of Object.entries({
+    requests: recordsOf(requests, 6),
+    shop: madeUpRecords(3000, 6),
+  })) {
+    const run = { kafka, scenario, records, partitions: 6, workers: 3, steps, folder, log: console.log };
+    const results = await chaos(run);
+    console.log(
+      `${scenario}: ${records.length} records, ${steps.length} disturbances, ${results} results, each once.`,
+    );
+  }
 } finally {
   await kafka.close();
   await server.stop();

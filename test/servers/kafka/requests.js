@@ -1,13 +1,27 @@
-// Pipelines over a web log, for workers and for the one process whose results they must give.
+// A scenario for chaos.js: sessions and counts over a web log.
 import { filter, identity, map, pipe } from 'rxjs';
 import { combine, count, keyBy, max, session, sum, tumbling, windowBy, withWatermark } from 'tidemark';
 
-/** Without a task, outside a job. A request with no visitor only moves time on. */
-export function pipelines(request$, task) {
+export const topics = { requests: {} };
+
+/** The log, and then in each partition a request with no visitor, which only moves time on. */
+export function recordsOf(requests, partitions) {
+  const ends = Array(partitions).fill({ ts: requests.at(-1).ts + 86_400_000 });
+  return [...requests, ...ends].map((value, index) => ({
+    topic: 'requests',
+    partition: index % partitions,
+    value,
+  }));
+}
+
+export const outcomeOf = (texts) => texts.toSorted();
+
+export function pipelines(read, task) {
   const by = (name, keyOf) => pipe(keyBy(keyOf), task?.shuffle(name) ?? identity);
   const named = (id) => (task ? { id } : {});
   const label = (id) => map(({ key, window, value }) => ({ id, key, ...window, value }));
-  const timed$ = request$.pipe(
+  const timed$ = read('requests').pipe(
+    map(({ value }) => value),
     withWatermark({ timestamp: ({ ts }) => ts }),
     filter(({ visitor }) => visitor),
   );

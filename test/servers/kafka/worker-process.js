@@ -2,13 +2,14 @@
 import { connectionsApiChannel, endTxnV3 } from '@platformatic/kafka';
 import { kafkaWorker } from 'tidemark/kafka';
 import { rocksDbStore } from 'tidemark/rocksdb';
-import { pipelines } from './requests.js';
 
-const { name, brokers, input, output, folder } = JSON.parse(process.argv[2]);
+const { name, brokers, scenario, inputs, output, folder } = JSON.parse(process.argv[2]);
+const { pipelines } = await import(`./${scenario}.js`);
 const store = folder && rocksDbStore(folder, { cache: 200 });
 const worker = kafkaWorker(
-  { name, brokers, topics: [input], store, checkpointEvery: 200, sessionTimeout: '4s' },
-  (task) => pipelines(task.topic(input), task).map((result$) => result$.pipe(task.sink(output))),
+  { name, brokers, topics: Object.values(inputs), store, checkpointEvery: 200, sessionTimeout: '4s' },
+  (task) =>
+    pipelines((topic) => task.records(inputs[topic]), task).map((result$) => result$.pipe(task.sink(output))),
 );
 worker.status$.subscribe(({ health, errors, tasks }) => {
   const running = tasks.filter(({ phase }) => phase === 'running').map(({ partition }) => partition);
