@@ -108,10 +108,12 @@ export async function blockLog(context, site) {
   return () => page.close();
 }
 
-/** What a receiver that ignores repeated ids has counted. */
+/** What a receiver that ignores repeated ids keeps. */
+export const onceEach = (received) => [...new Map(received.map((each) => [each.id, each])).values()];
+
+/** What it has counted. */
 export function distinct(received) {
-  const byId = new Map(received.map(({ id, value }) => [id, value]));
-  return [...byId.values()].map(
-    ({ key, window, value }) => `${key} [${window.start},${window.end}) = ${value}`,
+  return onceEach(received).map(
+    ({ value: { key, window, value } }) => `${key} [${window.start},${window.end}) = ${value}`,
   );
 }

@@ -23,11 +23,14 @@ async function bundle(name) {
 export async function serve() {
   const readers = new Map();
   const held = new Set();
+  const senders = new WeakMap();
   const site = {
     /** What `/data` answers. */
     data: '',
     /** Every result that has been posted to `/results`, repeats too. */
     received: [],
+    /** Those of them that the tab of that name has posted. */
+    receivedFrom: (tab) => site.received.filter((delivery) => senders.get(delivery) === tab),
     /** What `/results` does once it has noted a batch: 'accept', 'refuse' or 'hang'. */
     receiver: 'accept',
     /** What the app's pages have thrown, or left unhandled. */
@@ -66,8 +69,10 @@ export async function serve() {
     '/hold'(response) {
       held.add(response.on('close', () => held.delete(response)));
     },
-    async '/results'(response, _, request) {
-      site.received.push(...(await json(request)));
+    async '/results'(response, query, request) {
+      const batch = await json(request);
+      for (const delivery of batch) senders.set(delivery, query.get('tab'));
+      site.received.push(...batch);
       if (site.receiver !== 'hang') response.writeHead(site.receiver === 'accept' ? 204 : 503).end();
     },
     '/feed'(response, query) {

@@ -8,6 +8,7 @@ import {
   freeze,
   jobOf,
   NO_INTERVAL,
+  onceEach,
   push,
   stick,
   test,
@@ -197,10 +198,11 @@ for (const isInsecure of [false, true]) {
       await push(follower, 'a@1', 'a@10');
       const drained = jobOf(follower).drain();
       await expect.poll(() => site.received.length).toBe(1);
-      await stick(leader, site);
       site.receiver = 'accept';
+      await stick(leader, site);
       await drained;
-      expect([site.received.length, distinct(site.received)]).toEqual([2, ['a [0,10) = 1']]);
+      expect(onceEach(site.receivedFrom(nameOf(follower)))).toEqual(site.receivedFrom(nameOf(leader)));
+      expect(distinct(site.received)).toEqual(['a [0,10) = 1']);
     });
 
     test('a leader that freezes amid input and checkpoints holds up nobody', async ({ open }) => {
@@ -227,14 +229,16 @@ for (const isInsecure of [false, true]) {
         await push(leader, 'a@1', 'b@2', 'c@3', 'a@10');
         await checkpoint(leader);
         await expect.poll(() => site.received.length).toBe(3);
+        const unsent = [...site.received];
+        // The leader's request hangs on. Its successor may send the moment that it freezes.
+        site.receiver = 'accept';
         // On waking it saves at once, before it can hear that it has been replaced.
         await leader.evaluate(() => void (app.onWake = () => (app.push('a@11'), void app.job.checkpoint())));
         const wake = await halt(leader, site);
 
-        site.receiver = 'accept';
         await push(other, 'd@12');
         await jobOf(other).drain();
-        expect(site.received).toHaveLength(6);
+        expect(onceEach(site.receivedFrom(nameOf(other)))).toEqual(unsent);
         await wake();
         await push(leader, 'a@20');
         await jobOf(leader).drain();

@@ -44,6 +44,8 @@ export function startCounter({ tab, feed, gap, delivers, atUnload, advanceAfter,
   const job = createJob('counter', options);
   const scope = (name) => (options.tabs === 'shared' ? { scope: name } : {});
   const [event$, tick$, ballast$] = [new Subject(), new Subject(), new Subject()];
+  // A request that the receiver leaves hanging is never tried again, so a repeat is always another page's.
+  const send = post(`/results?tab=${tab}`, { timeout: '24h' });
   const counter = {
     job,
     /** What the views show. */
@@ -99,7 +101,7 @@ export function startCounter({ tab, feed, gap, delivers, atUnload, advanceAfter,
         id: 'windows',
         ...(atUnload && { trigger: earlyTrigger('1h') }),
       }),
-      delivers ? deliver({ id: 'upload', send: post('/results'), atUnload }) : (result$) => result$,
+      delivers ? deliver({ id: 'upload', send, atUnload }) : (result$) => result$,
       toView({ id: 'windows view' }),
     )
     .subscribe({ next: (rows) => (counter.shown.windows = rows.map(describe)), error: fail });
