@@ -40,7 +40,7 @@ export async function bundle(code, external = []) {
   return withFetched(output);
 }
 
-/** As `esbuild --bundle --minify --format=esm`, with `--splitting` if there is a job, which loads parts on first use. */
+/** As `esbuild --bundle --minify --format=esm --splitting`. */
 export async function bundleByEsbuild(code, external = []) {
   const { build } = await import('esbuild');
   const { outputFiles, metafile } = await build({
@@ -49,7 +49,7 @@ export async function bundleByEsbuild(code, external = []) {
     bundle: true,
     minify: true,
     format: 'esm',
-    splitting: code.includes('createJob'),
+    splitting: true,
     external,
     outdir: 'assets',
     write: false,

@@ -1,5 +1,5 @@
 // What a browser fetches on first use, and Node has at once. Nothing here may be needed at unload.
-// `on-demand.ts` reaches it through `loadDeferred`, since a bundler would split what both import into a third script.
+// `on-demand.ts` reaches it through `loadDeferred`, or else would hold a copy.
 export { drain } from './lifecycle/drain.js';
 export { ReplayableSource } from './source/replayable-source.js';
 export { checkCompatibility, takeOver } from './topology/migration.js';

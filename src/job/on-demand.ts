@@ -1,5 +1,4 @@
 // What most pages never need of a job, and load with `import()` when they do. Nothing here may be needed at unload.
-// It is one module, since a bundler also splits what each such module shares with the page into a script of its own.
 export { explain } from './explain/ask.js';
 export { collect } from './inbox/collect.js';
 export { lease } from './leader/lease.js';

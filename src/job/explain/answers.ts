@@ -1,11 +1,10 @@
-// Loaded with the first question. esbuild splits a page's script by which loaded modules reach each part of it, so
-// this is one module, and reaches all that `on-demand.ts` does.
+// Loaded with the first question.
 import type { Key } from '../../common/keys.js';
 import { until } from '../../core/runtime/mailbox.js';
+import { collect } from '../inbox/collect.js';
 import type { Outcome } from '../leader/transport.js';
 import type { JobParts } from '../lifecycle/parts.js';
 import type { Task } from '../lifecycle/task.js';
-import { collect } from '../on-demand.js';
 import { explainNow } from './explain.js';
 import type { Explanation } from './explanation.js';
 import { sampleOf } from './sample.js';

@@ -10,14 +10,13 @@ export interface Traffic {
   emitted: number;
 }
 
-const meters = new WeakMap<Topology, Map<string, Traffic>>();
+/** On the job itself, since the inspector and what a job loads on first use each have a copy of this module. */
+type Metered = Topology & { meter?: Map<string, Traffic> };
 
 /** By node. The first call steps in front of this job's own objects, so that no other job pays for the counting. */
-export function trafficOf(topology: Topology): ReadonlyMap<string, Traffic> {
-  const known = meters.get(topology);
-  if (known) return known;
-  const meter = new Map<string, Traffic>();
-  meters.set(topology, meter);
+export function trafficOf(topology: Metered): ReadonlyMap<string, Traffic> {
+  if (topology.meter) return topology.meter;
+  const meter = (topology.meter = new Map<string, Traffic>());
 
   function count(node: string, sink: Sink<never>, figure: keyof Traffic): void {
     const traffic = meter.get(node) ?? { received: 0, emitted: 0 };

@@ -2,6 +2,7 @@ import { randomId } from '../../common/random-id.js';
 import { clock } from '../../core/rxjs/stream.js';
 import type { Cell, Tables } from '../../state/backend.js';
 import type { Delivery } from './delivery.js';
+import { highest } from './highest.js';
 
 export type Names = Omit<Delivery<unknown>, 'value'>;
 
@@ -10,9 +11,6 @@ export type Sent = [id: string, checksum: number];
 
 /** More numbers than a full outbox takes. */
 const RESERVE = 2 ** 21;
-
-/** The highest sequence number in this page or process, which an import must not bring back. */
-let highest = 0;
 
 /** An id is "<sender>-<sequence>-<random>". Those of Tidemark 0.1 have two parts, and neither meaning. */
 export function parseId(id: string): Names | undefined {
@@ -40,7 +38,7 @@ export class Numbering {
     this.#sealed = last;
     this.#floor = Math.max(
       Math.max(last, floor) + RESERVE,
-      highest + 2,
+      highest.sequence + 2,
       Math.min(clock.now() * 1000, 2 ** 52),
     );
   }
@@ -116,7 +114,7 @@ export class Numbering {
   #use(sequence: number): number {
     this.#cell.value.last = sequence;
     this.#cell.touch();
-    highest = Math.max(highest, sequence);
+    highest.sequence = Math.max(highest.sequence, sequence);
     return sequence;
   }
 }
