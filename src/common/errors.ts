@@ -89,10 +89,7 @@ export function show(value: unknown, depth = 0): string {
     .slice(0, 8)
     .map(([name, item]) => (isList ? '' : `${name}: `) + show(item, depth + 1));
   const body = parts.join(', ') + (entries.length > 8 ? ', …' : '');
-  return isList ? `[${body}]` : `${VERBOSE ? classOf(value) : ''}{${body}}`;
-}
-
-function classOf(value: object): string {
-  const name = (Object.getPrototypeOf(value) as object | null)?.constructor?.name ?? 'Object';
-  return name === 'Object' ? '' : `${name} `;
+  if (isList) return `[${body}]`;
+  const type = VERBOSE && (Object.getPrototypeOf(value) as object | null)?.constructor?.name;
+  return VERBOSE && type && type !== 'Object' ? `${type} {${body}}` : `{${body}}`;
 }

@@ -23,6 +23,11 @@ export function checkFunction(where: string, name: string, value: unknown): void
   check(typeof value === 'function', where, name, VERBOSE && 'a function', value);
 }
 
+/** For checking an object that the user may have made. */
+export function hasMethods(value: unknown, ...names: string[]): boolean {
+  return names.every((name) => typeof (value as Record<string, unknown> | undefined)?.[name] === 'function');
+}
+
 /** Checks that each of these options is a function, if it is given. */
 export function checkCallbacks(where: string, callbacks: Record<string, unknown>): void {
   for (const [name, value] of Object.entries(callbacks))

@@ -9,6 +9,7 @@ import {
   checkCount,
   checkName,
   checkOptions,
+  hasMethods,
 } from '../common/options.js';
 import type { Backend, Checkpoints } from '../state/checkpoint/checkpoints.js';
 import { type ClassCodec, Codec } from '../state/checkpoint/codec.js';
@@ -97,9 +98,8 @@ export function toSettings(name: string, options: JobOptions): Settings {
   for (const [option, choices] of Object.entries(CHOICES))
     checkChoice(where, option, options[option as keyof JobOptions], choices);
   const { store = defaultStore(), tabs, version = 1, migrate, codec = {} } = options;
-  const isStore = typeof store?.open === 'function' && typeof store.inbox === 'function' && !!store.location;
   check(
-    isStore,
+    hasMethods(store, 'open', 'inbox') && !!store.location,
     where,
     'store',
     VERBOSE && 'a store such as memoryStore(), with location, open and inbox',
@@ -108,9 +108,7 @@ export function toSettings(name: string, options: JobOptions): Settings {
   checkCount(where, 'version', version);
   checkCallbacks(where, { migrate, onEventError: options.onEventError });
   for (const [tag, entry] of Object.entries(codec)) {
-    const isCodec = (['type', 'encode', 'decode'] as const).every(
-      (part) => typeof entry?.[part] === 'function',
-    );
+    const isCodec = hasMethods(entry, 'type', 'encode', 'decode');
     check(isCodec, where, `codec.${tag}`, VERBOSE && 'an object with type, encode and decode', entry);
   }
   const checkpointEvery = toMillisOrNever(where, 'checkpointEvery', options.checkpointEvery ?? '1s');

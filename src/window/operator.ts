@@ -2,7 +2,7 @@ import type { OperatorFunction } from 'rxjs';
 import { type Duration, toMillisOrNever } from '../common/duration.js';
 import { VERBOSE } from '../common/errors.js';
 import type { Key, Keyed } from '../common/keys.js';
-import { check, checkCallbacks } from '../common/options.js';
+import { check, checkCallbacks, hasMethods } from '../common/options.js';
 import type { Adapt, Definition, StateOptions } from '../core/runtime/engine.js';
 import { stateful } from '../core/rxjs/stateful.js';
 import type { Assigner } from './assigners/assigner.js';
@@ -93,24 +93,22 @@ export function keepElements<E extends Timestamped<unknown>>(
 }
 
 function checkParts(where: string, assigner: unknown, trigger: unknown, evictor: unknown): void {
-  const has = (part: unknown, method: string): boolean =>
-    typeof (part as Record<string, unknown> | undefined)?.[method] === 'function';
   check(
-    has(assigner, 'assign') && has(assigner, 'identify') && has(assigner, 'closesAt'),
+    hasMethods(assigner, 'assign', 'identify', 'closesAt'),
     where,
     'assigner',
     VERBOSE && "such as tumbling('1m'), or an object with assign, identify and closesAt",
     assigner,
   );
   check(
-    has(trigger, 'onElement'),
+    hasMethods(trigger, 'onElement'),
     where,
     'trigger',
     VERBOSE && 'such as countTrigger(5), or an object with onElement',
     trigger,
   );
   check(
-    evictor === undefined || has(evictor, 'before') || has(evictor, 'after'),
+    evictor === undefined || hasMethods(evictor, 'before') || hasMethods(evictor, 'after'),
     where,
     'evictor',
     VERBOSE && 'such as countEvictor(5), or an object with before or after',

@@ -1,5 +1,5 @@
 import { VERBOSE } from '../../common/errors.js';
-import { check } from '../../common/options.js';
+import { check, hasMethods } from '../../common/options.js';
 import type { Lists } from '../../state/backend.js';
 import type { Adapt } from '../runtime/engine.js';
 
@@ -50,10 +50,8 @@ export function traitsOf(aggregator: object): Traits {
 }
 
 export function checkAggregator(where: string, name: string, value: unknown): void {
-  const { create, add, result } = (value ?? {}) as Record<string, unknown>;
-  const ok = [create, add, result].every((method) => typeof method === 'function');
   check(
-    ok,
+    hasMethods(value, 'create', 'add', 'result'),
     where,
     name,
     VERBOSE && 'an aggregator such as count(), or an object with create, add and result',

@@ -62,10 +62,11 @@ class KeyBy<T, K> extends Relay<T, Keyed<K, T>> {
   }
 }
 
-function isImprecise(key: Key): boolean {
-  if (typeof key !== 'number') return Array.isArray(key) && key.some(isImprecise);
-  return Math.abs(key) > Number.MAX_SAFE_INTEGER && Number.isFinite(key);
-}
+const isImprecise = (key: Key): boolean =>
+  VERBOSE &&
+  (typeof key === 'number'
+    ? Math.abs(key) > Number.MAX_SAFE_INTEGER && Number.isFinite(key)
+    : Array.isArray(key) && key.some(isImprecise));
 
 /** State holds on to a key, and the selector may have given an array that is changed or used again later. */
 function copyOf(key: Key): Key {

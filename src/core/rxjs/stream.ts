@@ -1,16 +1,12 @@
 // The RxJS adapter. Only this folder knows how Observables subscribe and lift.
 import {
   asyncScheduler,
-  fromEvent,
-  isObservable,
-  lastValueFrom,
   Observable,
   type Observer,
   type Operator,
   type OperatorFunction,
   type Subscriber,
   Subscription,
-  takeUntil,
 } from 'rxjs';
 import type { Clock } from '../../common/clock.js';
 import { VERBOSE } from '../../common/errors.js';
@@ -156,12 +152,6 @@ export function listen<T>(
     scope.add(() => subscriber.unsubscribe());
     if (!subscriber.closed) subscribe(subscriber);
   }).subscribe(observer);
-}
-
-/** For an Observable, a promise of its last value, if any, for which it is subscribed until `signal` aborts. */
-export function outcomeOf(result: unknown, signal: AbortSignal): unknown {
-  if (!isObservable(result) || signal.aborted) return result;
-  return lastValueFrom(result.pipe(takeUntil(fromEvent(signal, 'abort'))), { defaultValue: undefined });
 }
 
 function toSink<T>(subscriber: Subscriber<T>): Sink<T> {

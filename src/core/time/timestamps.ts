@@ -56,8 +56,3 @@ function parsed(time: unknown, zone: Zone | undefined): number {
 export function needsZone(time: unknown): boolean {
   return !Number.isNaN(toTimestamp(time, Number));
 }
-
-/** As milliseconds, these are days in early 1970. As seconds, they are the years 1985 to 2128. */
-export function looksLikeSeconds(timestamp: number): boolean {
-  return timestamp >= 5e8 && timestamp < 5e9;
-}

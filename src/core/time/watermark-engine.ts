@@ -6,7 +6,7 @@ import type { Context, Engine } from '../runtime/engine.js';
 import { Partitions, type PartitionSettings } from './partitions.js';
 import { rewindIfAhead } from './rewind.js';
 import { Silence, type SilenceSettings, type Time } from './silence.js';
-import { looksLikeSeconds, needsZone, toTimestamp, type Zone } from './timestamps.js';
+import { needsZone, toTimestamp, type Zone } from './timestamps.js';
 
 /**
  * Custom watermarks. Each function returns a watermark, or `undefined` for none; one that does not rise is ignored.
@@ -113,7 +113,8 @@ export class WatermarkEngine<T> implements Engine<T> {
     const isPlausible =
       timestamp <= this.#time.value.newest + maxAhead || timestamp <= context.now() + maxAhead;
     if (!isPlausible) return this.#setAside(event, given, !Number.isNaN(timestamp));
-    if (VERBOSE && this.#isPlain === undefined && looksLikeSeconds(timestamp))
+    // As milliseconds, these are days in early 1970. As seconds, they are the years 1985 to 2128.
+    if (VERBOSE && this.#isPlain === undefined && timestamp >= 5e8 && timestamp < 5e9)
       context.warn('seconds', `the timestamp ${timestamp} looks like seconds. If so, multiply it by 1000.`);
     if (timestamp + maxAhead < context.watermark) rewindIfAhead(context, timestamp, maxAhead, maxDelay);
     this.#silence?.hear(timestamp);

@@ -4,6 +4,7 @@ import { TidemarkError } from '../../common/errors.js';
 import { randomId } from '../../common/random-id.js';
 import { clock } from '../../core/rxjs/stream.js';
 import type { JobParts } from '../lifecycle/parts.js';
+import { writeInbox } from '../lifecycle/requests.js';
 import { operatorNamespace } from '../topology/namespaces.js';
 import { ViewFanout } from '../topology/share.js';
 import { Coverage } from './coverage.js';
@@ -11,7 +12,7 @@ import type { Election } from './election.js';
 import { lockName } from './locks.js';
 import { SharedElection } from './shared-election.js';
 import { type Answer, type Message, TabChannel } from './tab-channel.js';
-import type { Outcome, Request, Transport } from './transport.js';
+import type { Outcome, Request, StoreHealth, Transport } from './transport.js';
 
 /** How long after a tab's message the leader looks again for what it wrote, and an asker for a sign of life. */
 const FOLLOW_UP_MILLIS = 1000;
@@ -38,6 +39,7 @@ class TabTransport implements Transport {
     else if (this.#questions.size > 0) this.#election.call({ type: 'ping' });
   });
   #hasFollowers = false;
+  #isHandoverPlanned = false;
 
   constructor(job: JobParts, channel: TabChannel, election: SharedElection) {
     this.#job = job;
@@ -54,15 +56,24 @@ class TabTransport implements Transport {
   }
 
   async ask(request: Request): Promise<Outcome> {
-    if (!this.#channel.port || this.#election.isLeader) return undefined;
-    const id = randomId();
-    this.#election.call({ type: 'ask', id, request });
-    const answer = await new Promise<Answer | undefined>((resolve) => this.#questions.set(id, resolve));
-    this.#questions.delete(id);
-    // A leader of an older version has met this tab's events, and is about to give way.
-    if (answer?.error?.[0] === 'STORE_NEWER' && request.do !== 'import') return undefined;
-    if (answer?.error) throw new TidemarkError(...answer.error);
-    return answer && { value: answer.value };
+    await writeInbox(this.#job);
+    return this.#askNow(request);
+  }
+
+  handOver(health: StoreHealth): void {
+    const job = this.#job;
+    if (this.#isHandoverPlanned) return;
+    // One write at a time takes all that has gathered meanwhile.
+    this.#isHandoverPlanned = true;
+    void job.inbox.settled().then(async () => {
+      this.#isHandoverPlanned = false;
+      try {
+        if (await writeInbox(job)) this.#askNow({ do: 'collect' }).catch(() => {});
+        if (health.succeeded()) job.status.announce();
+      } catch (error) {
+        if (!job.stopped) health.failed(error);
+      }
+    });
   }
 
   onTopologyChange(namespace: string): void {
@@ -75,6 +86,18 @@ class TabTransport implements Transport {
     if (!this.#hasFollowers) return;
     const text = this.#job.settings.codec.encode(rows, () => `The view ${id}`);
     this.#channel.post({ type: 'view', id, rows: text });
+  }
+
+  async #askNow(request: Request): Promise<Outcome> {
+    if (!this.#channel.port || this.#election.isLeader) return undefined;
+    const id = randomId();
+    this.#election.call({ type: 'ask', id, request });
+    const answer = await new Promise<Answer | undefined>((resolve) => this.#questions.set(id, resolve));
+    this.#questions.delete(id);
+    // A leader of an older version has met this tab's events, and is about to give way.
+    if (answer?.error?.[0] === 'STORE_NEWER' && request.do !== 'import') return undefined;
+    if (answer?.error) throw new TidemarkError(...answer.error);
+    return answer && { value: answer.value };
   }
 
   #hear(message: Message): void {

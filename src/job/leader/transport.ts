@@ -26,10 +26,18 @@ export type Request =
 /** A request's value, or `undefined` if the lead has moved meanwhile, and it must be made again. */
 export type Outcome = { value: unknown } | undefined;
 
+/** Hears how a write to the store has gone. `Checkpointer` describes the methods. */
+export interface StoreHealth {
+  succeeded(): boolean;
+  failed(error: unknown): void;
+}
+
 /** How the tabs of a shared job talk. Their events do not travel here, but through the store's inbox. */
 export interface Transport {
-  /** Has the leader do something. */
+  /** Has the leader do something, once this tab's events are in the inbox. */
   ask(request: Request): Promise<Outcome>;
+  /** Writes this tab's events to the inbox soon, and has the leader collect them. */
+  handOver(health: StoreHealth): void;
   /** An operator has been subscribed in this tab, or has left. */
   onTopologyChange(namespace: string): void;
   /** Sends a view's rows to the tabs that stand by. */

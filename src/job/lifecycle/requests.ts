@@ -8,12 +8,18 @@ import { isStoreFailure, storeFailure, type Task } from './task.js';
 
 const DONE = { value: undefined };
 
+/** Resolves to whether the job had any unsaved events. */
+export function writeInbox({ inbox, settings }: JobParts): Promise<boolean> {
+  return inbox.write().catch((error: unknown) => {
+    throw storeFailure(settings, 'write to the inbox of', error);
+  });
+}
+
 /** Carries out what is asked of a job: here if it leads, and otherwise in the tab that does. */
 export class Requests {
   readonly #job: JobParts;
   readonly #checkpointer: Checkpointer;
   #isSavePlanned = false;
-  #isHandoverPlanned = false;
 
   constructor(job: JobParts, checkpointer: Checkpointer) {
     this.#job = job;
@@ -80,7 +86,7 @@ export class Requests {
     try {
       while (!(await job.serially(save))) {
         const { phase } = lifecycle;
-        if (phase === 'following' || phase === 'suspended') await this.#writeInbox();
+        if (phase === 'following' || phase === 'suspended') await writeInbox(job);
         if (phase !== 'restoring' && phase !== 'running') return;
       }
     } catch (error) {
@@ -91,29 +97,16 @@ export class Requests {
 
   /** Writes the unsaved events to the store's inbox, if the page is going away or another tab leads. */
   handOver(): void {
-    const job = this.#job;
-    const { inbox, status } = job;
+    const { inbox, lifecycle, transport } = this.#job;
     // Nobody is left to hear of a failure at unload. If the page does come back, the events are still kept.
-    if (inbox.isUnloading) return void inbox.writeNow().catch(() => {});
-    if (job.lifecycle.phase !== 'following' || this.#isHandoverPlanned) return;
-    // One write at a time takes all that has gathered meanwhile.
-    this.#isHandoverPlanned = true;
-    void inbox.settled().then(async () => {
-      this.#isHandoverPlanned = false;
-      try {
-        if (await this.#writeInbox()) job.transport?.ask({ do: 'collect' }).catch(() => {});
-        if (this.#checkpointer.succeeded()) status.announce();
-      } catch (error) {
-        if (!job.stopped) this.#checkpointer.failed(error);
-      }
-    });
+    if (inbox.isUnloading) inbox.writeNow().catch(() => {});
+    else if (lifecycle.phase === 'following') transport?.handOver(this.#checkpointer);
   }
 
   async #here(request: Request): Promise<Outcome> {
     const job = this.#job;
     const { task } = job;
     if (!task) return undefined;
-    if (request.do === 'collect') return (await (await loadOnDemand()).collect(job, task)) ? DONE : undefined;
     if (request.do === 'checkpoint') return this.#checkpoint(task);
     if (request.do === 'refresh') {
       const { context, engine } = job.topology.operators.get(operatorNamespace(request.id)) ?? {};
@@ -128,15 +121,7 @@ export class Requests {
     const { phase } = lifecycle;
     if (phase === 'suspended') await until(mailbox, () => lifecycle.phase !== 'suspended');
     if (request.do === 'collect') return DONE;
-    if (phase !== 'following') return undefined;
-    await this.#writeInbox();
-    return this.#job.transport?.ask(request);
-  }
-
-  #writeInbox(): Promise<boolean> {
-    return this.#job.inbox.write().catch((error: unknown) => {
-      throw storeFailure(this.#job.settings, 'write to the inbox of', error);
-    });
+    return phase === 'following' ? this.#job.transport?.ask(request) : undefined;
   }
 
   async #checkpoint(task: Task): Promise<Outcome> {

@@ -9,6 +9,7 @@ import { collect } from '../inbox/collect.js';
 import { hasLocks } from '../leader/locks.js';
 import type { Outcome, Request } from '../leader/transport.js';
 import type { JobParts } from '../lifecycle/parts.js';
+import { writeInbox } from '../lifecycle/requests.js';
 import { isStoreFailure, storeFailure, Task } from '../lifecycle/task.js';
 import type { Settings } from '../options.js';
 import { INBOX, operatorNamespace, sourceNamespace } from '../topology/namespaces.js';
@@ -23,6 +24,7 @@ export async function maintain(
   task: Task,
   request: Request,
 ): Promise<Outcome> {
+  if (request.do === 'collect') return (await collect(job, task)) && { value: undefined };
   if (request.do === 'explain') return (await loadAnswers()).explainHere(job, task, request.id, request.key);
   if (request.do === 'sample') return (await loadAnswers()).sampleHere(job);
   if (request.do === 'export') {
@@ -89,7 +91,7 @@ class Change {
   async prepare(): Promise<boolean> {
     const { mailbox, inbox } = this.#job;
     await until(mailbox, () => true);
-    if (inbox.hasWaiting) await this.#inStore('write to the inbox of', inbox.write());
+    if (inbox.hasWaiting) await writeInbox(this.#job);
     this.records = (await collect(this.#job, this.#task)) ?? this.records;
     await until(mailbox, () => true);
     return !this.#task.signal.aborted;

@@ -2,8 +2,9 @@
 import { codeOf, show, TidemarkError } from '../../common/errors.js';
 import type { State } from '../../state/backend.js';
 import type { Settings } from '../options.js';
-import { checkVersions, identityCell, resetOperator, storedIdentity } from '../topology/compatibility.js';
+import { checkVersions, identityCell, storedIdentity } from '../topology/compatibility.js';
 import { idsOf, INBOX, operatorNamespace, sourceNamespace, timeNamespace } from '../topology/namespaces.js';
+import { resetOperator } from '../topology/reset.js';
 
 export async function readSnapshot(snapshot: string, settings: Settings): Promise<State> {
   const where = 'The snapshot';

@@ -2,7 +2,7 @@
 import { errorOf, show, VERBOSE } from '../../common/errors.js';
 import type { Operator } from '../../core/runtime/job-link.js';
 import type { Cell, State, Tables } from '../../state/backend.js';
-import { idsOf, positionOf, readCell, sourceNamespace } from './namespaces.js';
+import { positionOf, readCell } from './namespaces.js';
 
 export interface Identity {
   /** Undefined while the state is empty, so that any operator may have it. */
@@ -46,13 +46,6 @@ export function recordOwner(operator: Operator, state: State, namespace: string,
   Object.assign(identity, { kind, shape, version, missed: identity.missed + missed });
   cell.touch();
   recordPositions(state, tables, lineage.origins);
-}
-
-/** Empties an operator's state. That is a decision to start from here, so it leaves no gap. */
-export function resetOperator(state: State, namespace: string): void {
-  const sources = idsOf(state, sourceNamespace).map((id) => ({ id }));
-  state.remove(namespace);
-  recordPositions(state, state.of(namespace), sources);
 }
 
 /** Refuses the result of a `migrate` that has forgotten to return, which would wipe the value. */

@@ -5,14 +5,8 @@ import type { Operator } from '../../core/runtime/job-link.js';
 import type { State, Tables } from '../../state/backend.js';
 import { migrateWindows } from '../../window/general/migrate.js';
 import type { Settings } from '../options.js';
-import {
-  gapOf,
-  type Identity,
-  recordOwner,
-  resetOperator,
-  storedIdentity,
-  upgraded,
-} from './compatibility.js';
+import { gapOf, type Identity, recordOwner, storedIdentity, upgraded } from './compatibility.js';
+import { resetOperator } from './reset.js';
 
 /** Throws, and changes nothing, if the operator may not have the state. */
 export function checkCompatibility(
