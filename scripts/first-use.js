@@ -37,10 +37,22 @@ const entries = Object.values(exports).flatMap((entry) => entry.default?.replace
 const reaches = [reachOf(...entries), ...Object.keys(LOADERS).map((part) => reachOf(part))];
 const ofEveryJob = reachOf('job/job.js');
 
+const isShared = (file) => reaches.filter((reach) => reach.has(file)).length > 1;
+
 /** A part is lent what every job has, and state that it shares. Of any other module it has a copy. */
 function isLent(file) {
-  if (isCondition(file) || ofEveryJob.has(file)) return true;
-  return STATE.test(read(file)) && reaches.filter((reach) => reach.has(file)).length > 1;
+  return isCondition(file) || ofEveryJob.has(file) || (isShared(file) && STATE.test(read(file)));
+}
+
+/** The page's objects are no instances of a part's copy of their class. */
+function refuseCopiedClasses(part) {
+  const files = [...reachOf(part)].filter((file) => !isLent(file));
+  const namesIn = (some, pattern) => some.flatMap((file) => read(file).match(pattern) ?? []);
+  const copied = namesIn(files.filter(isShared), /(?<=^export class )\w+/gm);
+  const own = files.filter((file) => !isShared(file));
+  const name = namesIn(own, /(?<=instanceof )\w+/g).find((tested) => copied.includes(tested));
+  if (name)
+    throw new Error(`${part} has its own copy of ${name}, so instanceof would fail. Test for a member.`);
 }
 
 /** What takes the place of a module that is lent. A bundler must still see that `VERBOSE` is constant. */
@@ -99,6 +111,7 @@ for (const [part, loader] of Object.entries(LOADERS)) {
   const [before, after] = read(loader).split(`import('${pathTo(part, loader)}')`);
   if (after === undefined) throw new Error(`dist/${loader} does not load ${part}. Run all of npm run build.`);
 
+  refuseCopiedClasses(part);
   const { loans, text } = toBorrower(await bundle(part));
   const imports = loans.map(
     ({ file, name }, index) => `import { ${name} as $${index} } from '${pathTo(file, loader)}';\n`,
