@@ -8,15 +8,17 @@ export class Chain<T extends Linked<T>> {
   first: T | undefined;
   last: T | undefined;
 
-  add(item: T): void {
-    item.previous = this.last;
-    if (this.last) this.last.next = item;
+  link(item: T, after = this.last): void {
+    item.previous = after;
+    item.next = after?.next;
+    if (after) after.next = item;
     else this.first = item;
-    this.last = item;
+    if (item.next) item.next.previous = item;
+    else this.last = item;
   }
 
   /** The item keeps its `next`, so that a walk can go on from it. */
-  remove({ previous, next }: T): void {
+  unlink({ previous, next }: T): void {
     if (previous) previous.next = next;
     else this.first = next;
     if (next) next.previous = previous;

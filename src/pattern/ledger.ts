@@ -3,10 +3,9 @@ import { type Key, keyId } from '../common/keys.js';
 import { isMemoryOnly, MemoryQueue } from '../core/process/memory-queue.js';
 import type { Context } from '../core/runtime/engine.js';
 import type { Cache } from '../state/backend.js';
-import { type Attempt, type Branch, KeyMatches } from './key-matches.js';
-import type { Status } from './rules.js';
+import { KeyMatches } from './key-matches.js';
 import { StoredMatches } from './stored-matches.js';
-import { type Arrival, Step } from './trail.js';
+import { type Arrival, arrival, type Branch, type Status, Step } from './trail.js';
 
 /**
  * Keeps the events that wait and the partial matches of all keys. Where they are stored, a key's are linked up in
@@ -74,14 +73,14 @@ export class Ledger {
   /** For a job. */
   forget(key: Key): void {
     const matches = this.find(key);
-    while (matches?.oldest) this.removeAttempt(matches.oldest);
+    while (matches?.first) this.removeBranch(matches, matches.first);
     this.release(key);
     this.eventCount -= this.#stored?.dropWaiting(key) ?? 0;
   }
 
   addEvent(key: Key, value: unknown, timestamp: number): void {
     this.eventCount++;
-    this.#waiting.add({ timestamp, id: ++this.#lastId, key, value, holders: 1 });
+    this.#waiting.add(arrival(++this.#lastId, key, timestamp, value, 1));
   }
 
   releaseEvent(event: Arrival): void {
@@ -90,24 +89,27 @@ export class Ledger {
     this.#stored?.events.delete(event.id);
   }
 
-  /** Adds a step, which must be given a branch. */
-  addStep(event: Arrival, stage: number, previous: Step | undefined): Step {
-    const id = ++this.#lastId;
-    this.size++;
-    this.#stored?.steps.insert(id, [event.id, stage, previous?.id ?? 0]);
-    return new Step(id, event, stage, previous);
+  /** A step is kept only once it is given a branch. Most that end a match never are. */
+  newStep(event: Arrival, stage: number, previous: Step | undefined): Step {
+    return new Step(++this.#lastId, event, stage, previous);
   }
 
-  addBranch(attempt: Attempt, step: Step, status: Status): Branch {
+  addBranch(matches: KeyMatches, step: Step, status: Status): void {
+    if (step.holders++ === 0) this.#keep(step);
     const id = ++this.#lastId;
     this.size++;
     this.#stored?.branches.insert(id, [step.id, status]);
-    return attempt.addBranch(id, step, status);
+    matches.add(id, step, status);
+  }
+
+  setStatus(matches: KeyMatches, branch: Branch, status: Status): void {
+    this.#stored?.branches.set(branch.id, [branch.step.id, status]);
+    matches.setStatus(branch, status);
   }
 
   /** Removes a branch, with the steps and events that only it held. */
-  removeBranch(branch: Branch): void {
-    branch.remove();
+  removeBranch(matches: KeyMatches, branch: Branch): void {
+    matches.remove(branch);
     this.size--;
     this.#stored?.branches.delete(branch.id);
     for (let step: Step | undefined = branch.step; step && --step.holders === 0; step = step.previous) {
@@ -117,7 +119,10 @@ export class Ledger {
     }
   }
 
-  removeAttempt({ branches }: Attempt): void {
-    while (branches.first) this.removeBranch(branches.first.branch);
+  #keep({ id, event, stage, previous }: Step): void {
+    this.size++;
+    event.holders++;
+    if (previous) previous.holders++;
+    this.#stored?.steps.insert(id, [event.id, stage, previous?.id ?? 0]);
   }
 }

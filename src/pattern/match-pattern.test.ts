@@ -201,13 +201,13 @@ describe('cost', () => {
   it.each([
     ['one key', () => 0],
     ['a key for each event', (n) => n],
-  ])('asks a waiting stage at most twice for each event, with %s', (_, keyOf) => {
+  ])('asks a waiting stage about twice for each event, with %s', (_, keyOf) => {
     const where = vi.fn(never);
     const { completed } = matchNumbers(1000, keyOf, (p) => p.begin('a', always).followedBy('b', where));
 
     expect(completed).toBe(true);
-    // Once for those that wait, and once for the newest.
-    expect(where.mock.calls.length).toBeLessThan(2000);
+    // Once for those that wait, as soon as they are more than a few, and once for the newest.
+    expect(where.mock.calls.length).toBeLessThan(2050);
   });
 
   it('follows a loop too long for the call stack', () => {

@@ -1,14 +1,17 @@
 import type { Key, Keyed } from '../common/keys.js';
+import { isMemoryOnly } from '../core/process/memory-queue.js';
+import { Sweeper } from '../core/process/sweeper.js';
 import { isLate } from '../core/runtime/channel.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
 import type { Timers } from '../state/backend.js';
-import type { Attempt, Branch, KeyMatches } from './key-matches.js';
+import { none, plus } from './few.js';
+import type { KeyMatches } from './key-matches.js';
 import { Ledger } from './ledger.js';
 import { checkLimits } from './limits.js';
-import type { Plan } from './plan.js';
-import { matchesAtDeadline, react, type Reaction, start, type Take } from './rules.js';
+import type { Plan, Skip } from './plan.js';
+import { matchesAtDeadline, type Move, Rules, type Take } from './rules.js';
 import { skippedBy } from './skip.js';
-import { type Arrival, byTime, type Step, toMatch } from './trail.js';
+import { type Arrival, type Branch, byTime, type Step, toMatch, type Wait } from './trail.js';
 
 type Output = Keyed<Key, Record<string, unknown[]>> & { timedOut?: boolean };
 
@@ -17,39 +20,46 @@ export interface Settings {
   readonly onLate: ((event: Keyed<Key, unknown>) => void) | undefined;
 }
 
-type Match = Pick<Branch, 'attempt' | 'step'>;
-
-interface Move {
-  readonly branch: Branch;
-  readonly reaction: Reaction;
-}
-
 const byAge = (a: Move, b: Move): number => a.branch.id - b.branch.id;
 
 /** Earliest first, and then longest. */
-const byStart = (a: Match, b: Match): number =>
-  byTime(a.attempt.first, b.attempt.first) || b.step.length - a.step.length;
+const byStart = (a: Step, b: Step): number => byTime(a.start, b.start) || b.length - a.length;
+
+/** A sweep may come this share of `within` late. */
+const GRAIN = 1 / 16;
 
 /** Queues events until the watermark reaches them, and then moves their key's partial matches on. */
 export class Matcher implements Engine<Keyed<Key, unknown>> {
   readonly #context: Context<Output>;
   readonly #plan: Plan;
   readonly #settings: Settings;
+  readonly #rules: Rules;
   readonly #ledger: Ledger;
   /** For each key, when its oldest attempt times out. */
   readonly #deadlines: Timers<Key>;
+  /** Stands in for those timers where neither a result nor a checkpoint can show when that happens. */
+  readonly #sweeper: Sweeper<Key> | undefined;
   /** The keys whose deadline the watermark is passing. Empty between turns. */
   readonly #overdue: Key[] = [];
+  /** The latest watermark, which a rewind does not take back. */
+  #reached = -Infinity;
 
   constructor(context: Context<Output>, plan: Plan, settings: Settings) {
     this.#context = context;
     this.#plan = plan;
     this.#settings = settings;
+    this.#rules = new Rules(plan.stages);
     this.#ledger = new Ledger(context, (event) => this.#match(event));
-    this.#deadlines = context.timers('deadlines', 'event', (key) => {
-      (this.#ledger.find(key) as KeyMatches).deadline = undefined;
+    const onDeadline = (key: Key): void => {
+      const matches = this.#ledger.find(key);
+      if (matches) matches.deadline = undefined;
       this.#overdue.push(key);
-    });
+    };
+    this.#deadlines = context.timers('deadlines', 'event', onDeadline);
+    const { stages, within, skip } = plan;
+    const showsDeadlines = settings.timeouts || skip || stages.at(-1)?.notFollowedBy.length;
+    if (within !== undefined && !showsDeadlines && isMemoryOnly(context))
+      this.#sweeper = new Sweeper(context, 'sweeps', within * GRAIN, onDeadline);
   }
 
   element(event: Keyed<Key, unknown>, timestamp: number): void {
@@ -59,11 +69,12 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
 
   /** As in Flink, a key notices a timeout at its next event or, failing that, at the watermark. */
   advance(watermark: number): void {
+    this.#reached = watermark;
     if (this.#overdue.length === 0) return;
     for (const key of this.#overdue.splice(0)) {
       const matches = this.#ledger.find(key);
       if (!matches) continue;
-      this.#expire(matches.oldest, watermark);
+      this.#expire(matches, watermark);
       this.#rest(matches);
     }
   }
@@ -74,10 +85,11 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     if (within === undefined) return;
     const now = this.#context.now();
     for (const matches of this.#ledger.all()) {
-      const newest = matches.attempts.last?.first.timestamp ?? now;
-      let attempt = matches.oldest;
-      while (attempt && attempt.first.timestamp <= now) attempt = attempt.next;
-      if (attempt) this.#expire(attempt, newest + within);
+      if (this.#sweeper) this.#expire(matches, this.#reached);
+      let ahead = matches.first;
+      while (ahead && ahead.step.start.timestamp <= now) ahead = ahead.next;
+      if (ahead) this.#expire(matches, (matches.last as Branch).step.start.timestamp + within, ahead);
+      matches.deadline = undefined;
       this.#rest(matches);
     }
   }
@@ -97,12 +109,12 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
 
   #match(event: Arrival): void {
     const ledger = this.#ledger;
-    const starts = start(this.#plan.stages, event.value);
+    const starts = this.#rules.start(event.value);
     const matches = ledger.find(event.key) ?? (starts.length > 0 ? ledger.create(event.key) : undefined);
     if (!matches) return ledger.releaseEvent(event);
     const mayBeDue = matches.deadline === undefined || matches.deadline <= event.timestamp;
-    if (mayBeDue) this.#expire(matches.oldest, event.timestamp);
-    const moves = this.#reactions(matches, event.value);
+    if (mayBeDue) this.#expire(matches, event.timestamp);
+    const moves = this.#movesOf(matches, event.value);
     const isMoved = moves.length + starts.length > 0;
     if (isMoved) this.#apply(matches, event, moves, starts);
     ledger.releaseEvent(event);
@@ -110,108 +122,124 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     if (mayBeDue || isMoved) this.#rest(matches);
   }
 
-  #apply(matches: KeyMatches, event: Arrival, moves: readonly Move[], starts: readonly Take[]): void {
-    const ledger = this.#ledger;
-    const found: Match[] = [];
-    const spent: Branch[] = [];
-    for (const { branch, reaction } of moves) {
-      const { attempt, step, status } = branch;
-      const { takes, waits, completes } = reaction;
-      for (const take of takes) this.#extend(attempt, step, take, event, found);
-      if (completes) found.push(branch);
-      if (status === 'fresh') for (const wait of waits) ledger.addBranch(attempt, step, wait);
-      if (status === 'fresh' || waits.length === 0) spent.push(branch);
-    }
-    for (const take of starts) this.#extend(matches.attemptFrom(event), undefined, take, event, found);
-    this.#conclude(matches, found, spent, event.timestamp);
-  }
-
-  /** Lets a stage take the event, and adds to `found` if that makes a match. */
-  #extend(attempt: Attempt, previous: Step | undefined, take: Take, event: Arrival, found: Match[]): void {
-    const step = this.#ledger.addStep(event, take.stage, previous);
-    if (take.isMatch) found.push({ attempt, step });
-    if (take.goesOn) this.#ledger.addBranch(attempt, step, 'fresh');
-  }
-
-  /** The branches that an event changes, oldest first. A crowd that only goes on waiting costs as much as one. */
-  #reactions(matches: KeyMatches, event: unknown): Move[] {
-    const moves: Move[] = [];
-    for (let group = matches.firstGroup; group; group = group.next) {
-      const { first, status } = group;
+  /** The branches that an event changes, each attempt's oldest first. A crowd that only waits on costs as much as one. */
+  #movesOf({ first, groups }: KeyMatches, event: unknown): Move[] {
+    const rules = this.#rules;
+    let moves = none<Move>();
+    if (!groups) {
       for (let branch = first; branch; branch = branch.next) {
-        const reaction = react(this.#plan.stages, branch.step, status, event);
-        const isMoved = status === 'fresh' || reaction.takes.length > 0 || reaction.waits.length === 0;
-        if (isMoved) moves.push({ branch, reaction });
-        else if (branch === first && !reaction.lookedBack) break;
+        const move = rules.react(branch, event);
+        if (move) moves = plus(moves, move);
+      }
+      return moves;
+    }
+    for (const group of groups) {
+      for (let member = group.first; member; member = member.next) {
+        const move = rules.react(member.branch, event);
+        if (move) moves = plus(moves, move);
+        else if (member === group.first && !rules.lookedBack) break;
       }
     }
     return moves.length > 1 ? moves.sort(byAge) : moves;
   }
 
-  /** Ends the attempts, from this one on, whose time is up. */
-  #expire(from: Attempt | undefined, time: number): void {
-    const { stages, within } = this.#plan;
-    if (!from || within === undefined || from.first.timestamp + within > time) return;
-    const found: Match[] = [];
-    const spent: Branch[] = [];
-    for (let attempt: Attempt | undefined = from; attempt; attempt = attempt.next) {
-      const deadline = attempt.first.timestamp + within;
-      if (deadline > time) break;
-      for (let link = attempt.branches.first; link; link = link.next) {
-        const { branch } = link;
-        if (branch.status === 'complete') continue;
-        spent.push(branch);
-        if (matchesAtDeadline(stages, branch.step, branch.status)) found.push(branch);
-        else if (this.#settings.timeouts) this.#emit(branch, deadline, true);
-      }
-    }
-    if (spent.length > 0) this.#conclude(from.matches, found, spent, time);
-  }
-
-  /** Removes the branches that are spent, once the new matches hold their steps, and emits what is ready. */
-  #conclude(matches: KeyMatches, found: Match[], spent: Branch[], time: number): void {
+  #apply(matches: KeyMatches, event: Arrival, moves: readonly Move[], starts: readonly Take[]): void {
     const ledger = this.#ledger;
-    const { stages, skip } = this.#plan;
-    if (found.length > 1) found.sort(byStart);
-    const complete = found.map(({ attempt, step }) => ledger.addBranch(attempt, step, 'complete'));
-    for (const branch of spent) ledger.removeBranch(branch);
-    if (!skip) {
-      for (const branch of complete) this.#release(branch, time);
-      return;
-    }
-    // Only the oldest attempt's matches are safe: any other could still be skipped by an older one's.
-    while (matches.oldest?.completed) {
-      for (let link = matches.oldest.branches.first; link; link = link.next) {
-        const { branch } = link;
-        if (branch.status !== 'complete' || branch.isRemoved) continue;
-        this.#release(branch, time);
-        const isSkipped = skippedBy(branch, stages, skip);
-        while (matches.oldest && isSkipped(matches.oldest.first)) ledger.removeAttempt(matches.oldest);
+    let found = none<Step>();
+    let spent = none<Branch>();
+    for (const { branch, takes, waits, completes } of moves) {
+      const { step, status } = branch;
+      found = this.#extend(matches, step, takes, event, found);
+      if (completes) found = plus(found, step);
+      if (status !== 'fresh' && waits.length > 0) continue;
+      // The newest of its attempt already stands where a new branch would.
+      if (waits.length === 1 && step.start.lastBranch === branch) {
+        ledger.setStatus(matches, branch, waits[0] as Wait);
+        continue;
       }
+      for (const wait of waits) ledger.addBranch(matches, step, wait);
+      spent = plus(spent, branch);
+    }
+    found = this.#extend(matches, undefined, starts, event, found);
+    this.#conclude(matches, found, spent, event.timestamp);
+  }
+
+  /** Lets stages take the event, and gives `found` with the matches that this makes. */
+  #extend(
+    matches: KeyMatches,
+    from: Step | undefined,
+    takes: readonly Take[],
+    event: Arrival,
+    found: Step[],
+  ): Step[] {
+    for (const { stage, isMatch, goesOn } of takes) {
+      const step = this.#ledger.newStep(event, stage, from);
+      if (isMatch) found = plus(found, step);
+      if (goesOn) this.#ledger.addBranch(matches, step, 'fresh');
+    }
+    return found;
+  }
+
+  /** Ends the attempts whose time is up. */
+  #expire(matches: KeyMatches, time: number, from = matches.first): void {
+    const { stages, within } = this.#plan;
+    if (within === undefined) return;
+    let found = none<Step>();
+    let spent = none<Branch>();
+    for (let branch = from; branch; branch = branch.next) {
+      const deadline = branch.step.start.timestamp + within;
+      if (deadline > time) break;
+      if (branch.status === 'complete') continue;
+      spent = plus(spent, branch);
+      if (matchesAtDeadline(stages, branch)) found = plus(found, branch.step);
+      else if (this.#settings.timeouts) this.#emit(matches, branch.step, deadline, true);
+    }
+    if (spent.length > 0) this.#conclude(matches, found, spent, time);
+  }
+
+  /** Emits the matches that are ready, and removes the branches that are spent once any others hold their steps. */
+  #conclude(matches: KeyMatches, found: Step[], spent: readonly Branch[], time: number): void {
+    const { skip } = this.#plan;
+    if (found.length > 1) found.sort(byStart);
+    for (const match of found) {
+      if (skip) this.#ledger.addBranch(matches, match, 'complete');
+      else this.#emit(matches, match, time, false);
+    }
+    for (const branch of spent) this.#ledger.removeBranch(matches, branch);
+    // Only the oldest attempt's matches are safe: any other could still be skipped by an older one's.
+    if (skip) while (matches.first?.step.start.completed) this.#release(matches, matches.first, skip, time);
+  }
+
+  /** Emits the matches of the attempt that begins with `oldest`, and discards what each of them skips. */
+  #release(matches: KeyMatches, oldest: Branch, skip: Skip, time: number): void {
+    const { start } = oldest.step;
+    for (let branch = oldest; start.completed > 0; branch = branch.next as Branch) {
+      if (branch.status !== 'complete') continue;
+      this.#emit(matches, branch.step, time, false);
+      this.#ledger.removeBranch(matches, branch);
+      const isSkipped = skippedBy(branch.step, this.#plan.stages, skip);
+      while (matches.first && isSkipped(matches.first.step.start))
+        this.#ledger.removeBranch(matches, matches.first);
     }
   }
 
-  #release(match: Branch, time: number): void {
-    this.#emit(match, time, false);
-    this.#ledger.removeBranch(match);
-  }
-
-  #emit({ attempt, step }: Match, timestamp: number, timedOut: boolean): void {
-    const { timeouts } = this.#settings;
-    const { key } = attempt.matches;
+  #emit({ key }: KeyMatches, step: Step, timestamp: number, timedOut: boolean): void {
     const value = toMatch(this.#plan.stages, step);
-    this.#context.out.element(timeouts ? { key, value, timedOut } : { key, value }, timestamp);
+    this.#context.out.element(this.#settings.timeouts ? { key, value, timedOut } : { key, value }, timestamp);
   }
 
-  /** Leaves a key with a timer for its next deadline, or with no trace. */
+  /** Leaves a key with a timer for its next deadline, or with no trace. One that awaits a sweep is left to that. */
   #rest(matches: KeyMatches): void {
-    const { key, oldest } = matches;
+    if (this.#sweeper && matches.deadline !== undefined) return;
+    const { key, first } = matches;
     const { within } = this.#plan;
-    if (!oldest) {
+    if (!first) {
       this.#deadlines.delete(key);
       this.#ledger.release(key);
-    } else if (within !== undefined && matches.deadline !== oldest.first.timestamp + within) {
-      this.#deadlines.set(key, (matches.deadline = oldest.first.timestamp + within));
+    } else if (within !== undefined && matches.deadline !== first.step.start.timestamp + within) {
+      matches.deadline = first.step.start.timestamp + within;
+      if (this.#sweeper) this.#sweeper.add(key, matches.deadline);
+      else this.#deadlines.set(key, matches.deadline);
     }
   }
 }

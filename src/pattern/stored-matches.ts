@@ -2,9 +2,8 @@ import type { Key } from '../common/keys.js';
 import type { Context } from '../core/runtime/engine.js';
 import type { Index, Row, Table, Tables, Timers } from '../state/backend.js';
 import { indexOn } from '../state/indexes.js';
-import { type Attempt, KeyMatches } from './key-matches.js';
-import type { Status } from './rules.js';
-import { type Arrival, Step } from './trail.js';
+import { KeyMatches } from './key-matches.js';
+import { type Arrival, arrival, type Status, Step } from './trail.js';
 
 type StoredEvent = Pick<Arrival, 'key' | 'timestamp' | 'value'>;
 /** `previous` is 0 for a first step. */
@@ -17,7 +16,7 @@ export function eventsOf(state: Tables): Table<number, StoredEvent> {
 
 /**
  * The partial matches of all keys, in three tables by id: branches end in steps, and steps hold events.
- * A row is written once and never changed, and goes with its last holder. So a checkpoint has only what is new.
+ * Only a branch's status ever changes, and a row goes with its last holder. So a checkpoint has only what is new.
  */
 export class StoredMatches {
   readonly events: Table<number, StoredEvent>;
@@ -70,27 +69,33 @@ export class StoredMatches {
         stored.set(id, (step = this.#step(id)));
     }
 
-    const matches = new KeyMatches(key);
     const events = new Map<number, Arrival>();
-    const steps = new Map<number, { attempt: Attempt; step: Step }>();
+    const steps = new Map<number, Step>();
+    const attempts = new Map<Arrival, Row<number, StoredBranch>[]>();
     // In order of creation, so that each step comes after the one that it goes on from.
     for (const [id, [eventId, stage, previousId]] of [...stored].sort(([a], [b]) => a - b)) {
       const event = events.get(eventId) ?? this.#arrival(eventId, 0);
-      const previous = steps.get(previousId);
-      const attempt = previous?.attempt ?? matches.attemptFrom(event);
+      const step = new Step(id, event, stage, steps.get(previousId));
       events.set(eventId, event);
-      steps.set(id, { attempt, step: new Step(id, event, stage, previous?.step) });
+      steps.set(id, step);
+      event.holders++;
+      if (step.previous) step.previous.holders++;
+      else attempts.set(event, []);
     }
-    for (const { key: id, value: branch } of branches) {
-      const { attempt, step } = steps.get(branch[0]) as { attempt: Attempt; step: Step };
-      attempt.addBranch(id, step, branch[1]);
+    const stepOf = ([id]: StoredBranch): Step => steps.get(id) as Step;
+    for (const row of branches) attempts.get(stepOf(row.value).start)?.push(row);
+
+    const matches = new KeyMatches(key);
+    for (const { key: id, value: branch } of [...attempts.values()].flat()) {
+      stepOf(branch).holders++;
+      matches.add(id, stepOf(branch), branch[1]);
     }
     return matches;
   }
 
   #arrival(id: number, holders: number): Arrival {
     const { key, timestamp, value } = this.#event(id);
-    return { timestamp, id, key, value, holders };
+    return arrival(id, key, timestamp, value, holders);
   }
 
   #event(id: number): StoredEvent {

@@ -1,10 +1,14 @@
 // Partial matches that began alike share that beginning: each is the tip of a chain of steps.
 import type { Key } from '../common/keys.js';
 import { checkChoice } from '../common/options.js';
+import type { Chain, Linked } from './chain.js';
 import type { MatchedSoFar } from './pattern.js';
 import type { Stage } from './plan.js';
 
-/** An event that waits or is being matched, or that a step holds. */
+/**
+ * An event that waits or is being matched, or that a step holds. The branches that began with it are an attempt: they
+ * time out together, and are skipped together.
+ */
 export interface Arrival {
   /** Rises in order of arrival. */
   readonly id: number;
@@ -12,11 +16,54 @@ export interface Arrival {
   readonly timestamp: number;
   readonly value: unknown;
   holders: number;
+  /** The newest of its attempt. */
+  lastBranch: Branch | undefined;
+  /** How many branches of its attempt are `'complete'`. */
+  completed: number;
+}
+
+export function arrival(id: number, key: Key, timestamp: number, value: unknown, holders: number): Arrival {
+  return { timestamp, id, key, value, holders, lastBranch: undefined, completed: 0 };
 }
 
 /** Events are matched in order of time, and then of arrival. */
 export function byTime(a: Arrival, b: Arrival): number {
   return a.timestamp - b.timestamp || a.id - b.id;
+}
+
+/**
+ * Where a partial match stands. It is `'fresh'` from taking an event until its key's next one, which splits it into
+ * a branch for each way on that can wait. One that is `'complete'` is a match that a skip strategy holds back.
+ */
+export type Status = 'fresh' | Wait | 'complete';
+
+/** For a stage, or for the `'deadline'` that makes a match of a closing `notFollowedBy`. */
+export type Wait = WaitForStage | 'deadline';
+
+export interface WaitForStage {
+  readonly stage: number;
+  /** It fails on an event that the greedy stage before that one wants. */
+  readonly yields?: true;
+}
+
+export function isSameStatus(a: Status, b: Status): boolean {
+  if (typeof a === 'string' || typeof b === 'string') return a === b;
+  return a.stage === b.stage && a.yields === b.yields;
+}
+
+/** One partial match, and its place among its key's. */
+export interface Branch extends Linked<Branch> {
+  /** Rises in order of creation. */
+  readonly id: number;
+  readonly step: Step;
+  status: Status;
+  member: Member | undefined;
+}
+
+/** A branch's place in a group of those that wait alike. */
+export interface Member extends Linked<Member> {
+  readonly branch: Branch;
+  readonly group: Chain<Member>;
 }
 
 /** One event, taken by one stage, after the steps before it. */
@@ -26,6 +73,8 @@ export class Step {
   /** The index of the stage. */
   readonly stage: number;
   readonly previous: Step | undefined;
+  /** The event of the chain's first step. */
+  readonly start: Arrival;
   /** The step by which this stage was entered, so that a look back can jump over a loop. */
   readonly entry: Step;
   /** How many events this stage has taken. */
@@ -41,11 +90,10 @@ export class Step {
     this.event = event;
     this.stage = stage;
     this.previous = previous;
+    this.start = previous?.start ?? event;
     this.entry = repeated?.entry ?? this;
     this.count = (repeated?.count ?? 0) + 1;
     this.length = (previous?.length ?? 0) + 1;
-    event.holders++;
-    if (previous) previous.holders++;
   }
 }
 
@@ -53,12 +101,12 @@ export class Step {
 export class Trail implements MatchedSoFar<Record<string, unknown[]>> {
   /** If a condition has not looked, its answer holds for other partial matches too. */
   wasRead = false;
+  tip: Step | undefined;
   readonly #stages: readonly Stage[];
-  readonly #tip: Step | undefined;
 
   constructor(stages: readonly Stage[], tip: Step | undefined) {
     this.#stages = stages;
-    this.#tip = tip;
+    this.tip = tip;
   }
 
   first(stage: string): unknown {
@@ -85,7 +133,7 @@ export class Trail implements MatchedSoFar<Record<string, unknown[]>> {
       const names = this.#stages.map(({ name }) => name);
       checkChoice('matchPattern', 'the stage that a condition asks for', stage ?? null, names);
     }
-    let step = this.#tip;
+    let step = this.tip;
     while (step && step.stage > index) step = step.entry.previous;
     return step?.stage === index ? step : undefined;
   }

@@ -8,7 +8,7 @@ import type { Held } from '../../core/process/held-queue.js';
 import { keyOfEvent } from '../../core/process/keyed-event.js';
 import type { JoinPlan } from '../../join/interval-join-engine.js';
 import type { Plan as PatternPlan } from '../../pattern/plan.js';
-import type { Status } from '../../pattern/rules.js';
+import type { Status } from '../../pattern/trail.js';
 import type { LookupSettings } from '../../table/lookup-engines.js';
 import type { Wait } from './explanation.js';
 import { type Finder, type Question, waitUntil } from './waits.js';
