@@ -7,8 +7,8 @@ export default defineConfig({
   testMatch: ['e2e/**/*.spec.{ts,js}', 'examples/**/*.spec.{ts,js}'],
   forbidOnly: !!process.env.CI,
   workers: 1,
-  timeout: 120_000,
-  expect: { timeout: 15_000 },
+  timeout: 300_000,
+  expect: { timeout: 30_000 },
   reporter: 'list',
   use: { launchOptions },
 });

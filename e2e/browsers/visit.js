@@ -5,14 +5,11 @@ import { serve } from '../durability/server.js';
 
 export const EXITS = ['closes the tab', 'goes to another site'];
 
-/** How long a result is waited for once its page has gone. */
-const GRACE_MILLIS = 5000;
-
 /**
  * Each stay is a page view, some clicks and a last one as the page goes. Resolves to how many events there were,
- * and how many events and visits the receiver's totals hold.
+ * and how many events and visits the receiver's totals hold. A result is waited for `graceMillis` once its page has gone.
  */
-export async function visit(browser, { exit, clicks, stays = 1, lingerMillis = 0 }) {
+export async function visit(browser, { exit, clicks, stays = 1, lingerMillis = 0, graceMillis = 5000 }) {
   const site = await serve();
   const held = () => {
     const results = new Results();
@@ -35,7 +32,7 @@ export async function visit(browser, { exit, clicks, stays = 1, lingerMillis = 0
     await (exit === 'closes the tab'
       ? page.close()
       : page.goto(site.origin.replace('127.0.0.1', 'localhost')));
-    for (const end = Date.now() + GRACE_MILLIS; held().held < events && Date.now() < end;)
+    for (const end = Date.now() + graceMillis; held().held < events && Date.now() < end;)
       await setTimeout(20);
     if (exit !== 'closes the tab') await page.close();
   }

@@ -40,6 +40,7 @@ test('counts clicks live, keeps them over a reload, explains a visit, and sends 
   await press(page, 'View teapots');
   await expect(page.locator('#events')).toHaveText('1');
   await expect(page.locator('#restored')).toBeEmpty();
+  await expect(page.locator('#checkpoint')).toContainText('Saved at');
   await press(page, 'View teapots');
   await page.getByRole('heading', { name: 'Active visits' }).click();
   await page.reload();

@@ -64,10 +64,12 @@ test('of more than 64 kB the newest goes, and the rest at the next visit', async
   const page = await open(options);
   await push(page, ...manyKeys(600));
   await close(page);
-  await expect.poll(() => site.received.map(numberOf)).toContain(599);
-  const numbers = site.received.map(numberOf).toSorted((a, b) => a - b);
-  expect(numbers).toEqual(numbers.map((_, index) => 600 - numbers.length + index));
-  expect(Buffer.byteLength(JSON.stringify(site.received))).toBeGreaterThan(50_000);
+  // It goes in several requests, which arrive in any order.
+  await expect(() => {
+    const numbers = site.received.map(numberOf).toSorted((a, b) => a - b);
+    expect(numbers).toEqual(numbers.map((_, index) => 600 - numbers.length + index));
+    expect(Buffer.byteLength(JSON.stringify(site.received))).toBeGreaterThan(50_000);
+  }).toPass({ timeout: 30_000 });
 
   await jobOf(await open(options)).drain();
   expect([distinct(site.received).length, new Set(site.received.map(numberOf)).size]).toEqual([600, 600]);

@@ -30,7 +30,8 @@ for (const bundler of ['Vite', 'esbuild']) {
     );
     const counts = () => page.evaluate(() => window.counts);
     const countsAfterAMinute = () => page.clock.fastForward('01:00').then(counts);
-    await page.clock.install();
+    // Early in a minute, so that none ends by itself.
+    await page.clock.install({ time: '2026-01-01T00:00:00Z' });
 
     await page.goto('http://localhost/');
     await expect.poll(counts).toEqual([]);

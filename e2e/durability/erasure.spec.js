@@ -98,7 +98,7 @@ for (const tabs of ['separate', 'shared']) {
     const ticks = Object.assign({}, ...(await Promise.all(pages.map(ticksOf))));
     expect(ticks).toEqual({ 'bob 0': '0-1', 'bob 1': '0-1', 'bob 2': '0-1' });
 
-    site.reset();
+    Object.assign(site, { received: [], receiver: 'accept' });
     for (const page of pages) await jobOf(page).drain();
     const later = tabs === 'shared' ? 2 : 1;
     expect(distinct(site.received).toSorted()).toEqual([

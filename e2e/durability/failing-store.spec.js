@@ -117,6 +117,8 @@ for (const tabs of ['separate', 'shared']) {
       await checkpoint(page);
       const session = await context.newCDPSession(page);
       await session.send('Storage.clearDataForOrigin', { origin: site.origin, storageTypes: 'all' });
+      // The page has a copy of localStorage, which is emptied later.
+      await eventually(page, () => localStorage.length).toBe(0);
       await tick(page, 'after', 0, 10);
       // IndexedDB tells of the loss. With localforage, it is the next checkpoint that finds it.
       if (store !== 'indexedDbStore') await expect(checkpoint(page)).rejects.toThrow('has been deleted');

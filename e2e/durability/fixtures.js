@@ -12,22 +12,13 @@ export const NO_INTERVAL = { checkpointEvery: '1h' };
 export const test = base.extend({
   launchOptions: [launchOptions, { scope: 'worker' }],
 
-  server: [
-    // oxlint-disable-next-line no-empty-pattern
-    async ({}, use) => {
-      const site = await serve();
-      await use(site);
-      site.close();
-    },
-    { scope: 'worker' },
-  ],
-
-  /** Fails the test if one of its pages throws, or leaves a rejection unhandled. */
-  site: async ({ server, context }, use) => {
+  /** A server that no earlier test's page can reach. Fails the test if a page throws, or leaves a rejection unhandled. */
+  site: async ({ context }, use) => {
     const errors = [];
     context.on('weberror', (error) => errors.push(error.error().stack));
-    await use(server);
-    server.reset();
+    const site = await serve();
+    await use(site);
+    site.close();
     expect(errors).toEqual([]);
   },
 
@@ -60,6 +51,10 @@ export async function close(page) {
   await Promise.all([page.waitForEvent('close'), page.close({ runBeforeUnload: true })]);
 }
 
+/** Waits until no tab or worker holds a lock. The browser frees them some time after their page has gone. */
+export const locksAreFree = (page) =>
+  eventually(page, async () => (await navigator.locks.query()).held).toEqual([]);
+
 /** Freezes a page as the browser does in the background. Returns the way to wake it. */
 export async function freeze(page) {
   // Only a hidden page can freeze. Playwright keeps each one visible, and only its own session can undo that.
@@ -84,7 +79,11 @@ export function setVisibility(page, state) {
 
 /** Blocks a page's thread, with no event to warn its job. Returns the way to wake it. */
 export async function stick(page, site) {
-  const stuck = page.evaluate(() => app.getStuck());
+  const stuck = page.evaluate(async () => {
+    // A tab that gets stuck within a transaction holds up IndexedDB itself.
+    while (app.transactions.size > 0) await Promise.all(app.transactions);
+    app.getStuck();
+  });
   stuck.catch(() => {});
   await expect.poll(site.held).toBe(1);
   return async () => {

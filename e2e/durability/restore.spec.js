@@ -1,7 +1,17 @@
 import { memoryStore } from 'tidemark';
 import { hasData, isPageView, readEvents, readText } from '../../test/support/data.js';
 import { startCounter } from './app/counter.js';
-import { checkpoint, eventually, expect, push, test, tick, ticksOf, windowsOf } from './fixtures.js';
+import {
+  checkpoint,
+  eventually,
+  expect,
+  locksAreFree,
+  push,
+  test,
+  tick,
+  ticksOf,
+  windowsOf,
+} from './fixtures.js';
 
 test('the opening example shows its rows again after a reload, and goes on', async ({ page, site }) => {
   const minute = Date.UTC(2030, 0, 1);
@@ -152,6 +162,8 @@ for (const tabs of ['separate', 'shared']) {
     for (let to = 5; to <= 25; to += 5) {
       expect(await tickInWorker(to - 5, to)).toEqual({ a: `0-${to - 1}` });
       await page.reload();
+      // A worker outlives its page for a moment, and until then has its separate state.
+      if (tabs === 'separate') await locksAreFree(page);
     }
   });
 

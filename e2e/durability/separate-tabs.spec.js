@@ -8,6 +8,7 @@ import {
   freeze,
   jobOf,
   NO_INTERVAL,
+  onceEach,
   push,
   stick,
   test,
@@ -108,24 +109,27 @@ test('without Web Locks, a new tab takes the place of a stuck one, and nothing c
 for (const [end, leave] of Object.entries({ closed: close, crashed: crash })) {
   test(`an open tab delivers the results of one that has ${end}`, async ({ open, site }) => {
     site.receiver = 'refuse';
-    const [staying, leaving] = [await open({ delivers: true }), await open({ delivers: true })];
+    const [staying, leaving] = [
+      await open({ tab: 'staying', delivers: true }),
+      await open({ delivers: true }),
+    ];
     await push(leaving, 'a@1', 'b@2', 'b@3', 'a@10');
     await checkpoint(leaving);
     await expect.poll(() => site.received.length).toBeGreaterThan(0);
     const refused = site.received.slice(0, 2);
     await leave(leaving);
 
-    Object.assign(site, { received: [], receiver: 'accept' });
-    await expect.poll(() => site.received).toEqual(refused);
+    site.receiver = 'accept';
+    await expect.poll(() => onceEach(site.receivedFrom('staying'))).toEqual(refused);
     expect(distinct(site.received)).toEqual(['a [0,10) = 1', 'b [0,10) = 2']);
     await jobOf(staying).drain();
 
     // The next tab has the open window, and nothing left to send.
-    const next = await open({ delivers: true });
+    const next = await open({ tab: 'next', delivers: true });
     await push(next, 'a@20');
     await jobOf(next).drain();
-    expect(site.received).toHaveLength(3);
-    expect(distinct(site.received).at(-1)).toBe('a [10,20) = 1');
+    expect(distinct(site.receivedFrom('next'))).toEqual(['a [10,20) = 1']);
+    expect(onceEach(site.received)).toHaveLength(3);
   });
 }
 

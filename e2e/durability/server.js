@@ -48,10 +48,6 @@ export async function serve() {
     release() {
       for (const response of held) response.end();
     },
-    reset() {
-      site.release();
-      Object.assign(site, { received: [], receiver: 'accept', published: 0 });
-    },
     url: (options = {}) => `${site.origin}/main?options=${encodeURIComponent(JSON.stringify(options))}`,
     close() {
       server.close();

@@ -81,7 +81,7 @@ for (const isInsecure of [false, true]) {
       for (const halt of [freeze, stick]) {
         const leader = await leaderOf(tabs);
         await tickIn(tabs);
-        // A tab that gets stuck within a transaction holds up IndexedDB itself.
+        // What a stuck leader has not saved is shown nowhere until it wakes.
         if (halt === stick) await expectShownIn(tabs).then(() => checkpoint(leader));
         const wake = await halt(leader, site);
         await tickIn(without(tabs, leader));
@@ -162,7 +162,7 @@ for (const isInsecure of [false, true]) {
       const job = jobOf(follower);
       await push(follower, 'a@1', 'a@10');
       await job.drain();
-      expect(site.received).toHaveLength(1);
+      expect(distinct(site.received)).toEqual(['a [0,10) = 1']);
       await tick(follower, 'a', 0, 10);
       const snapshot = await job.export();
 

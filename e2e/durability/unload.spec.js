@@ -6,6 +6,7 @@ import {
   distinct,
   eventually,
   expect,
+  locksAreFree,
   NO_INTERVAL,
   push,
   test,
@@ -29,6 +30,8 @@ const departures = {
   async 'closing the tab'(page) {
     await close(page);
     const next = await page.context().newPage();
+    await next.goto(new URL('/', page.url()).href);
+    await locksAreFree(next);
     await next.goto(page.url());
     return next;
   },

@@ -51,6 +51,7 @@ export const test = base.extend({
   baseURL: async ({ site }, use) => {
     await use(site.origin);
     site.release();
+    site.isDown = false;
   },
   context: async ({ context }, use) => {
     const errors = [];

@@ -17,7 +17,7 @@ const test = base.extend({
     site.url = url;
     site.post = async (data) => (await request.post(`${url}results`, { data })).status();
     site.totals = async () => (await request.get(`${url}results`)).json();
-    await page.clock.install();
+    await page.clock.install({ time: '2026-01-01T12:00:00Z' });
     await page.goto(url);
     await use(site);
   },

@@ -47,7 +47,9 @@ test('shows what SQL gives, gets only the rows that change, and recovers from a 
   await page.goto(`http://127.0.0.1:${server.port}/`);
   await expectRankingAfter('INSERT INTO scores (player, points) SELECT id, 10 * id FROM players');
   await expectRankingAfter("UPDATE players SET name = '<b>Bold</b>' WHERE id = 20");
-  expect(frames.at(-1)).toEqual([{ key: [20, 20], after: { name: '<b>Bold</b>', points: 200 } }]);
+  await expect
+    .poll(() => frames.at(-1))
+    .toEqual([{ key: [20, 20], after: { name: '<b>Bold</b>', points: 200 } }]);
   await expectRankingAfter('DELETE FROM players WHERE id = 25');
 
   await server.close();

@@ -5,6 +5,19 @@ import { stores, writes } from './stores.js';
 for (const type of ['error', 'unhandledrejection'])
   addEventListener(type, (event) => navigator.sendBeacon('/errors', String(event.reason ?? event.message)));
 
+/** The ends of the page's IndexedDB transactions that are under way. */
+const transactions = new Set();
+const { transaction: begin } = Object.getOwnPropertyDescriptors(IDBDatabase.prototype);
+IDBDatabase.prototype.transaction = function (...args) {
+  const transaction = begin.value.apply(this, args);
+  const end = new Promise((resolve) => {
+    for (const type of ['complete', 'abort'])
+      EventTarget.prototype.addEventListener.call(transaction, type, resolve);
+  }).then(() => transactions.delete(end));
+  transactions.add(end);
+  return transaction;
+};
+
 const { store, pumps, ...options } = JSON.parse(new URLSearchParams(location.search).get('options') ?? '{}');
 const restart = () => startCounter({ ...options, store: stores[store]?.() });
 const app = restart();
@@ -37,4 +50,4 @@ function getStuck() {
 
 addEventListener('resume', () => app.onWake?.(), true);
 
-globalThis.app = Object.assign(app, { lifecycle, writes, getStuck, restart });
+globalThis.app = Object.assign(app, { lifecycle, writes, transactions, getStuck, restart });
