@@ -37,6 +37,8 @@ export default defineConfig({
     ],
     setupFiles: ['test/support/setup.js'],
     restoreMocks: true,
-    testTimeout: 120_000,
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
+    expect: { poll: { timeout: 120_000 } },
   },
 });

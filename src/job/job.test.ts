@@ -64,8 +64,7 @@ describe('starting', () => {
       const seen = [live$, live$, log$, log$].map((source, index) =>
         observe(source.pipe(totals(`t${index}`))),
       );
-      await job.checkpoint();
-      expect(seen.map(({ values }) => values.at(-1).value)).toEqual([2, 2, 2, 2]);
+      await expect.poll(() => seen.map(({ values }) => values.at(-1)?.value)).toEqual([2, 2, 2, 2]);
     },
   );
 

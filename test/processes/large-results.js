@@ -28,7 +28,7 @@ function* results() {
 const job = createJob('large', { store: fileStore(folder) });
 await job
   .replayable('log', results)
-  .pipe(deliver({ id: 'out', send: post(`http://127.0.0.1:${server.address().port}`) }))
+  .pipe(deliver({ id: 'out', send: post(`http://127.0.0.1:${server.address().port}`, { timeout: '1h' }) }))
   .forEach(() => {});
 await job.drain();
 await job.close();

@@ -266,6 +266,6 @@ it.each([
   const full = sizeOf(databaseIn(folder));
   push({ key: 'end', ts: 1000 });
   await job.checkpoint();
-  await vi.waitUntil(() => sizeOf(databaseIn(folder)) < full / 10, { timeout: 30_000 });
+  await vi.waitUntil(() => sizeOf(databaseIn(folder)) < full / 10);
   expect(full).toBeGreaterThan(1_000_000);
 });

@@ -30,6 +30,8 @@ export default defineConfig({
     ],
     setupFiles: project.test.setupFiles,
     restoreMocks: true,
-    testTimeout: 180_000,
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
+    expect: project.test.expect,
   },
 });

@@ -16,8 +16,7 @@ export function startNode(script, args = [], { cwd, flags = [], prefix = [] } = 
     stderr: '',
     ended: once(child, 'close').then(([code]) => ({ code, stdout: running.stdout, stderr: running.stderr })),
     /** Resolves once either output matches. */
-    printed: (pattern) =>
-      vi.waitUntil(() => pattern.test(running.stdout + running.stderr), { timeout: 60_000, interval: 10 }),
+    printed: (pattern) => vi.waitUntil(() => pattern.test(running.stdout + running.stderr), { interval: 10 }),
     kill: () => (child.kill('SIGKILL'), running.ended),
   };
   for (const name of ['stdout', 'stderr'])

@@ -102,7 +102,7 @@ describe('what may succeed later is retried, and not offered to onError', () => 
     close();
     const job = posting(post(url), ['a'], drop);
     const drained = job.drain();
-    await vi.waitFor(() => expect(job.status.errors).toMatchObject([{ code: 'DELIVERY_FAILED' }]), 10_000);
+    await vi.waitFor(() => expect(job.status.errors).toMatchObject([{ code: 'DELIVERY_FAILED' }]));
     const { accepted } = await receiver(undefined, Number(new URL(url).port));
     await drained;
     expect([accepted, job.status.errors]).toEqual([['a'], []]);

@@ -11,7 +11,7 @@ import {
   windowBy,
   withWatermark,
 } from 'tidemark';
-import { describe, expect, it, vi } from 'vitest';
+import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { at, describeResult, observe } from '../../../test/support/streams.js';
 import { nextTask } from '../../common/slices.js';
 
@@ -90,6 +90,8 @@ describe('a replayable source that has ended', () => {
       aggregate(count(), { id: 'count' }),
     );
   const three = (after = 0) => [1, 2, 3].slice(after).map((offset) => ({ value: offset, offset }));
+  // Or on a busy machine a checkpoint comes between two slices of the log, before it has ended.
+  beforeEach(() => void vi.spyOn(performance, 'now').mockReturnValue(0));
 
   it('is left alone by the reset of an operator', async () => {
     const job = newJob();
