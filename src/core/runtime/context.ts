@@ -124,7 +124,7 @@ export class EngineContext<R> implements Context<R> {
   now(clock = this.#clock): number {
     const { mailbox } = this.#host;
     if (!clock) return mailbox.now();
-    const waited = mailbox.clock.now() - mailbox.arrival;
+    const waited = mailbox.clock.now() - mailbox.now();
     return clock.now() - (waited > 0 ? waited : 0);
   }
 

@@ -11,6 +11,8 @@ export class Mailbox {
   declare readonly clock: Clock;
   /** The wall time at which the live event being handled arrived, or `NaN`. Always a number, which spares it a box. */
   arrival = NaN;
+  /** For the time where there is no `arrival`. A job's inbox replaces it, since it stamps some events only on demand. */
+  readClock = (): number => this.clock.now();
   readonly #watchers = new Set<Task>();
   readonly #chores = new Queue<Task>();
   readonly #urgent = new Queue<Task>();
@@ -24,7 +26,7 @@ export class Mailbox {
   }
 
   now(): number {
-    return Number.isNaN(this.arrival) ? this.clock.now() : this.arrival;
+    return Number.isNaN(this.arrival) ? this.readClock() : this.arrival;
   }
 
   /** Begins a turn if that is possible at once, in which case `leave` must follow. Spares each event a closure. */

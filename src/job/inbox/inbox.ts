@@ -6,6 +6,7 @@ import type { StoredInbox } from '../../state/stores/store.js';
 import type { Settings } from '../options.js';
 import type { Backlog } from './backlog.js';
 import { inOrder, isSideInput, type LiveEvent, writeRecords } from './inbox-records.js';
+import { Stamps } from './stamps.js';
 import { Unsaved } from './unsaved.js';
 
 /** How many handled events are kept until a checkpoint has them. Half as many start one early. */
@@ -66,6 +67,7 @@ export class Inbox {
   /** A job in a worker replaces it, before any event, by one that its page mirrors. */
   unsaved = new Unsaved(randomId());
   readonly #job: InboxJob;
+  readonly #stamps: Stamps;
   /** The events that an earlier run has left. */
   #restored = new WeakSet<LiveEvent>();
   /** Events to replay, the next one last. */
@@ -76,7 +78,14 @@ export class Inbox {
   #isRestoring = false;
 
   constructor(job: InboxJob) {
+    const { mailbox } = job;
     this.#job = job;
+    this.#stamps = new Stamps(mailbox.clock);
+    mailbox.readClock = () => {
+      if (!this.handling) return mailbox.clock.now();
+      this.unsaved.restamp(this.handling, (mailbox.arrival = this.#stamps.own()));
+      return mailbox.arrival;
+    };
   }
 
   /** Whether events of this job wait for a source that nobody has subscribed to. */
@@ -85,19 +94,17 @@ export class Inbox {
   }
 
   /** Throws if the event is refused. The usual way makes no object and no closure, which spares each event 90 bytes. */
-  receive(source: Input, value: unknown, arrival = this.#job.mailbox.clock.now()): void {
+  receive(source: Input, value: unknown, time?: number): void {
     if (!isPlainData(value)) this.#checkStorable(source, value);
     const { mailbox } = this.#job;
     const { backlog } = this;
     const sequence = ++this.sequence;
     if (!backlog || this.isUnloading || !source.isRunning || !mailbox.enter())
-      return this.#hold(
-        { sender: this.unsaved.sender, sequence, source: source.id, arrival, value },
-        source.label,
-      );
+      return this.#hold(source, value, time ?? mailbox.clock.now());
 
+    const arrival = time ?? this.#stamps.next();
     const kept = this.unsaved.size;
-    if (kept < MAX_UNSAVED) this.unsaved.add(source.id, sequence, arrival, value);
+    if (kept < MAX_UNSAVED) this.unsaved.add(source.id, sequence, time ?? this.#stamps.last, value);
     else this.overflow = sequence;
     backlog.receipts.note(source.id, this.unsaved.sender, sequence);
     this.#emit(source, value, arrival, sequence);
@@ -202,14 +209,16 @@ export class Inbox {
   }
 
   /** Keeps an event that cannot be handled at once. */
-  #hold(event: LiveEvent, label: string): void {
-    const kept = this.unsaved.size;
+  #hold({ id: source, label }: Input, value: unknown, arrival: number): void {
+    const { sequence, unsaved } = this;
+    const kept = unsaved.size;
     if (kept >= MAX_WAITING) {
       const cure = 'Await job.ready before pushing so many, or read them with job.replayable.';
       const message = VERBOSE && `${label}: ${MAX_WAITING} events are waiting already. ${cure}`;
       throw errorOf('LIMIT_REACHED', message, label, kept);
     }
-    this.unsaved.add(event.source, event.sequence, event.arrival, event.value);
+    unsaved.add(source, sequence, arrival, value);
+    const event = { sender: unsaved.sender, sequence, source, arrival, value };
     if (this.backlog) this.#job.mailbox.take(this.#handle.bind(this, event));
     if (!this.backlog || this.isUnloading) this.#job.onHeld();
   }

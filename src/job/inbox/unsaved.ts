@@ -32,6 +32,15 @@ export class Unsaved {
     this.#values[this.size++] = value;
   }
 
+  /** Corrects one event's time of arrival. */
+  restamp(sequence: number, arrival: number): void {
+    this.#bursts = this.#bursts.flatMap((burst) => [
+      ...part(burst, 0, sequence),
+      ...part({ ...burst, arrival }, sequence, sequence + 1),
+      ...part(burst, sequence + 1, Infinity),
+    ]);
+  }
+
   /** The events with a sequence number above `after`. */
   events(after = 0): LiveEvent[] {
     const { sender } = this;
