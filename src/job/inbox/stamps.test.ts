@@ -11,7 +11,7 @@ async function start(store) {
   const event$ = new Subject();
   const onEvent = (event, context) => {
     if (event === 'poison') throw new Error('poisoned');
-    return [context.now()];
+    return [context.now];
   };
   const seen = observe(
     job.source('events', event$).pipe(
@@ -21,7 +21,7 @@ async function start(store) {
     ),
   );
   await job.ready;
-  return { job, event$, times: () => seen.values };
+  return { job, event$, times: () => seen.values.map(({ value }) => value) };
 }
 
 it('gives an operator the exact arrival of an event, and the same again from the inbox', async () => {
