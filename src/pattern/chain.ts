@@ -17,7 +17,6 @@ export class Chain<T extends Linked<T>> {
     else this.last = item;
   }
 
-  /** The item keeps its `next`, so that a walk can go on from it. */
   unlink({ previous, next }: T): void {
     if (previous) previous.next = next;
     else this.first = next;

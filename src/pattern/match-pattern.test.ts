@@ -55,6 +55,26 @@ describe('time', () => {
     ]);
   });
 
+  it('does not bring back what has timed out when the clock is corrected', () => {
+    vi.spyOn(console, 'warn').mockImplementation(() => {});
+    vi.useFakeTimers();
+    const event$ = new Subject();
+    const { values } = observe(
+      event$.pipe(
+        withWatermark({ timestamp: (event) => Number(event.slice(1)), maxAhead: 10 }),
+        keyBy((event) => event.startsWith('x')),
+        matchPattern((p) => aThenB(p).within(1600)),
+      ),
+    );
+    // The correction takes time on to 1610, which is past the first deadline alone.
+    for (const event of ['a5', 'a20', 'x816', 'x20', 'b21', 'x22']) {
+      vi.setSystemTime(Number(event.slice(1)));
+      event$.next(event);
+    }
+
+    expect(values.map(spell)).toEqual(['a20 b21']);
+  });
+
   it('matches a millisecond short of within, and times out at it with the deadline as timestamp', () => {
     const { events } = record(match('a0 a1 b5', (p) => aThenB(p).within(5), { timeouts: true }));
 

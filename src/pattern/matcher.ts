@@ -11,7 +11,15 @@ import { checkLimits } from './limits.js';
 import type { Plan, Skip } from './plan.js';
 import { matchesAtDeadline, type Move, Rules, type Take } from './rules.js';
 import { skippedBy } from './skip.js';
-import { type Arrival, type Branch, byTime, type Step, toMatch, type Wait } from './trail.js';
+import {
+  type Arrival,
+  type Branch,
+  byTime,
+  completeBranches,
+  type Step,
+  toMatch,
+  type Wait,
+} from './trail.js';
 
 type Output = Keyed<Key, Record<string, unknown[]>> & { timedOut?: boolean };
 
@@ -207,14 +215,15 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     }
     for (const branch of spent) this.#ledger.removeBranch(matches, branch);
     // Only the oldest attempt's matches are safe: any other could still be skipped by an older one's.
-    if (skip) while (matches.first?.step.start.completed) this.#release(matches, matches.first, skip, time);
+    if (skip)
+      while (matches.first?.step.start.completed)
+        this.#release(matches, matches.first.step.start, skip, time);
   }
 
-  /** Emits the matches of the attempt that begins with `oldest`, and discards what each of them skips. */
-  #release(matches: KeyMatches, oldest: Branch, skip: Skip, time: number): void {
-    const { start } = oldest.step;
-    for (let branch = oldest; start.completed > 0; branch = branch.next as Branch) {
-      if (branch.status !== 'complete') continue;
+  /** Emits the matches of the oldest attempt, and discards what each of them skips. */
+  #release(matches: KeyMatches, start: Arrival, skip: Skip, time: number): void {
+    for (const branch of completeBranches(start)) {
+      if (start.completed === 0) return;
       this.#emit(matches, branch.step, time, false);
       this.#ledger.removeBranch(matches, branch);
       const isSkipped = skippedBy(branch.step, this.#plan.stages, skip);

@@ -60,6 +60,14 @@ export interface Branch extends Linked<Branch> {
   member: Member | undefined;
 }
 
+/** Those of an attempt, oldest first. They are sought from its end, since a crowd may wait before them. */
+export function completeBranches({ lastBranch, completed }: Arrival): Branch[] {
+  const found: Branch[] = [];
+  for (let branch = lastBranch; branch && found.length < completed; branch = branch.previous)
+    if (branch.status === 'complete') found.push(branch);
+  return found.reverse();
+}
+
 /** A branch's place in a group of those that wait alike. */
 export interface Member extends Linked<Member> {
   readonly branch: Branch;
