@@ -1,4 +1,5 @@
 // NEXMark's 23 queries, each in a job on files. docs/nexmark.md has the method, and EVENTS, QUERIES and FLINK.
+import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileStore } from 'tidemark/node';
@@ -50,14 +51,15 @@ async function measure(name) {
     ...folders,
     onResult: () => results++,
     onEvent(offset, job) {
-      if (offset === 0 || offset % STAGE !== 0) return;
+      if (offset === 0 || offset % STAGE !== 0) return undefined;
       start ??= process.cpuUsage();
-      // One that is asked for while another is under way may be merged with the next.
-      void job.checkpoint().then(() => committed.add(job.status.sources.events.committed));
+      // Events wait for it, or it might be merged with the next.
+      return job.checkpoint().then(() => committed.add(job.status.sources.events.committed));
     },
   });
   const { user, system } = process.cpuUsage(start);
-  return { results, checkpoints: committed.add(EVENTS - 1).size, millis: (user + system) / 1000 };
+  assert.equal(committed.size + 1, Math.ceil(EVENTS / STAGE), `${name}: checkpoints`);
+  return { results, millis: (user + system) / 1000 };
 }
 
 const flinkOf = process.env.FLINK && (await runOnFlink(names, input.events, STAGE));
@@ -73,7 +75,6 @@ for (const name of names) {
     Query: name,
     'Rows checked': expected.length,
     Results: ours.results,
-    Checkpoints: ours.checkpoints,
     Tidemark: rateOf(ours),
     ...(flinkOf && {
       Flink: flink ? rateOf(flink) : '',
