@@ -10,6 +10,7 @@ const SUITES = [
   'chromium',
   'memory',
   'scaling',
+  'hot-key',
   'tables',
   'nexmark',
   'changes',
