@@ -1,8 +1,7 @@
 // WebKitGTK by WebDriver, on a display and a session bus of its own.
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
+import { freePort } from '../../test/servers/server.js';
 import { PATIENCE_MILLIS, requireOnPath } from '../browser.js';
 
 export async function launch() {
@@ -65,12 +64,4 @@ export async function launch() {
       stop();
     },
   };
-}
-
-async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }

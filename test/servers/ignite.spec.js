@@ -24,13 +24,17 @@ it('leaves nothing once its buckets and ids have expired', async () => {
   const increments = [{ counter: 'n', fold: 'sum', amount: 1, start: 0, from: 0, ttl: 5000 }];
   const buckets = igniteBuckets({ url: server.url });
   // This creates the table, which may take longer than a ttl. It expires even before it is answered.
-  await vi.waitFor(
-    () => buckets.add([{ key: 'first', id: 'a', increments: [{ ...increments[0], ttl: 1 }] }]),
-    120_000,
+  await vi.waitFor(() =>
+    buckets.add([{ key: 'first', id: 'a', increments: [{ ...increments[0], ttl: 1 }] }]),
   );
-  await buckets.add(['a', 'b'].map((id) => ({ key: 'key', id, increments })));
-  expect(await sizes()).toEqual([1, 2]);
-  await vi.waitFor(async () => expect(await sizes()).toEqual([0, 0]), { timeout: 30_000, interval: 500 });
+  const emptied = () => expect.poll(sizes, { interval: 500 }).toEqual([0, 0]);
+  // Again, if they have expired before they could be counted.
+  await vi.waitFor(async () => {
+    await emptied();
+    await buckets.add(['a', 'b'].map((id) => ({ key: 'key', id, increments })));
+    expect(await sizes()).toEqual([1, 2]);
+  });
+  await emptied();
 });
 
 testBuckets({

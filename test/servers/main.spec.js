@@ -31,7 +31,7 @@ it('prints a URL that works, and leaves neither server nor data when signalled',
 
 it('cleans up when signalled during the setup', async () => {
   const { child, files, closed } = serve('postgres');
-  await vi.waitUntil(() => files().length > 0, { timeout: 60_000, interval: 5 });
+  await vi.waitUntil(() => files().length > 0, { interval: 5 });
   child.kill('SIGINT');
   expect(await closed).toEqual([0, null]);
   expect(files()).toEqual([]);

@@ -25,7 +25,7 @@ it('limits the tries and the spend of a card over two processes, and through an 
     vi.waitUntil(async () => {
       const answer = await pay(...payment);
       return answer !== 503 && answer;
-    }, 30_000);
+    });
 
   for (let id = 1; id <= 6; id++)
     expect(await answered(id, id)).toEqual({ allowed: id <= 5, tries: id, cents: 100 * id });

@@ -21,10 +21,7 @@ export async function startCluster() {
   const [{ url }] = nodes;
   await redisCli(url, '--cluster', 'create', ...nodes.map((node) => new URL(node.url).host), '--cluster-yes');
   for (const node of nodes)
-    await vi.waitFor(
-      async () => expect(await redisCli(node.url, 'cluster', 'info')).toMatch('state:ok'),
-      30_000,
-    );
+    await vi.waitFor(async () => expect(await redisCli(node.url, 'cluster', 'info')).toMatch('state:ok'));
   return {
     url,
     nodes,

@@ -38,16 +38,17 @@ describe.each([
 
     it('spreads keys over all nodes, and leaves nothing once they have expired', async () => {
       const buckets = redisBuckets({ url: server.url });
-      await buckets.add(Array.from({ length: 30 }, (_, key) => eventAt(`brief ${key}`, 0, 1500)));
-      expect(await onEach('keys', '*brief*')).not.toContain('');
-      await vi.waitFor(async () => expect(await keysLike('*brief*')).toEqual([]), 5000);
+      for (const [name, ttl] of Object.entries({ lasting: 600_000, brief: 1000 }))
+        await buckets.add(Array.from({ length: 30 }, (_, key) => eventAt(`${name} ${key}`, 0, ttl)));
+      expect(await onEach('keys', '*lasting*')).not.toContain('');
+      await vi.waitFor(async () => expect(await keysLike('*brief*')).toEqual([]), 30_000);
     });
 
     it('drops the old buckets of a key that stays busy', async () => {
       const buckets = redisBuckets({ url: server.url });
       for (let start = 0; start < 40; start++)
         await Promise.all([buckets.add([eventAt('busy', start, 200)]), sleep(25)]);
-      await buckets.add([eventAt('busy', 40, 5000)]);
+      await buckets.add([eventAt('busy', 40, 60_000)]);
       const [key] = await keysLike('*"busy"}:counter*');
       expect(Number(await redisCli(server.url, '-c', 'strlen', key)) / 32).toBeLessThan(15);
     });
@@ -142,7 +143,7 @@ describe.each([
       expect(await clients()).not.toBeNull();
       await expect(store().open('tidy')).rejects.toMatchObject({ code: 'STORE_LOCKED' });
       await job.close();
-      await vi.waitFor(async () => expect(await clients()).toBeNull(), 5000);
+      await vi.waitFor(async () => expect(await clients()).toBeNull());
     });
 
     it('keeps a job through a restart of the server', async () => {
@@ -154,7 +155,7 @@ describe.each([
         first.push('a@2');
         await expect(first.job.checkpoint()).rejects.toMatchObject({ code: 'STORE_FAILED' });
       });
-      await vi.waitFor(() => first.job.checkpoint(), { timeout: 30_000, interval: 200 });
+      await vi.waitFor(() => first.job.checkpoint(), { interval: 200 });
       await first.job.close();
       const { job } = countingJob(store(), { name: 'restarted' });
       await job.ready;
@@ -163,11 +164,11 @@ describe.each([
     });
 
     it('keeps a standby waiting for as long as the lease is renewed, and lets it close', async () => {
-      const log = await store(400).open('held');
-      const job = createJob('held', { store: store(400) });
+      const log = await store('5s').open('held');
+      const job = createJob('held', { store: store('5s') });
       const onReady = vi.fn();
       void job.ready.then(onReady, () => {});
-      await sleep(1200);
+      await sleep(8000);
       expect(onReady).not.toHaveBeenCalled();
       await job.close();
       await log.close();
@@ -180,8 +181,11 @@ describe.each([
         const [leader, standby] = [[], []];
         const settings = { url: server.url, name: signal, length };
         const hears = (lines, line) =>
-          vi.waitFor(() => expect(lines).toContainEqual(expect.objectContaining(line)), 60_000);
-        const first = startProcess('standby-process.js', settings, (line) => leader.push(line));
+          vi.waitFor(() => expect(lines).toContainEqual(expect.objectContaining(line)));
+        // The leader is slow, so that it is never done before the signal.
+        const first = startProcess('standby-process.js', { ...settings, pause: 500 }, (line) =>
+          leader.push(line),
+        );
         await hears(leader, { isSaved: true });
         const second = startProcess('standby-process.js', settings, (line) => standby.push(line));
         await sleep(300);

@@ -1,5 +1,6 @@
 // Starts real servers on loopback, each on a free port and fresh data. A file in recipes/ adds one.
 import { execFile, spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -10,12 +11,20 @@ import { promisify } from 'node:util';
 export const names = readdirSync(new URL('recipes', import.meta.url)).map((file) => file.replace('.js', ''));
 
 const NOBODY = 65534;
-const START_TIMEOUT = 180_000;
+const START_TIMEOUT = 400_000;
 
+let lastPort = randomInt(10_000, 30_000);
+
+/** It is below the ports that the system hands out, so it stays free while a server starts, or is down for a restart. */
 export async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
+  const port = ++lastPort;
+  const probe = createServer().listen(port, '127.0.0.1');
+  try {
+    await once(probe, 'listening');
+  } catch (error) {
+    if (error.code === 'EADDRINUSE') return freePort();
+    throw error;
+  }
   await once(probe.close(), 'close');
   return port;
 }
@@ -74,7 +83,7 @@ export async function startServer(name, { signal, ...options } = {}) {
   const abandon = () => (child?.kill('SIGKILL'), remove());
 
   async function halt() {
-    const timer = setTimeout(() => child.kill('SIGKILL'), 20_000);
+    const timer = setTimeout(() => child.kill('SIGKILL'), 60_000);
     interrupt();
     await closed;
     clearTimeout(timer);

@@ -41,16 +41,17 @@ export function testBuckets({ createBuckets, server, dropConnections, length, nu
 
   it('gives the results of trailing', () => expectResultsOfTrailing(buckets(), numRuns));
 
-  it('has exact totals from three processes that are killed, replay and lose their connections', async () => {
+  /** Adds to `seen` what has befallen the processes. */
+  async function expectExactTotals(seen) {
     const settings = { url: server().url, id: crypto.randomUUID(), folder: temporaryFolder(), length };
     const answers = new Map();
-    const seen = { kills: 0, outages: 0, repeats: 0 };
+    const drops = [];
     let lines = 0;
 
     function hear([id, value]) {
       if (answers.has(id)) seen.repeats++;
       answers.set(id, new Set(answers.get(id)).add(JSON.stringify(value)));
-      if (++lines % Math.floor(length / 8) === 0) void dropConnections();
+      if (++lines % Math.floor(length / 8) === 0) drops.push(dropConnections());
     }
 
     async function run(sender) {
@@ -68,6 +69,7 @@ export function testBuckets({ createBuckets, server, dropConnections, length, nu
     }
 
     await Promise.all([0, 1, 2].map(run));
+    await Promise.all(drops);
     const payments = new Map([0, 1, 2].flatMap((sender) => paymentsOf(sender, length)).map((p) => [p.id, p]));
     const probes = CARDS.map((card) => ({ id: 'probe', card, amount: 0, ts: START + 600_000 }));
     const totals = await all(
@@ -81,8 +83,15 @@ export function testBuckets({ createBuckets, server, dropConnections, length, nu
     );
     expect(answers.size).toBe(payments.size);
     expect([...answers].filter(([, different]) => different.size > 1)).toEqual([]);
-    // Or else the run has shown nothing.
-    expect(Math.min(seen.kills - 2, seen.outages, seen.repeats), JSON.stringify(seen)).toBeGreaterThan(0);
+  }
+
+  it('has exact totals from three processes that are killed, replay and lose their connections', async () => {
+    const seen = { kills: 0, outages: 0, repeats: 0 };
+    // A process may be done before a kill or a drop reaches it, and then a round has shown too little.
+    for (let round = 0; seen.kills < 3 || seen.outages === 0 || seen.repeats === 0; round++) {
+      expect(round, JSON.stringify(seen)).toBeLessThan(5);
+      await expectExactTotals(seen);
+    }
   });
 
   it('holds a source back while the server is down, says so, and then gives the right counts', async () => {
@@ -103,17 +112,17 @@ export function testBuckets({ createBuckets, server, dropConnections, length, nu
     const output = record(
       keyed(job.replayable('payments', read)).pipe(sharedTrailing(buckets(), metrics, { id, identify })),
     );
-    await vi.waitFor(() => expect(output.values).toHaveLength(50), 60_000);
+    await vi.waitFor(() => expect(output.values).toHaveLength(50));
 
     await server().restart(async () => {
       goOn();
-      await vi.waitFor(() => expect(job.status.errors).toMatchObject([{ code: 'STORE_FAILED' }]), 30_000);
+      await vi.waitFor(() => expect(job.status.errors).toMatchObject([{ code: 'STORE_FAILED' }]));
       await sleep(500);
       expect(job.status.health).toBe('degraded');
       expect(job.status.sources.payments.events).toBeLessThan(payments.length);
       expect(output.values).toHaveLength(50);
     });
-    await vi.waitFor(() => expect(output.values).toHaveLength(payments.length), 150_000);
+    await vi.waitFor(() => expect(output.values).toHaveLength(payments.length), 300_000);
     expect(output.values).toEqual(await all(keyed(from(payments)).pipe(trailing(metrics))));
     expect(job.status).toMatchObject({ health: 'ok', errors: [] });
   });

@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { aggregate, createJob, keyBy, sum } from 'tidemark';
 import { redisStore } from 'tidemark/redis';
 
-const { url, name, length } = JSON.parse(process.argv[2]);
+const { url, name, length, pause = 10 } = JSON.parse(process.argv[2]);
 const say = (line) => console.log(JSON.stringify(line));
 const job = createJob(name, {
-  store: redisStore({ url, lease: '1s' }),
+  store: redisStore({ url, lease: '3s' }),
   checkpointEvery: 20,
   onStoreFailure: 'wait',
 });
@@ -14,7 +14,7 @@ const job = createJob(name, {
 async function* read(after = 0) {
   say({ from: after });
   for (let number = after + 1; number <= length; number++) {
-    if (number % 10 === 0) await sleep(10);
+    if (number % 10 === 0) await sleep(pause);
     yield { offset: number, value: number };
   }
 }

@@ -10,7 +10,8 @@ export default defineConfig({
     include: ['test/servers/**/*.spec.js'],
     setupFiles: project.test.setupFiles,
     restoreMocks: true,
-    testTimeout: 180_000,
-    hookTimeout: 300_000,
+    testTimeout: 600_000,
+    hookTimeout: 600_000,
+    expect: project.test.expect,
   },
 });

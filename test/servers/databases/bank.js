@@ -1,4 +1,5 @@
-// The job that the kill tests run: `node bank.js URL FOLDER`. It prints each thing that must not happen.
+// The job that the kill tests run: `node bank.js URL FOLDER READS`. It prints each thing that must not happen.
+// After that many pieces of a snapshot it stands still, so that a kill finds it there however late it comes.
 import { fileURLToPath } from 'node:url';
 import { createJob, groupRows, joinRows, sum, tableOf, toView } from 'tidemark';
 import { fileStore } from 'tidemark/node';
@@ -51,5 +52,10 @@ export function runBank(url, folder, report) {
   return job;
 }
 
-if (process.argv[1] === fileURLToPath(import.meta.url))
-  runBank(process.argv[2], process.argv[3], console.log);
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  let reads = Number(process.argv[4]);
+  runBank(process.argv[2], process.argv[3], (line) => {
+    console.log(line);
+    if (line === 'read' && --reads === 0) process.kill(process.pid, 'SIGSTOP');
+  });
+}

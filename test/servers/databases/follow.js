@@ -4,7 +4,7 @@ import { observe } from '../../support/streams.js';
 import { startServer } from '../server.js';
 import { changesOf, createDatabase } from './support.js';
 
-export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
+export const eventually = (check) => vi.waitFor(check, { interval: 20 });
 
 /** Starts a server for a file of tests. `database(sql)` gives a test its own, set up by those statements. */
 export function useServer(name) {

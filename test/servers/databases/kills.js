@@ -20,8 +20,9 @@ export async function survivesKills(server, db, load, between) {
   onTestFinished(() => stopLoad());
   const outputs = [];
   for (let kill = 0; kill < KILLS; kill++) {
-    const child = startNode(new URL('bank.js', import.meta.url), [db.url, folder]);
-    if (kill < IN_SNAPSHOT) await child.printed(new RegExp(`(read\n){${4 + kill}}|wrong`));
+    const reads = kill < IN_SNAPSHOT ? 4 + kill : Infinity;
+    const child = startNode(new URL('bank.js', import.meta.url), [db.url, folder, `${reads}`]);
+    if (kill < IN_SNAPSHOT) await child.printed(new RegExp(`(read\n){${reads}}|wrong`));
     // Every third dies as it works off its backlog.
     else await child.printed(kill % 3 === 2 ? /update|wrong/ : /(balanced.*){3}|wrong/s);
     if (kill === KILLS / 2) {

@@ -38,4 +38,4 @@ it('stays exact under transfers, through 20 kills, rotations of the log and a re
   }
 
   await survivesKills(server, db, load, (kill) => kill % 4 === 1 && db.sql('FLUSH BINARY LOGS'));
-}, 400_000);
+});

@@ -36,6 +36,6 @@ it('stays exact under pgbench, through 20 kills and a restart of the server', as
   });
 
   const { position } = job.status.sources.db.committed;
-  const slots = await db.sql(`SELECT confirmed_flush_lsn - '${position}' AS past FROM pg_replication_slots`);
-  expect(slots).toEqual([{ past: '0' }]);
-}, 400_000);
+  const slots = () => db.sql(`SELECT confirmed_flush_lsn - '${position}' AS past FROM pg_replication_slots`);
+  await expect.poll(slots).toEqual([{ past: '0' }]);
+});

@@ -152,13 +152,13 @@ it('follows a column that is rewritten in the same type, and takes no snapshot f
 it("is not cut off by the server's or the driver's timeouts", async () => {
   const warn = silenceWarnings();
   const db = await server.database(ITEMS);
-  await db.sql(`ALTER DATABASE ${db.name} SET idle_session_timeout = 500`);
-  const connection = { connectionString: db.url, query_timeout: 1000 };
+  await db.sql(`ALTER DATABASE ${db.name} SET idle_session_timeout = 4000`);
+  const connection = { connectionString: db.url, query_timeout: 4000 };
   const run = follow(db, ['items'], {
     source: postgresChanges({ connection, tables: ['items'], slot: db.name }),
   });
   await run.caughtUp();
-  await db.sql("SELECT pg_sleep(1.5); INSERT INTO items VALUES (3, 'three')");
+  await db.sql("SELECT pg_sleep(5); INSERT INTO items VALUES (3, 'three')");
   await run.matches('items');
   expect(warn).not.toHaveBeenCalled();
 });
@@ -198,7 +198,7 @@ it('acknowledges exactly what a checkpoint holds, the last one too', async () =>
 
   await run.job.close();
   expect(committed()).not.toBe(first);
-  expect(await releasedPast(db, committed())).toBe(0);
+  await expect.poll(() => releasedPast(db, committed())).toBe(0);
 });
 
 it('keeps its slot moving while only other tables change', async () => {

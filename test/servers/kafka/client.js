@@ -40,8 +40,19 @@ export function connect(url) {
       ),
     );
 
+  /** The broker confirms a commit before it shows the records. This waits until all that is written now is decided. */
+  async function decided(topic) {
+    const ends = async (isolationLevel) =>
+      (await consumer.listOffsets({ topics: [topic], timestamp: -1n, isolationLevel })).get(topic);
+    const written = await ends(0);
+    await until(`the transactions of ${topic}`, async () =>
+      (await ends(1)).every((end, at) => end >= written[at]),
+    );
+  }
+
   return {
     options,
+    decided,
     admin,
     consumer,
     /** Resolves to its name. */

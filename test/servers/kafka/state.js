@@ -5,7 +5,7 @@ import { rocksDbStore } from 'tidemark/rocksdb';
 import { expect, it, onTestFinished } from 'vitest';
 import { temporaryFolder } from '../../support/jobs.js';
 import { uniqueName, until } from './client.js';
-import { input, kafka, output, settled, startWorker } from './support.js';
+import { committed, input, kafka, output, settled, startWorker } from './support.js';
 
 /** Runs a worker until it has handled these values, and gives its task's last status. */
 async function life(options, build, values = []) {
@@ -23,7 +23,7 @@ async function life(options, build, values = []) {
 
 /** The keys that compaction would leave in the state's topic. */
 async function storedKeys(name) {
-  const latest = new Map((await kafka.reader(`${name}-state`)()).map(({ key, text }) => [key, text]));
+  const latest = new Map((await committed(`${name}-state`)).map(({ key, text }) => [key, text]));
   return [...latest].flatMap(([key, text]) => (text === null ? [] : key));
 }
 
@@ -153,10 +153,12 @@ it('deletes what it has read of a shuffle', async () => {
   const options = { name: uniqueName('purged'), topics: [topic] };
   const build = (task) => task.topic(topic).pipe(keyBy(String), task.shuffle('s'));
   await life(options, build, [1]);
-  await life(options, build, [2]);
+  await kafka.send(topic, [{ value: 2 }]);
+  // No commit waits for the deletion, so this worker stays until that is done.
+  startWorker(options, build);
   const topics = [`${options.name}-shuffle-s`];
-  const [start] = (await kafka.consumer.listOffsets({ topics, timestamp: -2n })).get(topics[0]);
-  expect(start).toBeGreaterThan(0n);
+  const start = async () => (await kafka.consumer.listOffsets({ topics, timestamp: -2n })).get(topics[0])[0];
+  await expect.poll(start).toBeGreaterThan(0n);
 });
 
 // Never record format-1.json again. It has the state after three events, and their shuffled record, which comes once more.
@@ -209,11 +211,11 @@ it('refuses a release that does not fit the state, writes nothing, and migrates 
       task.sink(out.topic),
     );
   await life(options, build(count()));
-  const before = (await kafka.reader(`${options.name}-state`)()).length;
+  const before = (await committed(`${options.name}-state`)).length;
   await expect(startWorker(options, build(sum(Number))).ready).rejects.toMatchObject({
     code: 'STATE_MISMATCH',
   });
-  expect(await kafka.reader(`${options.name}-state`)()).toHaveLength(before);
+  expect(await committed(`${options.name}-state`)).toHaveLength(before);
   await life({ ...options, version: 2, migrate: (n) => n + 100 }, build(count()), [5]);
   expect((await out.results(2)).map(({ value }) => value)).toEqual([1, 102]);
   await expect(startWorker(options, build(count())).ready).rejects.toMatchObject({ code: 'STORE_NEWER' });

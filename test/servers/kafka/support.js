@@ -11,13 +11,20 @@ export function startWorker(options, build) {
     name: uniqueName('worker'),
     brokers: kafka.url,
     checkpointEvery: 50,
-    sessionTimeout: '3s',
+    // So that a busy machine does not pass for a worker that has died.
+    sessionTimeout: '30s',
   };
   const worker = kafkaWorker({ ...defaults, ...options }, build);
   worker.status$.subscribe();
   onTestFinished(() => worker.close());
   return worker;
 }
+
+/** The records of a topic, with those of every commit that has been confirmed so far. */
+export const committed = (topic, read = kafka.reader(topic)) =>
+  read()
+    .then(() => kafka.decided(topic))
+    .then(read);
 
 /** A new topic, and a function that waits until it has that many records, and gives their values. */
 export async function output(partitions = 1, configs = {}) {
@@ -32,7 +39,7 @@ export async function output(partitions = 1, configs = {}) {
     );
     return values();
   }
-  return { topic, read, results };
+  return { topic, read: () => committed(topic, read), results };
 }
 
 /** A new topic with these values in each partition. */

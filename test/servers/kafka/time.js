@@ -57,7 +57,7 @@ it('waits for a partition that has not spoken, and says which', async () => {
     counting(task, topic).pipe(brief, task.sink(out.topic)),
   );
   await settled(worker);
-  expect(await out.results()).toEqual([]);
+  expect(await out.read()).toEqual([]);
   expect(worker.status.tasks.map(({ waitingFor }) => waitingFor)).toEqual([{ keys: [1] }, { keys: [1] }]);
   await kafka.send(
     topic,

@@ -64,8 +64,8 @@ it('reads what is committed, past aborted batches and markers, and commits the o
   await abort('abort');
   await settled(worker);
   expect(await out.results(3)).toEqual([1, 2, 3]);
-  const [{ topics }] = await kafka.admin.listConsumerGroupOffsets({ groups: [name] });
-  expect(topics).toMatchObject([{ name: topic, partitions: [{ committedOffset: 6n }] }]);
+  const offsets = async () => (await kafka.admin.listConsumerGroupOffsets({ groups: [name] }))[0].topics;
+  await expect.poll(offsets).toMatchObject([{ name: topic, partitions: [{ committedOffset: 6n }] }]);
 });
 
 it('stops a task at a record that is not JSON, by name, and goes on from there with onInvalid', async () => {
