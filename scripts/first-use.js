@@ -15,8 +15,8 @@ const LOADERS = {
   'job/on-demand.js': 'job/load.js',
 };
 
-/** Only constants have names in capitals. */
-const STATE = /^(export )?(let |const [a-z]\w* = (new |[[{]))/m;
+/** A variable, a static member, or a constant that is not plainly a function, a number, a string or a long table. */
+const STATE = /^(export )?(let |const (?!\w+ = ((async )?\(.*\) =>|-?\d|-?Infinity|'|\[$)))|^ +static /m;
 
 const read = (file) => readFileSync(new URL(file, dist), 'utf8');
 const isCondition = (path) => path.startsWith('#');
@@ -57,6 +57,8 @@ function refuseCopiedClasses(part) {
 
 /** What takes the place of a module that is lent. A bundler must still see that `VERBOSE` is constant. */
 async function standInFor(file) {
+  if (!isCondition(file) && /^export let /m.test(read(file)))
+    throw new Error(`${file} exports a variable, whose changes a part would not see. Export a function.`);
   const names = Object.keys(await import(isCondition(file) ? file : new URL(file, dist)));
   const lines = names.map((name) =>
     name === 'VERBOSE'
