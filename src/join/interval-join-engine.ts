@@ -1,8 +1,8 @@
 import type { Key, Keyed } from '../common/keys.js';
-import { isMemoryOnly } from '../core/process/memory-queue.js';
 import type { Sided } from '../core/process/sides.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
-import { MemorySides } from './memory-sides.js';
+import { isInHeap } from '../state/heap/packed-table.js';
+import { PackedSides } from './packed-sides.js';
 import { StoredSides } from './stored-sides.js';
 import type { Side, Sides, Waiting } from './waiting.js';
 
@@ -24,13 +24,15 @@ export function openIntervalJoin<K extends Key, R>(
 ): Engine<Sided<K, unknown, unknown>> {
   /** For how long after its timestamp an event can find a partner. */
   const keep = { left: Math.max(upper, 0), right: Math.max(-lower, 0) };
-  const stored = new StoredSides<K>(context, keep, (side, event, time) => {
+  const { state } = context;
+  const isInner = !isOuter.left && !isOuter.right;
+  const packed = isInner && isInHeap(state) ? new PackedSides<K>(state, keep, context.watermark) : undefined;
+  const sides: Sides<K> = packed ?? new StoredSides<K>(context, keep, expire);
+
+  function expire(side: Side, event: Waiting<K>, time: number): void {
     // Its own timestamp is behind the watermark by now, and would make the result late downstream.
     if (!event.matched && isOuter[side]) emit(side, event, undefined, time);
-  });
-  const isInner = !isOuter.left && !isOuter.right;
-  const memory = isInner && isMemoryOnly(context) ? new MemorySides(context, keep, stored) : undefined;
-  const sides: Sides<K> = memory ?? stored;
+  }
 
   function emit(side: Side, { key, value }: Waiting<K>, partner: unknown, timestamp: number): void {
     const joined = side === 'left' ? join(value, partner) : join(partner, value);
@@ -44,20 +46,20 @@ export function openIntervalJoin<K extends Key, R>(
   return {
     element({ key, value, side }, timestamp) {
       if (isBehind(timestamp, context.watermark)) return dropLate({ key, value }, side);
+      const event = { key, value, timestamp, matched: false };
       const partners =
         side === 'left'
-          ? sides.match('right', key, timestamp + lower, timestamp + upper)
-          : sides.match('left', key, timestamp - upper, timestamp - lower);
-      const event = { key, value, timestamp, matched: partners.length > 0 };
+          ? sides.meet(side, event, timestamp + lower, timestamp + upper)
+          : sides.meet(side, event, timestamp - upper, timestamp - lower);
       for (const partner of partners)
         emit(side, event, partner.value, Math.max(timestamp, partner.timestamp));
-      sides.add(side, event);
     },
-    advance() {
-      if (context.isRewinding) memory?.clearAll();
-    },
-    countKeys: () => stored.keyCount,
-    keys: () => stored.keys(),
-    forget: (key) => stored.forget(key as K),
+    advance: (watermark) => packed?.advance(watermark),
+    rewind: () => packed?.rewind(),
+    due: () => packed?.due() ?? Infinity,
+    countKeys: () => sides.keyCount,
+    keys: () => sides.keys(),
+    forget: (key) => sides.forget(key as K),
+    close: () => packed?.catchUp(),
   };
 }

@@ -2,7 +2,7 @@ import type { Key } from '../common/keys.js';
 import type { Context, Upgrade } from '../core/runtime/engine.js';
 import type { Cell, Index, Row, Table, Tables, Timers } from '../state/backend.js';
 import { indexOn } from '../state/indexes.js';
-import type { Side, Sides, Waiting } from './waiting.js';
+import { type Counts, countsIn, type Side, type Sides, type Waiting } from './waiting.js';
 
 /** The waiting events of one side. Each is stored under a number that rises. */
 interface Buffer<K extends Key> {
@@ -11,13 +11,6 @@ interface Buffer<K extends Key> {
   /** Each key with events has one timer, for its oldest. */
   readonly timers: Timers<K>;
   readonly keep: number;
-}
-
-/** Over both sides. `next` is above the number of every event. */
-interface Counts {
-  events: number;
-  keys: number;
-  next: number;
 }
 
 type OnExpire<K> = (side: Side, event: Waiting<K>, time: number) => void;
@@ -39,7 +32,7 @@ export class StoredSides<K extends Key> implements Sides<K> {
     this.#onExpire = onExpire;
     this.#left = this.#open(context, 'left', keep.left);
     this.#right = this.#open(context, 'right', keep.right);
-    this.#counts = context.state.cell('counts', { events: 0, keys: 0, next: 0 });
+    this.#counts = countsIn(context.state);
     if (this.#counts.value.events !== this.#left.events.size + this.#right.events.size) this.#recount();
   }
 
@@ -47,26 +40,18 @@ export class StoredSides<K extends Key> implements Sides<K> {
     return this.#counts.value.keys;
   }
 
-  match(side: Side, key: K, from: number, to: number): Waiting<K>[] {
-    const { events, byKey } = side === 'left' ? this.#left : this.#right;
-    return byKey.range(key, from, to).map((row) => {
+  meet(side: Side, event: Waiting<K>, from: number, to: number): Waiting<K>[] {
+    const { events, byKey } = side === 'left' ? this.#right : this.#left;
+    const partners = byKey.range(event.key, from, to).map((row) => {
       if (!row.value.matched) {
         events.touch(row);
         row.value.matched = true;
       }
       return row.value;
     });
-  }
-
-  add(side: Side, event: Waiting<K>): void {
-    const { key, timestamp } = event;
-    const { events, timers, keep } = side === 'left' ? this.#left : this.#right;
-    const others = side === 'left' ? this.#right : this.#left;
-    const due = timers.get(key);
-    const isNewKey = due === undefined && !event.matched && others.timers.get(key) === undefined;
-    events.insert(this.#counts.value.next++, event);
-    if (due === undefined || timestamp + keep < due) timers.set(key, timestamp + keep);
-    this.#count(1, isNewKey ? 1 : 0);
+    event.matched = partners.length > 0;
+    this.#add(side, event);
+    return partners;
   }
 
   *keys(): Iterable<K> {
@@ -82,6 +67,17 @@ export class StoredSides<K extends Key> implements Sides<K> {
       timers.delete(key);
     }
     if (forgotten > 0) this.#count(-forgotten, -1);
+  }
+
+  #add(side: Side, event: Waiting<K>): void {
+    const { key, timestamp } = event;
+    const { events, timers, keep } = side === 'left' ? this.#left : this.#right;
+    const others = side === 'left' ? this.#right : this.#left;
+    const due = timers.get(key);
+    const isNewKey = due === undefined && !event.matched && others.timers.get(key) === undefined;
+    events.insert(this.#counts.value.next++, event);
+    if (due === undefined || timestamp + keep < due) timers.set(key, timestamp + keep);
+    this.#count(1, isNewKey ? 1 : 0);
   }
 
   #open(context: Context<never>, side: Side, keep: number): Buffer<K> {

@@ -1,4 +1,5 @@
 import type { Key, Keyed } from '../common/keys.js';
+import type { Cell, Tables } from '../state/backend.js';
 
 export type Side = 'left' | 'right';
 
@@ -10,9 +11,24 @@ export interface Waiting<K> extends Keyed<K, unknown> {
 
 export type Partner = Pick<Waiting<unknown>, 'value' | 'timestamp'>;
 
+/** Over both sides. `next` is above the number of every event. */
+export interface Counts {
+  events: number;
+  keys: number;
+  next: number;
+}
+
+export const countsIn = (state: Tables): Cell<Counts> =>
+  state.cell('counts', { events: 0, keys: 0, next: 0 });
+
 /** The waiting events of an interval join. */
 export interface Sides<K extends Key> {
-  /** A key's events between two times, both included, in order of time and then of arrival. It marks them as matched. */
-  match(side: Side, key: K, from: number, to: number): readonly Partner[];
-  add(side: Side, event: Waiting<K>): void;
+  readonly keyCount: number;
+  /**
+   * Adds an event, and gives its partners: the other side's events of its key between two times, both included, in
+   * order of time and then of arrival. It marks all as matched.
+   */
+  meet(side: Side, event: Waiting<K>, from: number, to: number): readonly Partner[];
+  keys(): Iterable<K>;
+  forget(key: K): void;
 }

@@ -53,7 +53,7 @@ export interface Table<K extends Key = Key, V = unknown> {
     keyOf: (value: V, rowKey: K) => G,
     orderOf?: (value: V, rowKey: K) => number,
   ): Index<G, Row<K, V>>;
-  /** Beyond the heap: the first rows of a key in an index or look-up that another has declared. Changes nothing. */
+  /** If paged or packed: the first rows of a key in an index or look-up that another has declared. Changes nothing. */
   group?(name: string, key: Key, limit: number): Row<K, V>[];
   /** As `touch`, after a change to what an index finds or orders the row by. */
   move(row: Row<K, V>): void;

@@ -1,7 +1,7 @@
 // What a job stores about the metrics of `trailing`, and how their buckets are carried over to other metrics.
 import { traitsOf } from '../core/aggregators/aggregator.js';
 import type { Adapt, Migration } from '../core/runtime/engine.js';
-import type { BucketKey } from './lane-state.js';
+import type { BucketKey } from './buckets.js';
 import type { Lane } from './lanes.js';
 
 /** Where the accumulators of a member are. `path` is JSON. */

@@ -62,12 +62,7 @@ export interface Plan<T> {
   readonly read: Reader;
 }
 
-/** Metrics that share a lane share its rows. Where there are no rows, each is quicker in a lane of its own. */
-export function planLanes<T>(
-  operator: string,
-  metrics: Record<string, TrailingMetric<T, unknown>>,
-  mayShare = true,
-): Plan<T> {
+export function planLanes<T>(operator: string, metrics: Record<string, TrailingMetric<T, unknown>>): Plan<T> {
   const named = Object.entries(metrics ?? {});
   check(
     named.length > 0,
@@ -86,7 +81,7 @@ export function planLanes<T>(
       );
     }
     // A large accumulator gets a lane to itself, where it is stored and read in the way that suits it.
-    const isShared = mayShare && !lists && !isSketch;
+    const isShared = !lists && !isSketch;
     const table = `${span}/${resolution}${isShared ? '' : ` ${JSON.stringify(member.path)}`}`;
     let lane = lanes.find((other) => other.table === table);
     if (!lane) {

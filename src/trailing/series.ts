@@ -3,7 +3,7 @@ import type { KeyId } from '../common/keys.js';
 import { traitsOf } from '../core/aggregators/aggregator.js';
 import { alignDown } from '../window/assigners/tumbling.js';
 import { isExpired, type Lane } from './lanes.js';
-import { firstAfter, fold, lastUpTo, type Leaf, type Merger, put, removeFirst, type Tree } from './tree.js';
+import { firstAfter, fold, lastUpTo, type Merger, put, removeFirst, type Tree } from './tree.js';
 
 /** Up to how many buckets are merged one by one for each event. That is as quick as a series, and takes no memory. */
 export function fewBuckets<T>({ members }: Lane<T>): number {
@@ -23,11 +23,6 @@ export class Series<T> {
 
   constructor(lane: Lane<T>) {
     this.lane = lane;
-  }
-
-  /** The latest bucket that starts at `time` or before. */
-  last(time: number): Leaf<unknown> | undefined {
-    return lastUpTo(this.#buckets, time);
   }
 
   /** Takes a bucket that it does not have yet. */

@@ -2,12 +2,10 @@ import type { OperatorFunction } from 'rxjs';
 import type { Key, Keyed } from '../common/keys.js';
 import { checkCallbacks } from '../common/options.js';
 import type { Given } from '../common/types.js';
-import { isMemoryOnly } from '../core/process/memory-queue.js';
 import type { StateOptions } from '../core/runtime/engine.js';
 import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
 import { adaptLanes, describeLanes, migrateLanes } from './adapt.js';
 import { planLanes, type TrailingMetric } from './lanes.js';
-import { openInMemory } from './memory-engine.js';
 import { openTrailing, type TrailingResult } from './trailing-engine.js';
 
 export type { TrailingMetric, TrailingResult };
@@ -47,7 +45,6 @@ export function trailing<K extends Key, T, V extends object, A = unknown>(
   const { onLate } = options;
   checkCallbacks(name, { onLate });
   const plan = planLanes<T>(name, metrics);
-  const unshared = planLanes<T>(name, metrics, false);
   const { lanes } = plan;
 
   return stateful<Keyed<K, T>, TrailingResult<K, T, V>>({
@@ -58,7 +55,6 @@ export function trailing<K extends Key, T, V extends object, A = unknown>(
     needsTime: true,
     migrate: migrateLanes(lanes),
     adapt: adaptLanes(lanes),
-    open: (context) =>
-      isMemoryOnly(context) ? openInMemory(context, unshared, onLate) : openTrailing(context, plan, onLate),
+    open: (context) => openTrailing(context, plan, onLate),
   });
 }

@@ -17,7 +17,8 @@ it('merges a list of buckets exactly as it merges their tree', () => {
       const tree = starts.reduce((all, start) => put(all, start, `${start}`), undefined);
       const sorted = starts.toSorted((a, b) => a - b);
       const counted = sorted.filter((start) => start > after && start <= upTo);
-      const merged = foldList({ starts: sorted, values: sorted.map(String) }, after, upTo, spelling);
+      const slots = sorted.flatMap((start) => [start, 'other', `${start}`]);
+      const merged = foldList({ slots, width: 3, field: 2 }, after, upTo, spelling);
       expect(merged).toBe(fold(tree, after, upTo, spelling, '0'));
       expect(merged.match(/-?[1-9]\d*/g) ?? []).toEqual(counted.filter(Boolean).map(String));
     }),

@@ -83,27 +83,33 @@ function mergedOf<V>(node: Node<V>, merger: Merger<V>): V {
   ));
 }
 
-/** Buckets in order of time. */
-export interface List<V> {
-  readonly starts: number[];
-  readonly values: V[];
+/** Buckets in order of time, side by side. Each takes `width` slots: its start is the first, and its value at `field`. */
+export interface List {
+  readonly slots: readonly unknown[];
+  readonly width: number;
+  readonly field: number;
 }
 
 /** What `fold` gives for a tree of these buckets, by the same merges, with no tree. */
-export function foldList<V>(list: List<V>, after: number, upTo: number, merger: Merger<V>): V {
-  const { starts, values } = list;
-  let [first, last] = [0, starts.length - 1];
-  while (first <= last && (starts[first] as number) <= after) first++;
-  while (first <= last && (starts[last] as number) > upTo) last--;
+export function foldList<V>(list: List, after: number, upTo: number, merger: Merger<V>): V {
+  const { width, field } = list;
+  const starts = list.slots as readonly number[];
+  let [first, last] = [0, starts.length - width];
+  while (first <= last && (starts[first] as number) <= after) first += width;
+  while (first <= last && (starts[last] as number) > upTo) last -= width;
 
   function foldBetween(from: number, to: number, total: V): V {
-    if (from === to) return merger.merge(total, values[from] as V);
+    if (from === to) return merger.merge(total, list.slots[from + field] as V);
     const half = halfLength(starts[from] as number, starts[to] as number);
     const middle = middleOf(starts[to] as number, half);
     let split = to;
-    while ((starts[split - 1] as number) >= middle) split--;
+    while ((starts[split - width] as number) >= middle) split -= width;
     const isWhole = middle - half > after && middle + half <= upTo;
-    const merged = foldBetween(split, to, foldBetween(from, split - 1, isWhole ? merger.create() : total));
+    const merged = foldBetween(
+      split,
+      to,
+      foldBetween(from, split - width, isWhole ? merger.create() : total),
+    );
     return isWhole ? merger.merge(total, merged) : merged;
   }
 

@@ -39,6 +39,13 @@ export class MemoryQueue<T extends Queued> implements TimerQueue {
     this.#items.delete(item);
   }
 
+  /** In the order in which they will fire. */
+  toArray(): T[] {
+    const items: T[] = [];
+    this.#items.find({ timestamp: -Infinity, id: -Infinity }, (item) => items.push(item) < 0);
+    return items;
+  }
+
   next(): number | undefined {
     return this.#items.first?.timestamp;
   }

@@ -96,11 +96,11 @@ export class UserTimers implements ProcessTimers {
   }
 
   *keys(): Iterable<Key> {
-    for (const domain of DOMAINS) yield* this.#queues[domain].keys?.() ?? [];
+    for (const domain of DOMAINS) yield* this.#queues[domain].keys();
   }
 
   forget(key: Key): void {
-    for (const domain of DOMAINS) this.#queues[domain].forget?.(key);
+    for (const domain of DOMAINS) this.#queues[domain].forget(key);
   }
 
   /** Keeps back a timer that is set in a rewind, if its chain has gone on long enough or would stay in the future. */

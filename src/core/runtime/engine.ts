@@ -85,6 +85,8 @@ export interface Engine<T> {
   start?(): void;
   /** The watermark has risen and its timers have fired. It goes downstream next. */
   advance?(watermark: number): void;
+  /** For one that frees state by `advance`, without timers: the next watermark that it has a use for. */
+  due?(): number;
   /** Event time starts again: after a last, finite rise the watermark is back at `-Infinity`, and a new one follows. */
   rewind?(): void;
   /** Hears what the operator before it says beside its values. */

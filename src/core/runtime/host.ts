@@ -155,7 +155,7 @@ export class Host<T, R> implements Sink<T> {
     const { context } = this;
     if (!context) return Infinity;
     // A timer that was set behind the watermark fires with its next rise.
-    const own = Math.max(context.due(), context.watermark + 1);
+    const own = Math.max(Math.min(context.due(), this.#running.due?.() ?? Infinity), context.watermark + 1);
     return this.#givesTime ? own : Math.min(own, dueAfter(context.watermark, this.out));
   }
 

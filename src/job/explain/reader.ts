@@ -65,7 +65,8 @@ export class Reader {
     if (!table) return [];
     const rows = isPaged(table)
       ? (table.pairsOf(key, MAX_READS + 1) ?? table.rows())
-      : (viewOf(table, 'key') ?? indexOn(table, 'key', (_, [owner]) => owner)).range(key);
+      : (table.group?.('key', key, MAX_READS + 1) ??
+        (viewOf(table, 'key') ?? indexOn(table, 'key', (_, [owner]) => owner)).range(key));
     return [...this.#limited(rows)]
       .filter((row) => keyId(row.key[0]) === keyId(key))
       .map(({ value }) => value);

@@ -61,6 +61,7 @@ export function* writeChanges(
   writer: BodyWriter,
   everything: boolean,
 ): Generator<string> {
+  for (const table of state.tables()) while (table.catchUp?.()) yield writer.take();
   const { changedTables } = state;
   const tables = [...(everything ? state.tables() : changedTables)];
   for (const table of tables) changedTables.add(table);
@@ -71,29 +72,29 @@ export function* writeChanges(
   for (const table of tables) {
     // It has been dropped meanwhile.
     if (!changedTables.delete(table)) continue;
-    const rows = everything ? (table.toArray() as TrackedRow[]) : table.changedRows;
-    table.changedRows = [];
     table.stored = true;
     let key: Key;
     const describe = (): string => `The state of ${table.namespace} for the key ${show(key)}`;
     const encode: Encode = (value) => codec.encode(value, describe);
-    for (key of table.deletedKeys.splice(0)) {
-      if (!everything && writer.add(table, 'delete', encode(key))) yield writer.take();
-    }
-    for (const row of rows) {
-      if (everything ? row.status === 'deleted' : row.status !== 'changed') continue;
-      const saved = everything ? 0 : row.savedItems;
-      key = row.key;
-      row.savedItems = countItems(table.lists, row.value);
-      row.status = 'saved';
-      if (table.lists === true && Array.isArray(row.value))
-        yield* writeList(writer, table, row, saved as number, encode);
-      else if (Array.isArray(saved)) {
-        if (writer.add(table, 'patch', patchOf(table, row, saved, encode))) yield writer.take();
-      } else {
-        const operands = `${encode(key)},${encode(row.value)}`;
-        resize(table, row, operands.length + 1 - row.bytes);
-        if (writer.add(table, 'set', operands)) yield writer.take();
+    for (const rows of table.takeChanges(everything)) {
+      for (key of table.deletedKeys.splice(0)) {
+        if (writer.add(table, 'delete', encode(key))) yield writer.take();
+      }
+      for (const row of rows) {
+        if (everything ? row.status === 'deleted' : row.status !== 'changed') continue;
+        const saved = everything ? 0 : row.savedItems;
+        key = row.key;
+        row.savedItems = countItems(table.lists, row.value);
+        row.status = 'saved';
+        if (table.lists === true && Array.isArray(row.value))
+          yield* writeList(writer, table, row, saved as number, encode);
+        else if (Array.isArray(saved)) {
+          if (writer.add(table, 'patch', patchOf(table, row, saved, encode))) yield writer.take();
+        } else {
+          const operands = `${encode(key)},${encode(row.value)}`;
+          resize(table, row, operands.length + 1 - row.bytes);
+          if (writer.add(table, 'set', operands)) yield writer.take();
+        }
       }
     }
   }

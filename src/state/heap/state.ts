@@ -18,7 +18,7 @@ class TrackedTables extends HeapTables {
   }
 
   override table<K extends Key, V>(name: TableName, lists?: Lists): TrackedTable<K, V> {
-    let table = this.tables.get(name) as TrackedTable | undefined;
+    let table = (this.tables.get(name) as TrackedTable | undefined)?.unpack();
     if (!table) this.tables.set(name, (table = new TrackedTable(this.namespace, name, this.#tracker)));
     if (lists !== undefined) table.lists = lists;
     return table as Table as TrackedTable<K, V>;
@@ -45,7 +45,7 @@ export class HeapState implements State, Tracker {
   /** About how many rows differ from the last checkpoint. */
   get changes(): number {
     let rows = 0;
-    for (const table of this.changedTables) rows += table.changedRows.length + table.deletedKeys.length;
+    for (const table of this.changedTables) rows += table.changes;
     return rows;
   }
 

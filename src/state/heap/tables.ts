@@ -4,6 +4,7 @@ import {
   type Cache,
   type Cell,
   CELLS,
+  type Lists,
   type Table,
   type TableName,
   type Tables,
@@ -16,13 +17,13 @@ import { HeapTimers } from './timers.js';
 export class HeapTables implements Tables {
   readonly namespace: string = '';
   readonly capacity = Infinity;
-  protected readonly tables = new Map<TableName, HeapTable>();
+  readonly tables = new Map<TableName, HeapTable>();
 
   all(): IterableIterator<HeapTable> {
     return this.tables.values();
   }
 
-  table<K extends Key, V>(name: TableName): HeapTable<K, V> {
+  table<K extends Key, V>(name: TableName, _lists?: Lists): HeapTable<K, V> {
     let table = this.tables.get(name);
     if (!table) this.tables.set(name, (table = new HeapTable(name)));
     return table as Table as HeapTable<K, V>;

@@ -15,6 +15,7 @@ export interface TrackedRow<K = Key, V = unknown> extends LinkedRow<K, V> {
 
 /** Told when a table first differs from the last checkpoint. */
 export interface Tracker {
+  readonly changedTables: ReadonlySet<unknown>;
   changed(table: TrackedTable): void;
   dropped(table: TrackedTable): void;
 }
@@ -27,15 +28,36 @@ export class TrackedTable<K extends Key = Key, V = unknown> extends HeapTable<K,
   bytes = 0;
   /** Whether the store knows of it. */
   stored = false;
-  /** Some may have been deleted since. */
-  changedRows: TrackedRow<K, V>[] = [];
   readonly deletedKeys: K[] = [];
-  readonly #tracker: Tracker;
+  declare readonly tracker: Tracker;
+  /** Some may have been deleted since. */
+  #changedRows: TrackedRow<K, V>[] = [];
 
   constructor(namespace: string, name: TableName, tracker: Tracker) {
     super(name);
     this.namespace = namespace;
-    this.#tracker = tracker;
+    this.tracker = tracker;
+  }
+
+  /** About how many rows differ from the last checkpoint. */
+  get changes(): number {
+    return this.#changedRows.length + this.deletedKeys.length;
+  }
+
+  /** The rows that a checkpoint is to write, in one batch or more. `deletedKeys` go before each. */
+  takeChanges(everything: boolean): Iterable<TrackedRow<K, V>[]> {
+    const rows = everything ? (this.toArray() as TrackedRow<K, V>[]) : this.#changedRows;
+    this.#changedRows = [];
+    if (everything) this.deletedKeys.length = 0;
+    return [rows];
+  }
+
+  /** For a packed table: does a little of the work that it has put off, and says whether there is more. */
+  catchUp?(): boolean;
+
+  /** The table as one of ordinary rows. */
+  unpack(): TrackedTable<K, V> {
+    return this;
   }
 
   override insert(key: K, value: V, id = keyId(key)): Row<K, V> {
@@ -69,12 +91,12 @@ export class TrackedTable<K extends Key = Key, V = unknown> extends HeapTable<K,
     const row = this.unload(key, id);
     if (!row) return;
     row.status = 'deleted';
-    if (this.changedRows.length > 2 * this.size) {
-      this.changedRows = this.changedRows.filter(({ status }) => status !== 'deleted');
+    if (this.#changedRows.length > 2 * this.size) {
+      this.#changedRows = this.#changedRows.filter(({ status }) => status !== 'deleted');
     }
     if (row.bytes === 0) return;
     this.deletedKeys.push(key);
-    this.#tracker.changed(this);
+    this.tracker.changed(this);
   }
 
   override map(change: (value: V, key: K) => V): void {
@@ -107,6 +129,6 @@ export class TrackedTable<K extends Key = Key, V = unknown> extends HeapTable<K,
   }
 
   #track(row: TrackedRow<K, V>): void {
-    if (this.changedRows.push(row) === 1) this.#tracker.changed(this);
+    if (this.#changedRows.push(row) === 1) this.tracker.changed(this);
   }
 }

@@ -1,17 +1,52 @@
+// The buckets of `trailing` as rows with an index and timers, for a backend that need not hold them all in memory.
 import { type Key, keyId } from '../common/keys.js';
 import { traitsOf } from '../core/aggregators/aggregator.js';
+import type { Context } from '../core/runtime/engine.js';
 import type { Cache, Index, Row, Table, Tables } from '../state/backend.js';
 import { indexOn } from '../state/indexes.js';
+import { type BucketKey, type Buckets, EXPIRY, type LaneBuckets } from './buckets.js';
 import { isExpired, type Lane, lastMoment } from './lanes.js';
 import { createSeries, fewBuckets, type Series } from './series.js';
 import { foldList } from './tree.js';
 
-export type BucketKey = readonly [key: Key, start: number];
-
 type Bucket = Row<BucketKey, unknown>;
 
-/** The buckets of one lane, for all keys. Only a key with many buckets, or with large ones, has a `Series` too. */
-export class LaneState<T> {
+export function storedLanes<T>(context: Context<never>, plan: readonly Lane<T>[]): Buckets<T> {
+  const { state } = context;
+  const lanes = plan.map((lane) => new StoredLane(lane, state, expireBy));
+  // These also wake a clock-driven input, which keeps `get` current.
+  const timers = context.timers<Key>(EXPIRY, 'event', expire);
+
+  function expireBy(key: Key, due: number): void {
+    if (due < (timers.get(key) ?? Infinity)) timers.set(key, due);
+  }
+
+  function expire(key: Key): void {
+    // A flush ends time without making anything old, so the final values can still be read.
+    if (context.watermark === Infinity) return;
+    let due = Infinity;
+    for (const buckets of lanes) due = Math.min(due, buckets.expire(key, context.watermark));
+    if (due < Infinity) timers.set(key, due);
+  }
+
+  return {
+    lanes,
+    // A flush leaves the buckets without their timers.
+    countKeys: () => Math.max(timers.size, ...lanes.map(({ byKey }) => byKey.size)),
+    *keys() {
+      for (const { byKey } of lanes) yield* byKey.keys();
+      // A timer outlives the buckets of a metric that a release has removed.
+      for (const { key } of state.table(EXPIRY).rows()) yield key;
+    },
+    forget(key) {
+      for (const buckets of lanes) buckets.expire(key, Infinity);
+      timers.delete(key);
+    },
+  };
+}
+
+/** Only a key with many buckets, or with large ones, has a `Series` too. */
+class StoredLane<T> implements LaneBuckets<T> {
   readonly lane: Lane<T>;
   readonly byKey: Index<Key, Bucket>;
   readonly #table: Table<BucketKey>;
@@ -35,7 +70,10 @@ export class LaneState<T> {
     this.#few = fewBuckets(lane);
   }
 
-  /** Adds an event to the bucket at `start`, and reads the key at the event's time. */
+  has(key: Key): boolean {
+    return this.byKey.count(key) > 0;
+  }
+
   answer(key: Key, start: number, event: T, timestamp: number): unknown {
     const series = this.#series.get(keyId(key));
     if (series) {
@@ -84,7 +122,8 @@ export class LaneState<T> {
   #resultOf(counted: Bucket[], key: Key, time: number): unknown {
     const { aggregator, span } = this.lane;
     if (counted.length <= this.#few) {
-      const list = { starts: counted.map((row) => row.key[1]), values: counted.map((row) => row.value) };
+      const list = { slots: [] as unknown[], width: 2, field: 1 };
+      for (const bucket of counted) list.slots.push(bucket.key[1], bucket.value);
       return aggregator.result(foldList(list, time - span, time, aggregator));
     }
     const series = createSeries(this.lane);

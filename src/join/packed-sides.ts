@@ -1,0 +1,203 @@
+// The waiting events of an inner join in the heap. Nothing is emitted when one expires, so none needs a timer.
+// A job stores them as the same rows that stored-sides.ts works on.
+import type { Key } from '../common/keys.js';
+import type { Cell } from '../state/backend.js';
+import type { HeapTables } from '../state/heap/tables.js';
+import { ExpiryTable } from '../state/timelines/expiry-table.js';
+import { ItemTable } from '../state/timelines/item-table.js';
+import {
+  type Chunk,
+  CHUNK_ITEMS,
+  FIELDS,
+  FLAGS,
+  type Line,
+  OWN_FLAG as MATCHED,
+  placeAfter,
+  type Slots,
+  trackOf,
+} from '../state/timelines/line.js';
+import { Timelines } from '../state/timelines/timelines.js';
+import { type Counts, countsIn, type Partner, type Side, type Sides, type Waiting } from './waiting.js';
+
+/** An event is an item at the time of its expiry, on the track of its side. `NUMBER` is its row's key. */
+const SIDES = ['left', 'right'] as const;
+const TIMESTAMP = FIELDS;
+const VALUE = FIELDS + 1;
+const NUMBER = FIELDS + 2;
+const WIDTH = FIELDS + 3;
+
+const NONE: readonly Partner[] = [];
+
+/**
+ * A key has one line for both sides, so that an event takes one look-up. Once that is crowded, a search would pass too
+ * many events of the wrong side, and the key has a line for each side until it falls silent.
+ */
+export class PackedSides<K extends Key> implements Sides<K> {
+  readonly #keep: readonly number[];
+  readonly #mixed: Timelines;
+  readonly #apart: readonly [Timelines, Timelines];
+  readonly #all: readonly Timelines[];
+  readonly #counts: Cell<Counts>;
+  #keysApart = 0;
+  #next: number;
+
+  constructor(state: HeapTables, keep: Record<Side, number>, watermark: number) {
+    const layout = { width: WIDTH, keep: 0, slack: Math.max(keep.left, keep.right) };
+    const apart = (other: 0 | 1): Timelines => {
+      const onLine = (key: Key, by: number): void =>
+        void (this.#keysApart += this.#apart[other].peek(key) ? 0 : by);
+      return new Timelines({ ...layout, onLine }, watermark);
+    };
+    this.#keep = [keep.left, keep.right];
+    this.#mixed = new Timelines(layout, watermark);
+    this.#apart = [apart(1), apart(0)];
+    this.#all = [this.#mixed, ...this.#apart];
+    this.#counts = countsIn(state);
+    this.#next = this.#counts.value.next;
+    if (state.namespace) this.#restore(state);
+  }
+
+  get keyCount(): number {
+    this.catchUp();
+    return this.#counts.value.keys;
+  }
+
+  meet(side: Side, event: Waiting<K>, from: number, to: number): readonly Partner[] {
+    const { key } = event;
+    const track = side === 'left' ? 0 : 1;
+    const other = side === 'left' ? 1 : 0;
+    const line = this.#mixedLine(key);
+    let partners: Partner[] | undefined;
+    if (line) partners = match(this.#mixed, line, other, from, to, undefined);
+    else {
+      const keep = this.#keep[other] as number;
+      for (const chunk of this.#apart[other].find(key)?.chunks(WIDTH, from + keep, to + keep) ?? [])
+        partners = match(this.#apart[other], chunk, other, from, to, partners);
+    }
+    event.matched = !!partners;
+    this.#add(line, track, this.#next++, event);
+    return partners ?? NONE;
+  }
+
+  keys(): K[] {
+    this.catchUp();
+    const [left, right] = this.#apart;
+    const onlyRight = right.lines().filter(({ key }) => !left.peek(key));
+    return [...this.#mixed.lines(), ...left.lines(), ...onlyRight].map(({ key }) => key as K);
+  }
+
+  forget(key: K): void {
+    for (const events of this.#all) events.forget(key);
+    this.#count();
+  }
+
+  advance(watermark: number): void {
+    this.#mixed.advance(watermark);
+    this.#apart[0].advance(watermark);
+    this.#apart[1].advance(watermark);
+  }
+
+  rewind(): void {
+    for (const events of this.#all) events.rewind();
+  }
+
+  due(): number {
+    return this.#all.reduce((due, events) => Math.min(due, events.due()), Infinity);
+  }
+
+  catchUp(): void {
+    for (const events of this.#all) events.catchUp();
+    this.#count();
+  }
+
+  /** Gives `undefined` for a key whose sides are apart. */
+  #mixedLine(key: Key): Line | undefined {
+    const [left, right] = this.#apart;
+    return this.#keysApart > 0 && (left.peek(key) ?? right.peek(key)) ? undefined : this.#mixed.open(key);
+  }
+
+  #add(mixed: Line | undefined, track: number, number: number, event: Waiting<Key>): void {
+    const events = mixed ? this.#mixed : (this.#apart[track] as Timelines);
+    const line = mixed ?? events.open(event.key);
+    const due = event.timestamp + (this.#keep[track] as number);
+    const chunk = events.roomFor(line, due);
+    const { slots } = chunk;
+    let at = placeAfter(slots, due, WIDTH);
+    // With a vast interval, the expiries of neighbours are rounded to one number.
+    while (at > 0 && slots[at - WIDTH] === due && (slots[at - WIDTH + TIMESTAMP] as number) > event.timestamp)
+      at -= WIDTH;
+    events.insert(line, chunk, at, due, event.matched ? track | MATCHED : track);
+    slots[at + TIMESTAMP] = event.timestamp;
+    slots[at + VALUE] = event.value;
+    slots[at + NUMBER] = number;
+    if (mixed && slots.length >= CHUNK_ITEMS * WIDTH) this.#separate(mixed);
+  }
+
+  #separate({ key, slots: crowded }: Line): void {
+    const slots = crowded.slice();
+    this.#mixed.forget(key);
+    for (let at = 0; at < slots.length; at += WIDTH)
+      this.#add(undefined, trackOf(slots, at), numberOf(key, slots, at), eventOf(key, slots, at));
+  }
+
+  /** Takes in the stored rows, and from then on stands for them. */
+  #restore(state: HeapTables): void {
+    for (const [track, side] of SIDES.entries()) {
+      for (const { key: number, value: event } of state.table<number, Waiting<K>>(side).rows()) {
+        this.#add(this.#mixedLine(event.key), track, number, event);
+        // Format 1 need not hold the counts.
+        this.#next = Math.max(this.#next, number + 1);
+      }
+    }
+    for (const [track, name] of SIDES.entries()) {
+      const all = [this.#mixed, this.#apart[track] as Timelines];
+      const expiry = new ExpiryTable(state, `${name} expiry`, all, track);
+      const onCaughtUp = (): void => this.#count();
+      new ItemTable(state, all, { name, track, expiry, keyOf: numberOf, valueOf: eventOf, onCaughtUp });
+    }
+  }
+
+  #count(): void {
+    const counts = this.#counts.value;
+    const events = this.#all.reduce((total, { size }) => total + size, 0);
+    const keys = this.#mixed.lineCount + this.#keysApart;
+    if (counts.events === events && counts.keys === keys && counts.next === this.#next) return;
+    Object.assign(counts, { events, keys, next: this.#next });
+    this.#counts.touch();
+  }
+}
+
+const numberOf = (_key: Key, slots: Slots, at: number): number => slots[at + NUMBER] as number;
+
+const eventOf = (key: Key, slots: Slots, at: number): Waiting<Key> => ({
+  key,
+  value: slots[at + VALUE],
+  timestamp: slots[at + TIMESTAMP] as number,
+  matched: ((slots[at + FLAGS] as number) & MATCHED) > 0,
+});
+
+/** Marks a chunk's events of one track between two times as matched, and adds them to `found` or a new list. */
+function match(
+  events: Timelines,
+  chunk: Chunk,
+  track: number,
+  from: number,
+  to: number,
+  found: Partner[] | undefined,
+): Partner[] | undefined {
+  const { slots } = chunk;
+  let partners = found;
+  for (let at = 0; at < slots.length; at += WIDTH) {
+    if (trackOf(slots, at) !== track) continue;
+    const timestamp = slots[at + TIMESTAMP] as number;
+    if (timestamp > to) break;
+    if (timestamp < from) continue;
+    const partner = { value: slots[at + VALUE], timestamp };
+    if (partners) partners.push(partner);
+    else partners = [partner];
+    if ((slots[at + FLAGS] as number) & MATCHED) continue;
+    (slots[at + FLAGS] as number) |= MATCHED;
+    events.touch(chunk, at);
+  }
+  return partners;
+}

@@ -1,0 +1,236 @@
+// The operators that pack their state in the heap, beside the same operators on rows, which define what is stored.
+import fc from 'fast-check';
+import { collect, count, distinctCount, mean, sum } from 'tidemark';
+import { expect, it, vi } from 'vitest';
+import { spell } from '../src/common/keys.js';
+import { ProcessEngine } from '../src/core/process/process-engine.js';
+import { Host } from '../src/core/runtime/host.js';
+import { Mailbox } from '../src/core/runtime/mailbox.js';
+import { openIntervalJoin } from '../src/join/interval-join-engine.js';
+import { countRows } from '../src/state/backend.js';
+import { BodyWriter, readChanges, writeChanges } from '../src/state/checkpoint/changes.js';
+import { Codec } from '../src/state/checkpoint/codec.js';
+import { HeapState } from '../src/state/heap/state.js';
+import { planLanes } from '../src/trailing/lanes.js';
+import { openTrailing } from '../src/trailing/trailing-engine.js';
+
+const codec = new Codec();
+const KEYS = ['a', 'b', 1, ['a', 1]];
+
+/** Each gives the way to open its engine, for spans of about `size`. */
+const OPERATORS = {
+  trailing(size) {
+    const plan = planLanes('trailing', {
+      total: { span: size, of: sum(({ n }) => Math.tan(n)) },
+      mean: { span: size, of: mean(({ n }) => n) },
+      coarse: { span: 2 * size + 5, resolution: 5, of: count() },
+      kinds: { span: size + 9, resolution: 9, of: distinctCount(({ n }) => n % 7) },
+      all: { span: 4, resolution: 2, of: collect() },
+    });
+    return (context) => openTrailing(context, plan, undefined);
+  },
+  intervalJoin(size) {
+    const [lower, upper] = [
+      [0, 2],
+      [-3, 1],
+      [size, size + 1],
+      [-size - 1, -size],
+    ][size % 4];
+    const isOuter = { left: false, right: false };
+    return (context) => openIntervalJoin(context, { lower, upper, isOuter, join: (a, b) => `${a.n}+${b.n}` });
+  },
+  keyedProcess: (size) => (context) =>
+    new ProcessEngine(context, {
+      declarations: [],
+      keyOf: ({ key }) => key,
+      onEvent: ({ side }, { timers, timestamp }) =>
+        timers[side === 'left' ? 'set' : 'delete'](timestamp + size),
+      onTimer: ({ time }, { timers }) => (time % 3 === 0 && timers.set(time + 4), [time]),
+      toResult: (key, time) => [key, time],
+    }),
+};
+
+/** The same tables, but not known to be the heap's. */
+function asRows(tables) {
+  const methods = ['all', 'table', 'drop', 'cell', 'timers', 'cache'].map((name) => [
+    name,
+    tables[name].bind(tables),
+  ]);
+  return { namespace: tables.namespace, capacity: Infinity, ...Object.fromEntries(methods) };
+}
+
+/** Its bodies are tiny, so that a pass rests often. */
+class ShortWriter extends BodyWriter {
+  add(...operation) {
+    super.add(...operation);
+    return this.count % 5 === 0;
+  }
+}
+
+/** One operator on a state that it can checkpoint a slice at a time. */
+class Run {
+  state = new HeapState();
+  outputs = [];
+  #bodies = [];
+  #writer = new ShortWriter();
+  #pass;
+  #open;
+
+  constructor(open, isPacked) {
+    this.#open = open;
+    this.reopen(isPacked);
+  }
+
+  get tables() {
+    return this.state.of('operator test');
+  }
+
+  reopen(isPacked) {
+    const ignore = () => {};
+    const out = {
+      element: (...output) => this.outputs.push(output),
+      error: (error) => expect.fail(error.stack),
+      watermark: ignore,
+      idle: ignore,
+      end: ignore,
+      due: () => Infinity,
+    };
+    const lineage = { origins: [], timed: true, maxAhead: 0 };
+    const mailbox = new Mailbox({ now: () => this.host.context.watermark - 3 });
+    this.host?.close();
+    this.host = new Host({ name: 'test', options: {}, open: this.#open }, lineage, out, mailbox);
+    this.host.open(isPacked ? this.tables : asRows(this.tables));
+  }
+
+  /** Goes on with the pass that is under way, or begins one. */
+  encode(slices, isBase = false) {
+    if (!this.#pass && isBase) [this.#bodies, this.#writer] = [[], new ShortWriter()];
+    this.#pass ??= writeChanges(this.state, codec, this.#writer, isBase);
+    for (let left = slices; left > 0 && this.#pass; left--) {
+      const { done, value } = this.#pass.next();
+      if (done) this.#pass = undefined;
+      else this.#bodies.push(value);
+    }
+  }
+
+  /** Gives what a restore would. */
+  checkpoint() {
+    if (this.#pass) this.encode(Infinity);
+    this.encode(Infinity);
+    this.#bodies.push(this.#writer.take());
+    expect(this.state.hasChanges).toBe(false);
+    const restored = new HeapState();
+    for (const body of this.#bodies) readChanges(restored, codec, body);
+    return restored;
+  }
+
+  look() {
+    const { engine } = this.host;
+    return {
+      values: KEYS.map((key) => engine.get?.(key)),
+      count: engine.countKeys(),
+      keys: new Set([...engine.keys()].map(spell)),
+      entries: countRows(this.tables),
+      due: this.host.due(),
+    };
+  }
+}
+
+/** Every row, as text in a fixed order. */
+const rowsOf = (state) =>
+  [...state.tables()]
+    .flatMap((table) => Array.from(table.rows(), ({ key, value }) => codec.encode([table.name, key, value])))
+    .sort();
+
+const step = (kind, weight, fields = {}) => ({
+  weight,
+  arbitrary: fc.record({ kind: fc.constant(kind), ...fields }),
+});
+const event = {
+  key: fc.constantFrom(...KEYS),
+  side: fc.constantFrom('left', 'left', 'right'),
+  ahead: fc.integer({ min: -2, max: 9 }),
+};
+const steps = fc.array(
+  fc.oneof(
+    step('events', 20, event),
+    step('events', 2, { ...event, length: fc.nat(200), stride: fc.constantFrom(0, 0.25, 1, 37) }),
+    step('advance', 8, { by: fc.oneof(fc.nat(3), fc.nat(40)) }),
+    step('encode', 10, { slices: fc.integer({ min: 1, max: 12 }), isBase: fc.boolean() }),
+    step('checkpoint', 2),
+    step('restart', 2, { isPacked: fc.constantFrom(true, true, false) }),
+    step('reopen', 1, { isPacked: fc.constantFrom(true, true, false) }),
+    step('forget', 1, { key: event.key }),
+    step('look', 1),
+    step('rewind', 1),
+  ),
+  { minLength: 30, maxLength: 80, size: 'max' },
+);
+
+it.each(Object.keys(OPERATORS))('%s answers and stores the same, packed or in rows', (name) => {
+  vi.spyOn(console, 'warn').mockImplementation(() => {});
+  const sizes = fc.oneof(fc.integer({ min: 1, max: 20 }), fc.integer({ min: 100, max: 200 }));
+  fc.assert(
+    fc.property(steps, sizes, (all, size) => {
+      const open = OPERATORS[name](size);
+      const [run, model] = [new Run(open, true), new Run(open, false)];
+      const both = (act) => [run, model].forEach(({ host }) => act(host));
+      let [watermark, n] = [0, 0];
+      const actions = {
+        events({ key, side, ahead, length = 1, stride = 0 }) {
+          for (let index = 0; index < length; index++, n++)
+            both((host) =>
+              host.element({ key, side, value: { n } }, watermark + ahead + ((index * stride) % 151)),
+            );
+        },
+        advance: ({ by }) => ((watermark += by), both((host) => host.watermark(watermark))),
+        rewind: () => ((watermark -= 10), both((host) => host.watermark(watermark))),
+        encode: ({ slices, isBase }) => run.encode(slices, isBase),
+        checkpoint: () => expect(rowsOf(run.checkpoint())).toEqual(rowsOf(model.state)),
+        restart: ({ isPacked }) => ((run.state = run.checkpoint()), run.reopen(isPacked)),
+        reopen: ({ isPacked }) => run.reopen(isPacked),
+        forget: ({ key }) => both(({ engine }) => engine.forget(key)),
+        look: () => expect(run.look()).toEqual(model.look()),
+      };
+      both((host) => host.watermark(watermark));
+      for (const each of all) actions[each.kind](each);
+      actions.look();
+      expect(rowsOf(run.state)).toEqual(rowsOf(model.state));
+      actions.checkpoint();
+      actions.advance({ by: 2 });
+      actions.advance({ by: Infinity });
+      actions.checkpoint();
+      expect(JSON.stringify(run.outputs)).toBe(JSON.stringify(model.outputs));
+    }),
+    { numRuns: 40 },
+  );
+});
+
+it.each(Object.keys(OPERATORS))(
+  '%s writes what has changed of a hot key, and knows its size in the store',
+  (name) => {
+    const run = new Run(OPERATORS[name](100_002), true);
+    const push = (time) => run.host.element({ key: 'a', side: 'left', value: { n: time } }, time);
+    const written = (everything) => {
+      const writer = new BodyWriter();
+      const text = [...writeChanges(run.state, codec, writer, everything), writer.take()].join('');
+      return { rows: writer.count, bytes: text.length };
+    };
+    for (let time = 0; time < 4000; time += 2) push(time);
+    expect(written(false).rows).toBeGreaterThan(2000);
+    push(1001);
+    expect(written(false).rows).toBeLessThan(8);
+    run.host.watermark(103_000);
+    written(false);
+    expect(run.state.bytes / written(true).bytes).toBeCloseTo(1, 0.5);
+  },
+);
+
+it.each(Object.keys(OPERATORS))('%s does not pile up changes while there is no checkpoint', (name) => {
+  const run = new Run(OPERATORS[name](4), true);
+  for (let time = 1; time < 20_000; time++) {
+    run.host.element({ key: time, side: 'left', value: { n: time } }, time);
+    run.host.watermark(time);
+  }
+  expect(run.state.changes).toBeLessThan(2000);
+});
