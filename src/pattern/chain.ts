@@ -8,6 +8,12 @@ export class Chain<T extends Linked<T>> {
   first: T | undefined;
   last: T | undefined;
 
+  toArray(): T[] {
+    const items: T[] = [];
+    for (let item = this.first; item; item = item.next) items.push(item);
+    return items;
+  }
+
   link(item: T, after = this.last): void {
     item.previous = after;
     item.next = after?.next;

@@ -32,16 +32,18 @@ export class KeyMatches extends Chain<Branch> {
   }
 
   /** A branch of an attempt that has none begins the key's newest. */
-  add(id: number, step: Step, status: Status): void {
-    const branch: Branch = { id, step, status, previous: undefined, next: undefined, member: undefined };
+  add(id: number, step: Step, status: Status): Branch {
+    const branch: Branch = { id, marks: 0, step, status, previous: undefined, next: undefined, member: undefined };
     const { start } = step;
+    step.holders++;
     this.link(branch, start.lastBranch);
     start.lastBranch = branch;
     if (status === 'complete') start.completed++;
     if (++this.size > FEW && !this.groups) {
       this.groups = [];
-      for (let each = this.first; each; each = each.next) this.#join(each);
+      for (const each of this.toArray()) this.#join(each);
     } else this.#join(branch);
+    return branch;
   }
 
   /** For a branch that is not complete, nor becomes so. */

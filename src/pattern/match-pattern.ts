@@ -5,10 +5,10 @@ import { check, checkCallbacks, checkChoice } from '../common/options.js';
 import type { Context, StateOptions } from '../core/runtime/engine.js';
 import { checkStateOptions, stateful } from '../core/rxjs/stateful.js';
 import { buildPlan } from './builder.js';
+import { eventsOf } from './match-rows.js';
 import { Matcher, type Settings } from './matcher.js';
 import type { Pattern, PatternStart } from './pattern.js';
 import { describePlan } from './plan.js';
-import { eventsOf } from './stored-matches.js';
 
 export interface PatternOptions<K, T, Timeouts extends boolean = boolean> extends StateOptions {
   /** Also emits each partial match that `within` cuts off. Every result then has `timedOut`. Default: `false`. */

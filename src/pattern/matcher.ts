@@ -16,7 +16,7 @@ import {
   type Branch,
   byTime,
   completeBranches,
-  type Step,
+  Step,
   toMatch,
   type Wait,
 } from './trail.js';
@@ -181,7 +181,7 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     found: Step[],
   ): Step[] {
     for (const { stage, isMatch, goesOn } of takes) {
-      const step = this.#ledger.newStep(event, stage, from);
+      const step = new Step(event, stage, from);
       if (isMatch) found = plus(found, step);
       if (goesOn) this.#ledger.addBranch(matches, step, 'fresh');
     }

@@ -1,6 +1,7 @@
 // Partial matches that began alike share that beginning: each is the tip of a chain of steps.
 import type { Key } from '../common/keys.js';
 import { checkChoice } from '../common/options.js';
+import type { Part } from '../state/heap/packed-table.js';
 import type { Chain, Linked } from './chain.js';
 import type { MatchedSoFar } from './pattern.js';
 import type { Stage } from './plan.js';
@@ -9,7 +10,7 @@ import type { Stage } from './plan.js';
  * An event that waits or is being matched, or that a step holds. The branches that began with it are an attempt: they
  * time out together, and are skipped together.
  */
-export interface Arrival {
+export interface Arrival extends Part {
   /** Rises in order of arrival. */
   readonly id: number;
   readonly key: Key;
@@ -23,7 +24,7 @@ export interface Arrival {
 }
 
 export function arrival(id: number, key: Key, timestamp: number, value: unknown, holders: number): Arrival {
-  return { timestamp, id, key, value, holders, lastBranch: undefined, completed: 0 };
+  return { timestamp, id, key, value, holders, lastBranch: undefined, completed: 0, marks: 0 };
 }
 
 /** Events are matched in order of time, and then of arrival. */
@@ -52,7 +53,7 @@ export function isSameStatus(a: Status, b: Status): boolean {
 }
 
 /** One partial match, and its place among its key's. */
-export interface Branch extends Linked<Branch> {
+export interface Branch extends Linked<Branch>, Part {
   /** Rises in order of creation. */
   readonly id: number;
   readonly step: Step;
@@ -75,8 +76,10 @@ export interface Member extends Linked<Member> {
 }
 
 /** One event, taken by one stage, after the steps before it. */
-export class Step {
-  readonly id: number;
+export class Step implements Part {
+  /** Given when it is kept. */
+  id = 0;
+  marks = 0;
   readonly event: Arrival;
   /** The index of the stage. */
   readonly stage: number;
@@ -92,9 +95,8 @@ export class Step {
   /** The branches that end here, and the steps that go on from here. */
   holders = 0;
 
-  constructor(id: number, event: Arrival, stage: number, previous: Step | undefined) {
+  constructor(event: Arrival, stage: number, previous: Step | undefined) {
     const repeated = previous?.stage === stage ? previous : undefined;
-    this.id = id;
     this.event = event;
     this.stage = stage;
     this.previous = previous;
@@ -102,6 +104,13 @@ export class Step {
     this.entry = repeated?.entry ?? this;
     this.count = (repeated?.count ?? 0) + 1;
     this.length = (previous?.length ?? 0) + 1;
+  }
+
+  /** From now on it holds what it is made of. */
+  keep(id: number): void {
+    this.id = id;
+    this.event.holders++;
+    if (this.previous) this.previous.holders++;
   }
 }
 
