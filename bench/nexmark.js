@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { filter, firstValueFrom } from 'rxjs';
 import { fileStore } from 'tidemark/node';
 import { temporaryFolder } from './folder.js';
 import { printTable } from './measure.js';
@@ -41,6 +42,9 @@ async function rowsOf(name) {
   return finalRows(name, results, folders.folder);
 }
 
+/** Until then q13 would hold its bids. No other query reads that source. */
+const hasSideTable = ({ sources }) => sources.side?.caughtUp !== false;
+
 async function measure(name) {
   let results = 0;
   let start;
@@ -51,7 +55,8 @@ async function measure(name) {
     ...folders,
     onResult: () => results++,
     onEvent(offset, job) {
-      if (offset === 0 || offset % STAGE !== 0) return undefined;
+      if (offset === 0) return firstValueFrom(job.status$.pipe(filter(hasSideTable)));
+      if (offset % STAGE !== 0) return undefined;
       start ??= process.cpuUsage();
       // Events wait for it, or it might be merged with the next.
       return job.checkpoint().then(() => committed.add(job.status.sources.events.committed));
