@@ -7,6 +7,8 @@ import { ProcessEngine } from '../src/core/process/process-engine.js';
 import { Host } from '../src/core/runtime/host.js';
 import { Mailbox } from '../src/core/runtime/mailbox.js';
 import { openIntervalJoin } from '../src/join/interval-join-engine.js';
+import { buildPlan } from '../src/pattern/builder.js';
+import { Matcher } from '../src/pattern/matcher.js';
 import { countRows } from '../src/state/backend.js';
 import { BodyWriter, readChanges, writeChanges } from '../src/state/checkpoint/changes.js';
 import { Codec } from '../src/state/checkpoint/codec.js';
@@ -38,6 +40,18 @@ const OPERATORS = {
     ][size % 4];
     const isOuter = { left: false, right: false };
     return (context) => openIntervalJoin(context, { lower, upper, isOuter, join: (a, b) => `${a.n}+${b.n}` });
+  },
+  matchPattern(size) {
+    const plan = buildPlan((p) => {
+      const pattern = p
+        .begin('a', ({ n }) => n % 2 === 0)
+        .times(1, 2)
+        .followedBy('b', ({ n }) => n % 3 === 0)
+        .followedBy('c', ({ n }) => n % 7 === 0)
+        .within(size + 1);
+      return size % 2 === 0 ? pattern : pattern.skipToFirst('b');
+    });
+    return (context) => new Matcher(context, plan, { timeouts: true });
   },
   keyedProcess: (size) => (context) =>
     new ProcessEngine(context, {
@@ -176,6 +190,11 @@ it.each(Object.keys(OPERATORS))('%s answers and stores the same, packed or in ro
       const [run, model] = [new Run(open, true), new Run(open, false)];
       const both = (act) => [run, model].forEach(({ host }) => act(host));
       let [watermark, n] = [0, 0];
+      function reopen(isPacked) {
+        run.reopen(isPacked);
+        // A pattern's ids go on from the highest that is left.
+        if (name === 'matchPattern') model.reopen(false);
+      }
       const actions = {
         events({ key, side, ahead, length = 1, stride = 0 }) {
           for (let index = 0; index < length; index++, n++)
@@ -187,8 +206,8 @@ it.each(Object.keys(OPERATORS))('%s answers and stores the same, packed or in ro
         rewind: () => ((watermark -= 10), both((host) => host.watermark(watermark))),
         encode: ({ slices, isBase }) => run.encode(slices, isBase),
         checkpoint: () => expect(rowsOf(run.checkpoint())).toEqual(rowsOf(model.state)),
-        restart: ({ isPacked }) => ((run.state = run.checkpoint()), run.reopen(isPacked)),
-        reopen: ({ isPacked }) => run.reopen(isPacked),
+        restart: ({ isPacked }) => ((run.state = run.checkpoint()), reopen(isPacked)),
+        reopen: ({ isPacked }) => reopen(isPacked),
         forget: ({ key }) => both(({ engine }) => engine.forget(key)),
         look: () => expect(run.look()).toEqual(model.look()),
       };

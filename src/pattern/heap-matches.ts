@@ -1,9 +1,9 @@
 import { KeyMap } from '../common/key-map.js';
 import { type Key, type KeyId, keyId } from '../common/keys.js';
-import { isMemoryOnly, MemoryQueue } from '../core/process/memory-queue.js';
+import { MemoryQueue } from '../core/process/memory-queue.js';
 import type { Context } from '../core/runtime/engine.js';
 import type { HeapTables } from '../state/heap/tables.js';
-import type { Keeper, Kept } from './keeper.js';
+import { isMemoryOnly, type Keeper, type Kept } from './keeper.js';
 import type { KeyMatches } from './key-matches.js';
 import { branchRow, eventRow, MatchRows, stepRow } from './match-rows.js';
 import { PackedItems } from './packed-items.js';
@@ -14,10 +14,14 @@ type Contents = Pick<Keeper, 'lastId' | 'events' | 'steps' | 'branches' | 'event
 };
 
 /** In the heap every key stays linked up, and rows are made only for a checkpoint or a reader. */
-export function heapMatches(context: Context<never>, state: HeapTables, onDue: (event: Arrival) => void): Keeper {
+export function heapMatches(
+  context: Context<never>,
+  state: HeapTables,
+  onDue: (event: Arrival) => void,
+): Keeper {
   const linked = new KeyMap<KeyMatches>();
   const queue = context.queue('event', (onEarlier) => new MemoryQueue(release, onEarlier));
-  const { waiting, ...contents } = isMemoryOnly(context) ? counted() : restore(state, linked, queue);
+  const { waiting, ...contents } = isMemoryOnly(state) ? counted() : restore(state, linked, queue);
   /** One scan serves until the queue next changes. */
   let waitingByKey: Map<KeyId, Arrival[]> | undefined;
 
@@ -84,7 +88,14 @@ function restore(state: HeapTables, linked: KeyMap<KeyMatches>, queue: MemoryQue
     lastId,
     events: allEvents,
     steps: new PackedItems(state, 'steps', 0, steps, stepRow),
-    branches: new PackedItems(state, 'branches', 0, branches, branchRow, (key) => linked.get(keyId(key))?.toArray() ?? []),
+    branches: new PackedItems(
+      state,
+      'branches',
+      0,
+      branches,
+      branchRow,
+      (key) => linked.get(keyId(key))?.toArray() ?? [],
+    ),
     waiting: new PackedItems(state, 'queue', 1, waiting, ({ timestamp }) => timestamp),
     eventKeys: () => allEvents.toArray().map(({ key }) => key),
   };

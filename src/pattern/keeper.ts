@@ -1,7 +1,11 @@
 import type { Key } from '../common/keys.js';
-import type { Cache } from '../state/backend.js';
+import type { Cache, Tables } from '../state/backend.js';
 import type { KeyMatches } from './key-matches.js';
 import type { Arrival, Branch, Step } from './trail.js';
+
+/** Whether the state will never be stored nor leave memory, so that nobody asks for its rows. */
+export const isMemoryOnly = ({ namespace, capacity }: Tables): boolean =>
+  namespace === '' && capacity === Infinity;
 
 /** The events, steps or branches of all keys. They are added in order of their ids. */
 export interface Kept<T> {

@@ -33,7 +33,15 @@ export class KeyMatches extends Chain<Branch> {
 
   /** A branch of an attempt that has none begins the key's newest. */
   add(id: number, step: Step, status: Status): Branch {
-    const branch: Branch = { id, marks: 0, step, status, previous: undefined, next: undefined, member: undefined };
+    const branch: Branch = {
+      id,
+      marks: 0,
+      step,
+      status,
+      previous: undefined,
+      next: undefined,
+      member: undefined,
+    };
     const { start } = step;
     step.holders++;
     this.link(branch, start.lastBranch);

@@ -1,25 +1,17 @@
 import type { Key, Keyed } from '../common/keys.js';
-import { isMemoryOnly } from '../core/process/memory-queue.js';
-import { Sweeper } from '../core/process/sweeper.js';
 import { isLate } from '../core/runtime/channel.js';
 import type { Context, Engine } from '../core/runtime/engine.js';
 import type { Timers } from '../state/backend.js';
 import { none, plus } from './few.js';
+import { isMemoryOnly } from './keeper.js';
 import type { KeyMatches } from './key-matches.js';
 import { Ledger } from './ledger.js';
 import { checkLimits } from './limits.js';
 import type { Plan, Skip } from './plan.js';
 import { matchesAtDeadline, type Move, Rules, type Take } from './rules.js';
 import { skippedBy } from './skip.js';
-import {
-  type Arrival,
-  type Branch,
-  byTime,
-  completeBranches,
-  Step,
-  toMatch,
-  type Wait,
-} from './trail.js';
+import { Sweeper } from './sweeper.js';
+import { type Arrival, type Branch, byTime, completeBranches, Step, toMatch, type Wait } from './trail.js';
 
 type Output = Keyed<Key, Record<string, unknown[]>> & { timedOut?: boolean };
 
@@ -66,7 +58,7 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     this.#deadlines = context.timers('deadlines', 'event', onDeadline);
     const { stages, within, skip } = plan;
     const showsDeadlines = settings.timeouts || skip || stages.at(-1)?.notFollowedBy.length;
-    if (within !== undefined && !showsDeadlines && isMemoryOnly(context))
+    if (within !== undefined && !showsDeadlines && isMemoryOnly(context.state))
       this.#sweeper = new Sweeper(context, 'sweeps', within * GRAIN, onDeadline);
   }
 

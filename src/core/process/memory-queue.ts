@@ -1,10 +1,5 @@
 import { SortedList } from '../../common/sorted-list.js';
-import type { Context, TimerQueue } from '../runtime/engine.js';
-
-/** Whether the state will never be stored nor leave memory, so that an engine may do without its tables. */
-export function isMemoryOnly({ state }: Context<never>): boolean {
-  return state.namespace === '' && state.capacity === Infinity;
-}
+import type { TimerQueue } from '../runtime/engine.js';
 
 export interface Queued {
   readonly timestamp: number;

@@ -1,5 +1,5 @@
-import type { Timers } from '../../state/backend.js';
-import type { Context } from '../runtime/engine.js';
+import type { Timers } from '../state/backend.js';
+import type { Context } from '../core/runtime/engine.js';
 
 /**
  * Visits each item at its time or up to `grain` later, to free memory where no result depends on the moment.
