@@ -1,10 +1,10 @@
 import { KeyMap } from '../common/key-map.js';
-import { type Key, type KeyId, keyId } from '../common/keys.js';
+import { type KeyId, keyId } from '../common/keys.js';
 import { MemoryQueue } from '../core/process/memory-queue.js';
 import type { Context } from '../core/runtime/engine.js';
 import type { HeapTables } from '../state/heap/tables.js';
 import { isMemoryOnly, type Keeper, type Kept } from './keeper.js';
-import type { KeyMatches } from './key-matches.js';
+import { KeyMatches } from './key-matches.js';
 import { branchRow, eventRow, MatchRows, stepRow } from './match-rows.js';
 import { PackedItems } from './packed-items.js';
 import type { Arrival } from './trail.js';
@@ -40,7 +40,7 @@ export function heapMatches(
       queue.add(event);
     },
     dropWaiting(key) {
-      waitingByKey ??= grouped(queue.toArray(), (event) => event.key);
+      waitingByKey ??= byKey(queue.toArray());
       for (const event of waitingByKey.get(keyId(key)) ?? [])
         for (const holder of [queue, waiting, contents.events]) holder.delete(event);
       waitingByKey.delete(keyId(key));
@@ -73,17 +73,16 @@ function counted(): Contents {
 /** Fills `linked` and `queue` from the tables, whose place the items then take. */
 function restore(state: HeapTables, linked: KeyMap<KeyMatches>, queue: MemoryQueue<Arrival>): Contents {
   const rows = new MatchRows(state);
-  for (const [id, branches] of grouped(rows.branches.rows(), ({ value }) => rows.keyOf(value)))
-    linked.set(id, rows.link(rows.keyOf(branches[0].value), branches));
+  const { events, steps, branches } = rows.link([...rows.branches.rows()], (key) => {
+    const matches = linked.get(keyId(key)) ?? new KeyMatches(key);
+    linked.set(keyId(key), matches);
+    return matches;
+  });
   for (const { key: id } of state.table<number, number>('queue').rows()) queue.add(rows.arrival(id, 1));
 
   const waiting = queue.toArray();
-  const branches = linked.toArray().flatMap((matches) => matches.toArray());
-  const steps = new Set(branches.map(({ step }) => step));
-  for (const { previous } of steps) if (previous) steps.add(previous);
-  const events = new Set([...waiting, ...Array.from(steps, ({ event }) => event)]);
   const lastId = rows.lastId();
-  const allEvents = new PackedItems(state, 'events', 0, events, eventRow);
+  const allEvents = new PackedItems(state, 'events', 0, [...events, ...waiting], eventRow);
   return {
     lastId,
     events: allEvents,
@@ -101,11 +100,11 @@ function restore(state: HeapTables, linked: KeyMap<KeyMatches>, queue: MemoryQue
   };
 }
 
-function grouped<T>(items: Iterable<T>, keyOf: (item: T) => Key): Map<KeyId, [T, ...T[]]> {
-  const groups = new Map<KeyId, [T, ...T[]]>();
-  for (const item of items) {
-    const id = keyId(keyOf(item));
-    if (!groups.get(id)?.push(item)) groups.set(id, [item]);
+function byKey(events: readonly Arrival[]): Map<KeyId, Arrival[]> {
+  const groups = new Map<KeyId, Arrival[]>();
+  for (const event of events) {
+    const id = keyId(event.key);
+    if (!groups.get(id)?.push(event)) groups.set(id, [event]);
   }
   return groups;
 }

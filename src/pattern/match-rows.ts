@@ -3,7 +3,7 @@
 // A fourth, `queue`, has the time of each event that waits.
 import type { Key } from '../common/keys.js';
 import type { Row, Table, Tables } from '../state/backend.js';
-import { KeyMatches } from './key-matches.js';
+import type { KeyMatches } from './key-matches.js';
 import { type Arrival, arrival, type Branch, type Status, Step } from './trail.js';
 
 export type EventRow = Pick<Arrival, 'key' | 'timestamp' | 'value'>;
@@ -17,6 +17,12 @@ export const branchRow = ({ step, status }: Branch): BranchRow => [step.id, stat
 
 export function eventsOf(state: Tables): Table<number, EventRow> {
   return state.table('events');
+}
+
+interface Linked {
+  readonly events: Iterable<Arrival>;
+  readonly steps: Iterable<Step>;
+  readonly branches: Iterable<Branch>;
 }
 
 /** Reads the tables. */
@@ -45,10 +51,10 @@ export class MatchRows {
     return arrival(id, key, timestamp, value, holders);
   }
 
-  /** Links up all of a key's branches, given oldest first, with their steps and events. */
-  link(key: Key, branches: readonly Row<number, BranchRow>[]): KeyMatches {
+  /** Links up all the branches of some keys, given oldest first, with their steps and events. */
+  link(rows: readonly Row<number, BranchRow>[], matchesOf: (key: Key) => KeyMatches): Linked {
     const stored = new Map<number, StepRow>();
-    for (const { value: branch } of branches) {
+    for (const { value: branch } of rows) {
       for (let [id] = branch, step; id !== 0 && !stored.has(id); id = step[2])
         stored.set(id, (step = this.#step(id)));
     }
@@ -66,12 +72,14 @@ export class MatchRows {
       if (!step.previous) attempts.set(event, []);
     }
     const stepOf = ([id]: BranchRow): Step => steps.get(id) as Step;
-    for (const row of branches) attempts.get(stepOf(row.value).start)?.push(row);
+    for (const row of rows) attempts.get(stepOf(row.value).start)?.push(row);
 
-    const matches = new KeyMatches(key);
-    for (const { key: id, value: branch } of [...attempts.values()].flat())
-      matches.add(id, stepOf(branch), branch[1]);
-    return matches;
+    const branches: Branch[] = [];
+    for (const [{ key }, attempt] of attempts) {
+      const matches = matchesOf(key);
+      for (const { key: id, value } of attempt) branches.push(matches.add(id, stepOf(value), value[1]));
+    }
+    return { events: events.values(), steps: steps.values(), branches };
   }
 
   #step(id: number): StepRow {

@@ -3,6 +3,7 @@ import type { Context } from '../core/runtime/engine.js';
 import type { Index, Row, Table } from '../state/backend.js';
 import { indexOn } from '../state/indexes.js';
 import type { Keeper, Kept } from './keeper.js';
+import { KeyMatches } from './key-matches.js';
 import { branchRow, type EventRow, eventRow, MatchRows, stepRow } from './match-rows.js';
 import type { Arrival } from './trail.js';
 
@@ -31,7 +32,12 @@ export function storedMatches(context: Context<never>, onDue: (event: Arrival) =
     steps: inTable(rows.steps, stepRow),
     branches: inTable(rows.branches, branchRow),
     linked: context.state.cache(),
-    load: (key) => (branchesByKey.count(key) > 0 ? rows.link(key, branchesByKey.range(key)) : undefined),
+    load(key) {
+      if (branchesByKey.count(key) === 0) return undefined;
+      const matches = new KeyMatches(key);
+      rows.link(branchesByKey.range(key), () => matches);
+      return matches;
+    },
     wait: ({ id, timestamp }) => queue.set(id, timestamp),
     dropWaiting(key) {
       eventsByKey ??= indexOn(rows.events, 'key', (event) => event.key);
