@@ -1,6 +1,7 @@
 import type { Key } from '../common/keys.js';
 import type { Context, Upgrade } from '../core/runtime/engine.js';
 import type { Cell, Index, Row, Table, Tables, Timers } from '../state/backend.js';
+import { isInHeap } from '../state/heap/packed-table.js';
 import { indexOn } from '../state/indexes.js';
 import { type Counts, countsIn, type Side, type Sides, type Waiting } from './waiting.js';
 
@@ -33,7 +34,8 @@ export class StoredSides<K extends Key> implements Sides<K> {
     this.#left = this.#open(context, 'left', keep.left);
     this.#right = this.#open(context, 'right', keep.right);
     this.#counts = countsIn(context.state);
-    if (this.#counts.value.events !== this.#left.events.size + this.#right.events.size) this.#recount();
+    const events = this.#left.events.size + this.#right.events.size;
+    if (isInHeap(context.state) || this.#counts.value.events !== events) this.#recount(events);
   }
 
   get keyCount(): number {
@@ -112,13 +114,19 @@ export class StoredSides<K extends Key> implements Sides<K> {
     this.#counts.touch();
   }
 
-  /** Format 1 need not hold the counts. State without them is read through, once. */
-  #recount(): void {
-    const counts = Object.assign(this.#counts.value, { events: 0, keys: 0 });
-    for (const _ of this.keys()) counts.keys++;
-    for (const { events } of [this.#left, this.#right]) {
-      for (const { key } of events.rows()) counts.next = Math.max(counts.next, key + 1);
-      this.#count(events.size, 0);
-    }
+  /**
+   * Format 1 need not hold the counts, and a release without them leaves them stale, even if as many events have gone as
+   * came. Such a release has only the heap, where reading all rows costs no more than indexing them.
+   */
+  #recount(events: number): void {
+    const counts = this.#counts.value;
+    let { next } = counts;
+    let keys = 0;
+    for (const _ of this.keys()) keys++;
+    for (const side of [this.#left, this.#right])
+      for (const { key } of side.events.rows()) next = Math.max(next, key + 1);
+    if (counts.events === events && counts.keys === keys && counts.next === next) return;
+    Object.assign(counts, { events, keys, next });
+    this.#counts.touch();
   }
 }
