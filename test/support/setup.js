@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { afterEach, vi } from 'vitest';
+import { asyncScheduler, Subscription } from 'rxjs';
+import { afterEach, beforeEach, vi } from 'vitest';
 
 // Properties are repeatable by default. `npm run test:seeds` explores other histories, and SEED=123 repeats one.
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 1) });
@@ -10,6 +11,20 @@ for (const name of ['waitFor', 'waitUntil']) {
   vi[name] = (check, options) =>
     wait(check, { timeout: 120_000, ...(typeof options === 'number' ? { timeout: options } : options) });
 }
+
+// A job that a test leaves open has real timers. One that rang in a later test would set its next among that one's fakes.
+let timers;
+const schedule = asyncScheduler.schedule.bind(asyncScheduler);
+asyncScheduler.schedule = (...args) => {
+  const action = schedule(...args);
+  if (!vi.isFakeTimers()) timers?.add(action);
+  return action;
+};
+
+beforeEach(() => {
+  timers?.unsubscribe();
+  timers = new Subscription();
+});
 
 afterEach(() => {
   vi.useRealTimers();
