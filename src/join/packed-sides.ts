@@ -8,6 +8,7 @@ import { ItemTable } from '../state/timelines/item-table.js';
 import {
   type Chunk,
   CHUNK_ITEMS,
+  chunksOf,
   FIELDS,
   FLAGS,
   type Line,
@@ -19,12 +20,11 @@ import {
 import { Timelines } from '../state/timelines/timelines.js';
 import { type Counts, countsIn, type Partner, type Side, type Sides, type Waiting } from './waiting.js';
 
-/** An event is an item at the time of its expiry, on the track of its side. `NUMBER` is its row's key. */
+/** An event is an item on the track of its side. `NUMBER` is its row's key. */
 const SIDES = ['left', 'right'] as const;
-const TIMESTAMP = FIELDS;
-const VALUE = FIELDS + 1;
-const NUMBER = FIELDS + 2;
-const WIDTH = FIELDS + 3;
+const VALUE = FIELDS;
+const NUMBER = FIELDS + 1;
+const WIDTH = FIELDS + 2;
 
 const NONE: readonly Partner[] = [];
 
@@ -33,7 +33,6 @@ const NONE: readonly Partner[] = [];
  * many events of the wrong side, and the key has a line for each side until it falls silent.
  */
 export class PackedSides<K extends Key> implements Sides<K> {
-  readonly #keep: readonly number[];
   readonly #mixed: Timelines;
   readonly #apart: readonly [Timelines, Timelines];
   readonly #all: readonly Timelines[];
@@ -42,15 +41,15 @@ export class PackedSides<K extends Key> implements Sides<K> {
   #next: number;
 
   constructor(state: HeapTables, keep: Record<Side, number>, watermark: number) {
-    const layout = { width: WIDTH, keep: 0, slack: Math.max(keep.left, keep.right) };
-    const apart = (other: 0 | 1): Timelines => {
-      const onLine = (key: Key, by: number): void =>
-        void (this.#keysApart += this.#apart[other].peek(key) ? 0 : by);
-      return new Timelines({ ...layout, onLine }, watermark);
+    const layout = { width: WIDTH, slack: 2 * Math.max(keep.left, keep.right) };
+    const apart = (side: Side, other: 0 | 1): Timelines => {
+      const onLine = (key: Key, by: number): void => {
+        if (!this.#apart[other].peek(key)) this.#keysApart += by;
+      };
+      return new Timelines({ ...layout, keep: [keep[side]], onLine }, watermark);
     };
-    this.#keep = [keep.left, keep.right];
-    this.#mixed = new Timelines(layout, watermark);
-    this.#apart = [apart(1), apart(0)];
+    this.#mixed = new Timelines({ ...layout, keep: [keep.left, keep.right] }, watermark);
+    this.#apart = [apart('left', 1), apart('right', 0)];
     this.#all = [this.#mixed, ...this.#apart];
     this.#counts = countsIn(state);
     this.#next = this.#counts.value.next;
@@ -67,13 +66,7 @@ export class PackedSides<K extends Key> implements Sides<K> {
     const track = side === 'left' ? 0 : 1;
     const other = side === 'left' ? 1 : 0;
     const line = this.#mixedLine(key);
-    let partners: Partner[] | undefined;
-    if (line) partners = match(this.#mixed, line, other, from, to, undefined);
-    else {
-      const keep = this.#keep[other] as number;
-      for (const chunk of this.#apart[other].find(key)?.chunks(WIDTH, from + keep, to + keep) ?? [])
-        partners = match(this.#apart[other], chunk, other, from, to, partners);
-    }
+    const partners = line ? match(this.#mixed, line, other, from, to) : matchAll(this.#apart[other], key, other, from, to);
     event.matched = !!partners;
     this.#add(line, track, this.#next++, event);
     return partners ?? NONE;
@@ -119,15 +112,10 @@ export class PackedSides<K extends Key> implements Sides<K> {
   #add(mixed: Line | undefined, track: number, number: number, event: Waiting<Key>): void {
     const events = mixed ? this.#mixed : (this.#apart[track] as Timelines);
     const line = mixed ?? events.open(event.key);
-    const due = event.timestamp + (this.#keep[track] as number);
-    const chunk = events.roomFor(line, due);
+    const chunk = events.roomFor(line, event.timestamp);
     const { slots } = chunk;
-    let at = placeAfter(slots, due, WIDTH);
-    // With a vast interval, the expiries of neighbours are rounded to one number.
-    while (at > 0 && slots[at - WIDTH] === due && (slots[at - WIDTH + TIMESTAMP] as number) > event.timestamp)
-      at -= WIDTH;
-    events.insert(line, chunk, at, due, event.matched ? track | MATCHED : track);
-    slots[at + TIMESTAMP] = event.timestamp;
+    const at = placeAfter(slots, event.timestamp, WIDTH);
+    events.insert(line, chunk, at, event.timestamp, event.matched ? track | MATCHED : track);
     slots[at + VALUE] = event.value;
     slots[at + NUMBER] = number;
     if (mixed && slots.length >= CHUNK_ITEMS * WIDTH) this.#separate(mixed);
@@ -172,9 +160,15 @@ const numberOf = (_key: Key, slots: Slots, at: number): number => slots[at + NUM
 const eventOf = (key: Key, slots: Slots, at: number): Waiting<Key> => ({
   key,
   value: slots[at + VALUE],
-  timestamp: slots[at + TIMESTAMP] as number,
+  timestamp: slots[at] as number,
   matched: ((slots[at + FLAGS] as number) & MATCHED) > 0,
 });
+
+function matchAll(events: Timelines, key: Key, track: number, from: number, to: number): Partner[] | undefined {
+  let found: Partner[] | undefined;
+  for (const chunk of chunksOf(events.find(key), WIDTH, from, to)) found = match(events, chunk, track, from, to, found);
+  return found;
+}
 
 /** Marks a chunk's events of one track between two times as matched, and adds them to `found` or a new list. */
 function match(
@@ -183,15 +177,14 @@ function match(
   track: number,
   from: number,
   to: number,
-  found: Partner[] | undefined,
+  found?: Partner[],
 ): Partner[] | undefined {
   const { slots } = chunk;
   let partners = found;
   for (let at = 0; at < slots.length; at += WIDTH) {
-    if (trackOf(slots, at) !== track) continue;
-    const timestamp = slots[at + TIMESTAMP] as number;
+    const timestamp = slots[at] as number;
     if (timestamp > to) break;
-    if (timestamp < from) continue;
+    if (timestamp < from || trackOf(slots, at) !== track) continue;
     const partner = { value: slots[at + VALUE], timestamp };
     if (partners) partners.push(partner);
     else partners = [partner];

@@ -4,7 +4,7 @@ import { traitsOf } from '../core/aggregators/aggregator.js';
 import type { HeapTables } from '../state/heap/tables.js';
 import { ExpiryTable } from '../state/timelines/expiry-table.js';
 import { ItemTable } from '../state/timelines/item-table.js';
-import { FIELDS, type Line, placeAfter } from '../state/timelines/line.js';
+import { chunksOf, FIELDS, type Line, placeAfter } from '../state/timelines/line.js';
 import { Timelines } from '../state/timelines/timelines.js';
 import { type BucketKey, type Buckets, EXPIRY, type LaneBuckets } from './buckets.js';
 import { type Lane, lastMoment } from './lanes.js';
@@ -67,7 +67,7 @@ class PackedLane<T> implements LaneBuckets<T> {
   constructor(state: HeapTables, lane: Lane<T>, watermark: number) {
     const { members, isShared, span } = lane;
     const width = FIELDS + members.length;
-    const buckets = new Timelines({ width, keep: lastMoment(lane, 0), slack: span }, watermark);
+    const buckets = new Timelines({ width, keep: [lastMoment(lane, 0)], slack: span }, watermark);
     this.lane = lane;
     this.buckets = buckets;
     this.#columns = members.map((member) => ({ ...lane, members: [member], aggregator: member.of }));
@@ -141,7 +141,7 @@ class PackedLane<T> implements LaneBuckets<T> {
   #createSeries(line: Line): Series<T>[] {
     return this.#columns.map((lane, column) => {
       const series = createSeries(lane);
-      for (const { slots } of line.chunks(this.buckets.width)) {
+      for (const { slots } of chunksOf(line, this.buckets.width)) {
         for (let at = 0; at < slots.length; at += this.buckets.width)
           series.restore(slots[at] as number, slots[at + FIELDS + column]);
       }

@@ -46,7 +46,7 @@ export class ExpiryTable implements Packing<Key, number, Line> {
 
   /** Hears that a line's first item of the track is another, or that it has none left. */
   moved(line: Line, owner: Timelines): void {
-    const hasItems = line.oldestOf(this.#track, owner.width) !== undefined;
+    const hasItems = owner.expiryOf(line, this.#track) !== undefined;
     if (hasItems) this.#table?.mark(line);
     if (hasItems === (line.timers & this.#hasItems) > 0) return;
     const stored = line.timers & this.#isStored;
@@ -94,8 +94,9 @@ export class ExpiryTable implements Packing<Key, number, Line> {
   get(key: Key): number | undefined {
     let due: number | undefined;
     for (const timelines of this.#all) {
-      const oldest = timelines.peek(key)?.oldestOf(this.#track, timelines.width);
-      if (oldest !== undefined) due = Math.min(due ?? Infinity, oldest + timelines.keep);
+      const line = timelines.lineCount > 0 && timelines.peek(key);
+      const own = line ? timelines.expiryOf(line, this.#track) : undefined;
+      if (own !== undefined) due = Math.min(due ?? own, own);
     }
     return due;
   }

@@ -3,7 +3,7 @@ import type { Row } from '../backend.js';
 import { pack, type PackedTable, type Packing, type Write } from '../heap/packed-table.js';
 import type { HeapTables } from '../heap/tables.js';
 import type { ExpiryTable } from './expiry-table.js';
-import { CHANGED, type Chunk, FLAGS, Line, type Slots, STORED, trackOf } from './line.js';
+import { CHANGED, type Chunk, chunksOf, FLAGS, type Line, type Slots, STORED, trackOf } from './line.js';
 import type { ItemWatcher, Timelines } from './timelines.js';
 
 /** How the items of one track are stored. */
@@ -80,7 +80,7 @@ export class ItemTable<K extends Key, V> implements Packing<K, V, Chunk>, ItemWa
   }
 
   isGone(chunk: Chunk): boolean {
-    return chunk instanceof Line ? chunk.isGone : chunk.slots.length === 0;
+    return (chunk as Partial<Line>).isGone ?? chunk.slots.length === 0;
   }
 
   catchUp(steps: number): boolean {
@@ -91,7 +91,7 @@ export class ItemTable<K extends Key, V> implements Packing<K, V, Chunk>, ItemWa
 
   group(key: Key): Row<K, V>[] {
     return this.#all
-      .flatMap((timelines) => timelines.find(key)?.chunks(this.#width) ?? [])
+      .flatMap((timelines) => chunksOf(timelines.find(key), this.#width))
       .flatMap((chunk) => this.rowsOf(chunk));
   }
 

@@ -23,68 +23,56 @@ export const OWN_FLAG = 8;
 export const CHUNK_ITEMS = 64;
 
 /** Items of one time are always in one chunk, and so are stored in their order of arrival. */
-export class Chunk implements Part {
-  marks = 0;
+export interface Chunk extends Part {
   readonly key: Key;
   slots: Slots;
-
-  constructor(key: Key, slots: Slots) {
-    this.key = key;
-    this.slots = slots;
-  }
 }
 
 /** A line is its own newest chunk, and for most keys the only one. It must be, if it has items of both tracks. */
-export class Line extends Chunk {
+export interface Line extends Chunk {
   /** Oldest first. Neither the list nor any of them is empty. */
-  older: Chunk[] | undefined = undefined;
-  /** Its time in the queue of expiries, or `NaN`. Nothing in it expires before that. */
-  queuedAt = NaN;
-  isGone = false;
-  /** What the tables of expiries know of it. */
-  timers = 0;
+  older: Chunk[] | undefined;
   /** What the operator derives from the items. It goes with the last of them. */
-  cache: { expire(watermark: number): void }[] | undefined = undefined;
+  cache: { expire(watermark: number): void }[] | undefined;
+  /** What the tables of expiries know of it. */
+  timers: number;
+  /** Its time in the queue of expiries, or `NaN`. Nothing in it expires before that. */
+  queuedAt: number;
+  isGone: boolean;
+}
 
-  /** The time of its first item, or `Infinity`. */
-  get oldest(): number {
-    const { slots } = this.older?.[0] ?? this;
-    return slots.length > 0 ? (slots[0] as number) : Infinity;
-  }
+/** V8 learns that what a literal makes lives long, and then spares it the young generation. It does not for a class. */
+export function createLine(key: Key): Line {
+  return { slots: [], older: undefined, cache: undefined, marks: 0, timers: 0, queuedAt: NaN, isGone: false, key };
+}
 
-  oldestOf(track: number, width: number): number | undefined {
-    const { slots } = this.older?.[0] ?? this;
-    for (let at = 0; at < slots.length; at += width)
-      if (trackOf(slots, at) === track) return slots[at] as number;
-    return undefined;
-  }
+export const firstSlots = (line: Line): Slots => (line.older ? (line.older[0] as Chunk) : line).slots;
 
-  /** The chunk that has the items of a time, or would have them. */
-  chunkAt(time: number): Chunk {
-    const { older } = this;
-    return !older || beginsBy(this, time) ? this : (older[indexAt(older, time)] as Chunk);
-  }
+/** The chunk that has the items of a time, or would have them. */
+export function chunkAt(line: Line, time: number): Chunk {
+  const { older } = line;
+  return !older || beginsBy(line, time) ? line : (older[indexAt(older, time)] as Chunk);
+}
 
-  /** Those that reach from one time to another. */
-  chunks(width: number, from = -Infinity, to = Infinity): Chunk[] {
-    const { older = [] } = this;
-    const near = [...older.slice(indexAt(older, from), indexAt(older, to) + 1), this];
-    return near.filter(({ slots }) => (slots[0] as number) <= to && (slots.at(-width) as number) >= from);
-  }
+/** The chunks that reach from one time to another. */
+export function chunksOf(line: Line | undefined, width: number, from = -Infinity, to = Infinity): Chunk[] {
+  if (!line) return [];
+  const { older = [] } = line;
+  const near = [...older.slice(indexAt(older, from), indexAt(older, to) + 1), line];
+  return near.filter(({ slots }) => (slots[0] as number) <= to && (slots.at(-width) as number) >= from);
+}
 
-  /** Moves about the first half of a chunk to a new one, and gives that. It cannot if all are of one time. */
-  split(chunk: Chunk, width: number): Chunk | undefined {
-    const { slots } = chunk;
-    if (slots[0] === slots[slots.length - width]) return undefined;
-    let cut = placeAfter(slots, slots[width * ((slots.length / width) >> 1)] as number, width);
-    if (cut === slots.length) while (slots[cut - width] === slots[slots.length - width]) cut -= width;
-    const older = (this.older ??= []);
-    const place = chunk === this ? older.length : indexAt(older, slots[0] as number);
-    const early = new Chunk(this.key, slots);
-    chunk.slots = slots.splice(cut);
-    older.splice(place, 0, early);
-    return early;
-  }
+/** Moves about the first half of a chunk to a new one, and gives that. It cannot if all are of one time. */
+export function split(line: Line, chunk: Chunk, width: number): Chunk | undefined {
+  const { slots } = chunk;
+  if (slots[0] === slots.at(-width)) return undefined;
+  let cut = placeAfter(slots, slots[width * ((slots.length / width) >> 1)] as number, width);
+  if (cut === slots.length) while (slots[cut - width] === slots.at(-width)) cut -= width;
+  const older = (line.older ??= []);
+  const early = { slots, marks: 0, key: line.key };
+  older.splice(chunk === line ? older.length : indexAt(older, slots[0] as number), 0, early);
+  chunk.slots = slots.splice(cut);
+  return early;
 }
 
 /** The place after the items up to a time. */

@@ -1,13 +1,13 @@
 import { KeyMap } from '../../common/key-map.js';
 import { type Key, keyId } from '../../common/keys.js';
 import { DueQueue } from './due-queue.js';
-import { CHANGED, type Chunk, CHUNK_ITEMS, FLAGS, Line, STORED, trackOf } from './line.js';
+import { CHANGED, type Chunk, CHUNK_ITEMS, chunkAt, createLine, firstSlots, FLAGS, type Line, split, STORED, trackOf } from './line.js';
 
 export interface Layout {
   /** How many slots an item takes. */
   readonly width: number;
-  /** An item expires when the watermark rises to its time plus this. */
-  readonly keep: number;
+  /** For each track: an item expires when the watermark rises to its time plus this. */
+  readonly keep: readonly [number, number?];
   /** How much later a key that has fallen silent may be cleared, unless someone looks. */
   readonly slack: number;
   /** Hears of each line that comes or goes. */
@@ -29,23 +29,26 @@ export interface ItemWatcher {
  */
 export class Timelines {
   readonly width: number;
-  readonly keep: number;
   /** How many items there are. */
   size = 0;
   /** By track. There are none outside a job. */
   readonly watchers: ItemWatcher[] = [];
   readonly #layout: Layout;
+  readonly #keep: readonly number[];
+  readonly #leastKeep: number;
   readonly #lines = new KeyMap<Line>();
   /** An entry whose time is not its line's `queuedAt` is void. */
   readonly #queue = new DueQueue<Line>();
   /** Lines with an item that was due when it came. It stays until the watermark rises, as it would with a timer. */
-  #overdue: Line[] = [];
+  readonly #overdue: Line[] = [];
   #watermark: number;
 
   constructor(layout: Layout, watermark: number) {
+    const [first, second = first] = layout.keep;
     this.width = layout.width;
-    this.keep = layout.keep;
     this.#layout = layout;
+    this.#keep = [first, second];
+    this.#leastKeep = Math.min(first, second);
     this.#watermark = watermark;
   }
 
@@ -65,44 +68,48 @@ export class Timelines {
   /** A key's line without expired items, and so perhaps empty. */
   find(key: Key): Line | undefined {
     const line = this.peek(key);
-    if (!line || line.oldest + this.keep > this.#watermark) return line;
-    if (this.#overdue.length === 0 || line.queuedAt <= this.#watermark) this.#expire(line, this.#watermark);
+    if (line && (this.#overdue.length === 0 || line.queuedAt <= this.#watermark)) this.#expire(line, this.#watermark);
     return line;
   }
 
   /** The same, made if need be. A new one must get an item at once. */
   open(key: Key): Line {
-    let line = this.find(key);
-    if (line) return line;
-    this.#lines.set(keyId(key), (line = new Line(key, [])));
-    this.#layout.onLine?.(key, 1);
-    return line;
+    return this.find(key) ?? this.#create(key);
+  }
+
+  /** When a line's first item of a track expires. */
+  expiryOf(line: Line, track: number): number | undefined {
+    const slots = firstSlots(line);
+    for (let at = 0; at < slots.length; at += this.width)
+      if (trackOf(slots, at) === track) return (slots[at] as number) + (this.#keep[track] as number);
+    return undefined;
   }
 
   /** The chunk for an item of this time. */
   roomFor(line: Line, time: number): Chunk {
-    const chunk = line.chunkAt(time);
-    const early = chunk.slots.length > CHUNK_ITEMS * this.width && line.split(chunk, this.width);
+    const chunk = chunkAt(line, time);
+    const early = chunk.slots.length > CHUNK_ITEMS * this.width && split(line, chunk, this.width);
     if (!early) return chunk;
     this.watchers[trackOf(early.slots, 0)]?.split(chunk, early);
-    return line.chunkAt(time);
+    return chunkAt(line, time);
   }
 
   /** Adds an item, whose fields the caller is to fill. Until the items have a table, they are those that it had. */
   insert(line: Line, chunk: Chunk, at: number, time: number, flags = 0): void {
-    const { width } = this;
+    const { width, watchers } = this;
     const { slots } = chunk;
     for (let slot = 0; slot < width; slot++) slots.push(0);
     for (let slot = slots.length - 1; slot >= at + width; slot--) slots[slot] = slots[slot - width];
     slots[at] = time;
-    slots[at + FLAGS] = flags | (this.watchers.length > 0 ? CHANGED : STORED);
+    slots[at + FLAGS] = flags | (watchers.length > 0 ? CHANGED : STORED);
     this.size++;
-    if (at === 0) this.#enqueue(line, time + this.keep);
-    if (this.watchers.length === 0) return;
     const track = trackOf(slots, at);
-    const watcher = this.watchers[track] as ItemWatcher;
+    const due = time + (this.#keep[track] as number);
+    this.#enqueue(line, due);
+    if (watchers.length === 0) return;
+    const watcher = watchers[track] as ItemWatcher;
     watcher.added(chunk);
-    if (line.oldestOf(track, width) === time) watcher.expiry.moved(line, this);
+    if (this.expiryOf(line, track) === due) watcher.expiry.moved(line, this);
   }
 
   /** Records a change to an item's fields. */
@@ -128,8 +135,7 @@ export class Timelines {
 
   /** Clears the keys that have expired items, or at most so many. Returns whether some are left. */
   catchUp(steps = Infinity): boolean {
-    for (let left = steps; this.#queue.time <= this.#watermark; this.#visitFirst())
-      if (left-- === 0) return true;
+    for (let left = steps; this.#queue.time <= this.#watermark; this.#visitFirst()) if (left-- === 0) return true;
     return false;
   }
 
@@ -147,6 +153,13 @@ export class Timelines {
     if (this.#overdue.length > 0) return this.#watermark;
     while (queue.first && queue.first.queuedAt !== queue.time) queue.deleteFirst();
     return queue.first ? queue.time + (isExact ? 0 : this.#layout.slack) : Infinity;
+  }
+
+  #create(key: Key): Line {
+    const line = createLine(key);
+    this.#lines.set(keyId(key), line);
+    this.#layout.onLine?.(key, 1);
+    return line;
   }
 
   #enqueue(line: Line, due: number): void {
@@ -168,43 +181,52 @@ export class Timelines {
     this.#expire(line, this.#watermark);
     line.queuedAt = NaN;
     if (line.slots.length === 0) this.#close(line);
-    else this.#enqueue(line, line.oldest + this.keep);
+    else this.#enqueue(line, Math.min(this.expiryOf(line, 0) ?? Infinity, this.expiryOf(line, 1) ?? Infinity));
   }
 
   #expire(line: Line, watermark: number): void {
-    const { older } = line;
-    let tracks = 0;
-    if (older) {
-      let emptied = 0;
-      for (const chunk of older) {
-        tracks |= this.#expireIn(chunk, watermark);
-        if (chunk.slots.length > 0) break;
-        emptied++;
-      }
-      if (emptied === older.length) line.older = undefined;
-      else if (emptied > 0) older.splice(0, emptied);
-    }
+    let tracks = line.older ? this.#expireOlder(line, line.older, watermark) : 0;
     if (!line.older) tracks |= this.#expireIn(line, watermark);
+    if (tracks === 0) return;
     if (line.slots.length === 0) line.cache = undefined;
-    else if (line.cache) for (const derived of line.cache) derived.expire(watermark);
+    else line.cache?.forEach((derived) => derived.expire(watermark));
+    if (this.watchers.length === 0) return;
     if (tracks & 1) this.watchers[0]?.expiry.moved(line, this);
     if (tracks & 2) this.watchers[1]?.expiry.moved(line, this);
   }
 
-  /** Returns a bit for each watched track that has lost items. */
-  #expireIn(chunk: Chunk, watermark: number): number {
-    const { width, keep, watchers } = this;
-    const { slots } = chunk;
-    let [end, tracks] = [0, 0];
-    for (; end < slots.length && (slots[end] as number) + keep <= watermark; end += width) {
-      this.size--;
-      if (watchers.length === 0) continue;
-      tracks |= 1 << trackOf(slots, end);
-      watchers[trackOf(slots, end)]?.removed(chunk, end);
+  #expireOlder(line: Line, older: Chunk[], watermark: number): number {
+    let tracks = 0;
+    let emptied = 0;
+    for (const chunk of older) {
+      tracks |= this.#expireIn(chunk, watermark);
+      if (chunk.slots.length > 0) break;
+      emptied++;
     }
-    if (end > 0) for (let slot = end; slot < slots.length; slot++) slots[slot - end] = slots[slot];
+    if (emptied === older.length) line.older = undefined;
+    else if (emptied > 0) older.splice(0, emptied);
+    return tracks;
+  }
+
+  /** Returns a bit for each track that has lost items. */
+  #expireIn(chunk: Chunk, watermark: number): number {
+    const { width, watchers } = this;
+    const { slots } = chunk;
+    let tracks = 0;
+    let gap = 0;
+    for (let at = 0; at < slots.length; at += width) {
+      const time = slots[at] as number;
+      if (gap === 0 && time + this.#leastKeep > watermark) return 0;
+      const track = trackOf(slots, at);
+      if (time + (this.#keep[track] as number) <= watermark) {
+        if (watchers.length > 0) watchers[track]?.removed(chunk, at);
+        tracks |= 1 << track;
+        gap += width;
+        this.size--;
+      } else if (gap > 0) for (let slot = at; slot < at + width; slot++) slots[slot - gap] = slots[slot];
+    }
     // Setting the length is a slow call, and gives up the room that the next items need.
-    for (; end > 0; end--) slots.pop();
+    for (; gap > 0; gap--) slots.pop();
     return tracks;
   }
 
