@@ -66,7 +66,9 @@ export class PackedSides<K extends Key> implements Sides<K> {
     const track = side === 'left' ? 0 : 1;
     const other = side === 'left' ? 1 : 0;
     const line = this.#mixedLine(key);
-    const partners = line ? match(this.#mixed, line, other, from, to) : matchAll(this.#apart[other], key, other, from, to);
+    const partners = line
+      ? match(this.#mixed, line, other, from, to)
+      : matchAll(this.#apart[other], key, other, from, to);
     event.matched = !!partners;
     this.#add(line, track, this.#next++, event);
     return partners ?? NONE;
@@ -164,9 +166,16 @@ const eventOf = (key: Key, slots: Slots, at: number): Waiting<Key> => ({
   matched: ((slots[at + FLAGS] as number) & MATCHED) > 0,
 });
 
-function matchAll(events: Timelines, key: Key, track: number, from: number, to: number): Partner[] | undefined {
+function matchAll(
+  events: Timelines,
+  key: Key,
+  track: number,
+  from: number,
+  to: number,
+): Partner[] | undefined {
   let found: Partner[] | undefined;
-  for (const chunk of chunksOf(events.find(key), WIDTH, from, to)) found = match(events, chunk, track, from, to, found);
+  for (const chunk of chunksOf(events.find(key), WIDTH, from, to))
+    found = match(events, chunk, track, from, to, found);
   return found;
 }
 

@@ -43,7 +43,16 @@ export interface Line extends Chunk {
 
 /** V8 learns that what a literal makes lives long, and then spares it the young generation. It does not for a class. */
 export function createLine(key: Key): Line {
-  return { slots: [], older: undefined, cache: undefined, marks: 0, timers: 0, queuedAt: NaN, isGone: false, key };
+  return {
+    slots: [],
+    older: undefined,
+    cache: undefined,
+    marks: 0,
+    timers: 0,
+    queuedAt: NaN,
+    isGone: false,
+    key,
+  };
 }
 
 export const firstSlots = (line: Line): Slots => (line.older ? (line.older[0] as Chunk) : line).slots;

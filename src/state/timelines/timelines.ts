@@ -1,7 +1,19 @@
 import { KeyMap } from '../../common/key-map.js';
 import { type Key, keyId } from '../../common/keys.js';
 import { DueQueue } from './due-queue.js';
-import { CHANGED, type Chunk, CHUNK_ITEMS, chunkAt, createLine, firstSlots, FLAGS, type Line, split, STORED, trackOf } from './line.js';
+import {
+  CHANGED,
+  type Chunk,
+  CHUNK_ITEMS,
+  chunkAt,
+  createLine,
+  firstSlots,
+  FLAGS,
+  type Line,
+  split,
+  STORED,
+  trackOf,
+} from './line.js';
 
 export interface Layout {
   /** How many slots an item takes. */
@@ -68,7 +80,8 @@ export class Timelines {
   /** A key's line without expired items, and so perhaps empty. */
   find(key: Key): Line | undefined {
     const line = this.peek(key);
-    if (line && (this.#overdue.length === 0 || line.queuedAt <= this.#watermark)) this.#expire(line, this.#watermark);
+    if (line && (this.#overdue.length === 0 || line.queuedAt <= this.#watermark))
+      this.#expire(line, this.#watermark);
     return line;
   }
 
@@ -135,7 +148,8 @@ export class Timelines {
 
   /** Clears the keys that have expired items, or at most so many. Returns whether some are left. */
   catchUp(steps = Infinity): boolean {
-    for (let left = steps; this.#queue.time <= this.#watermark; this.#visitFirst()) if (left-- === 0) return true;
+    for (let left = steps; this.#queue.time <= this.#watermark; this.#visitFirst())
+      if (left-- === 0) return true;
     return false;
   }
 
@@ -181,7 +195,8 @@ export class Timelines {
     this.#expire(line, this.#watermark);
     line.queuedAt = NaN;
     if (line.slots.length === 0) this.#close(line);
-    else this.#enqueue(line, Math.min(this.expiryOf(line, 0) ?? Infinity, this.expiryOf(line, 1) ?? Infinity));
+    else
+      this.#enqueue(line, Math.min(this.expiryOf(line, 0) ?? Infinity, this.expiryOf(line, 1) ?? Infinity));
   }
 
   #expire(line: Line, watermark: number): void {
