@@ -135,6 +135,7 @@ class Run {
     expect(this.state.hasChanges).toBe(false);
     const restored = new HeapState();
     for (const body of this.#bodies) readChanges(restored, codec, body);
+    checkNumbers(restored);
     return restored;
   }
 
@@ -150,11 +151,25 @@ class Run {
   }
 }
 
-/** Every row, as text in a fixed order. */
-const rowsOf = (state) =>
-  [...state.tables()]
-    .flatMap((table) => Array.from(table.rows(), ({ key, value }) => codec.encode([table.name, key, value])))
+/** Every row, as text in a fixed order. A join's rows may have any numbers. */
+function rowsOf(state) {
+  const textOf = (name, { key, value }) =>
+    codec.encode([name, isSide(name) ? 0 : key, key === 'counts' ? { ...value, next: 0 } : value]);
+  return [...state.tables()]
+    .flatMap((table) => Array.from(table.rows(), (row) => textOf(table.name, row)))
     .sort();
+}
+
+const isSide = (name) => name === 'left' || name === 'right';
+
+/** Format 1 goes on from the number of a side's last row, and a paged backend from that in the counts. */
+function checkNumbers(state) {
+  for (const table of [...state.tables()].filter(({ name }) => isSide(name))) {
+    const numbers = Array.from(table.rows(), ({ key }) => key);
+    numbers.push(state.of(table.namespace).table('').get('counts').next);
+    expect(numbers.filter((number, at) => number <= numbers[at - 1])).toEqual([]);
+  }
+}
 
 const step = (kind, weight, fields = {}) => ({
   weight,

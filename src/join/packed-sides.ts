@@ -4,7 +4,7 @@ import type { Key } from '../common/keys.js';
 import type { Cell } from '../state/backend.js';
 import type { HeapTables } from '../state/heap/tables.js';
 import { ExpiryTable } from '../state/timelines/expiry-table.js';
-import { ItemTable } from '../state/timelines/item-table.js';
+import { ItemTable, type KeyUse } from '../state/timelines/item-table.js';
 import {
   type Chunk,
   CHUNK_ITEMS,
@@ -20,7 +20,7 @@ import {
 import { Timelines } from '../state/timelines/timelines.js';
 import { type Counts, countsIn, type Partner, type Side, type Sides, type Waiting } from './waiting.js';
 
-/** An event is an item on the track of its side. `NUMBER` is its row's key. */
+/** An event is an item on the track of its side. `NUMBER` is its row's key, once it is stored. */
 const SIDES = ['left', 'right'] as const;
 const VALUE = FIELDS;
 const NUMBER = FIELDS + 1;
@@ -38,7 +38,6 @@ export class PackedSides<K extends Key> implements Sides<K> {
   readonly #all: readonly Timelines[];
   readonly #counts: Cell<Counts>;
   #keysApart = 0;
-  #next: number;
 
   constructor(state: HeapTables, keep: Record<Side, number>, watermark: number) {
     const layout = { width: WIDTH, slack: 2 * Math.max(keep.left, keep.right) };
@@ -52,7 +51,6 @@ export class PackedSides<K extends Key> implements Sides<K> {
     this.#apart = [apart('left', 1), apart('right', 0)];
     this.#all = [this.#mixed, ...this.#apart];
     this.#counts = countsIn(state);
-    this.#next = this.#counts.value.next;
     if (state.namespace) this.#restore(state);
   }
 
@@ -70,7 +68,7 @@ export class PackedSides<K extends Key> implements Sides<K> {
       ? match(this.#mixed, line, other, from, to)
       : matchAll(this.#apart[other], key, other, from, to);
     event.matched = !!partners;
-    this.#add(line, track, this.#next++, event);
+    this.#add(line, track, event);
     return partners ?? NONE;
   }
 
@@ -111,7 +109,7 @@ export class PackedSides<K extends Key> implements Sides<K> {
     return this.#keysApart > 0 && (left.peek(key) ?? right.peek(key)) ? undefined : this.#mixed.open(key);
   }
 
-  #add(mixed: Line | undefined, track: number, number: number, event: Waiting<Key>): void {
+  #add(mixed: Line | undefined, track: number, event: Waiting<Key>, number = 0): void {
     const events = mixed ? this.#mixed : (this.#apart[track] as Timelines);
     const line = mixed ?? events.open(event.key);
     const chunk = events.roomFor(line, event.timestamp);
@@ -127,23 +125,43 @@ export class PackedSides<K extends Key> implements Sides<K> {
     const slots = crowded.slice();
     this.#mixed.forget(key);
     for (let at = 0; at < slots.length; at += WIDTH)
-      this.#add(undefined, trackOf(slots, at), numberOf(key, slots, at), eventOf(key, slots, at));
+      this.#add(undefined, trackOf(slots, at), eventOf(key, slots, at), slots[at + NUMBER] as number);
   }
 
-  /** Takes in the stored rows, and from then on stands for them. */
+  /**
+   * Takes in the stored rows, and from then on stands for them. The numbers of a table's rows must rise, since format 1
+   * goes on from the last. Rows are written key by key, so each gets its number as it is written.
+   */
   #restore(state: HeapTables): void {
+    const counts = this.#counts;
+    let { next } = counts.value;
+    // A reader gets numbers below all of those, in case it makes a table of the rows.
+    let shown = Number.MIN_SAFE_INTEGER;
     for (const [track, side] of SIDES.entries()) {
       for (const { key: number, value: event } of state.table<number, Waiting<K>>(side).rows()) {
-        this.#add(this.#mixedLine(event.key), track, number, event);
+        this.#add(this.#mixedLine(event.key), track, event, number);
         // Format 1 need not hold the counts.
-        this.#next = Math.max(this.#next, number + 1);
+        next = Math.max(next, number + 1);
       }
     }
+
+    function keyOf(_key: Key, slots: Slots, at: number, use: KeyUse): number {
+      if (use === 'new') slots[at + NUMBER] = next++;
+      return use === 'read' ? shown++ : (slots[at + NUMBER] as number);
+    }
+
+    /** The counts may be written before the events, each of which may take a number. */
+    function beforePass(): void {
+      if (counts.value.next >= next + counts.value.events) return;
+      counts.value.next = next + counts.value.events;
+      counts.touch();
+    }
+
     for (const [track, name] of SIDES.entries()) {
       const all = [this.#mixed, this.#apart[track] as Timelines];
       const expiry = new ExpiryTable(state, `${name} expiry`, all, track);
       const onCaughtUp = (): void => this.#count();
-      new ItemTable(state, all, { name, track, expiry, keyOf: numberOf, valueOf: eventOf, onCaughtUp });
+      new ItemTable(state, all, { name, track, expiry, keyOf, valueOf: eventOf, onCaughtUp, beforePass });
     }
   }
 
@@ -151,13 +169,11 @@ export class PackedSides<K extends Key> implements Sides<K> {
     const counts = this.#counts.value;
     const events = this.#all.reduce((total, { size }) => total + size, 0);
     const keys = this.#mixed.lineCount + this.#keysApart;
-    if (counts.events === events && counts.keys === keys && counts.next === this.#next) return;
-    Object.assign(counts, { events, keys, next: this.#next });
+    if (counts.events === events && counts.keys === keys) return;
+    Object.assign(counts, { events, keys });
     this.#counts.touch();
   }
 }
-
-const numberOf = (_key: Key, slots: Slots, at: number): number => slots[at + NUMBER] as number;
 
 const eventOf = (key: Key, slots: Slots, at: number): Waiting<Key> => ({
   key,

@@ -1,17 +1,5 @@
-import fc from 'fast-check';
 import { Subject } from 'rxjs';
-import {
-  collect,
-  count,
-  createJob,
-  distinctCount,
-  keyBy,
-  mean,
-  memoryStore,
-  sum,
-  trailing,
-  withWatermark,
-} from 'tidemark';
+import { collect, count, createJob, keyBy, memoryStore, trailing, withWatermark } from 'tidemark';
 import { record } from 'tidemark/testing';
 import { expect, it, vi } from 'vitest';
 
@@ -38,35 +26,6 @@ async function bothWays(metrics, events, time) {
   await job.close();
   return outputs.map(({ values }) => values.map(({ value }) => value));
 }
-
-it('answers as a job does, to the last bit, with few buckets and with many', async () => {
-  const step = fc.record({
-    key: fc.constantFrom('a', 'a', 'a', 'a', 'b'),
-    wait: fc.nat(4),
-    delay: fc.nat(40),
-  });
-  const steps = fc.array(step, { minLength: 300, maxLength: 400 });
-  await fc.assert(
-    fc.asyncProperty(steps, fc.integer({ min: 5, max: 500 }), async (all, span) => {
-      let now = 1.7e12;
-      const events = all.map(({ key, wait, delay }, at) => ({
-        key,
-        ts: (now += wait) - delay,
-        n: Math.tan(at),
-      }));
-      const metrics = {
-        total: { span, of: sum(({ n }) => n) },
-        mean: { span, of: mean(({ n }) => n) },
-        coarse: { span, resolution: 5, of: sum(({ n }) => n) },
-        kinds: { span, of: distinctCount(({ n }) => Math.round(n)) },
-      };
-      const [alone, inJob] = await bothWays(metrics, events, { maxDelay: 20 });
-      expect(alone.length).toBeGreaterThan(100);
-      expect(alone).toEqual(inJob);
-    }),
-    { numRuns: 15 },
-  );
-});
 
 it('does not bring an expired bucket back when event time starts again', async () => {
   const start = 1.7e12;

@@ -28,6 +28,8 @@ export interface Packing<K, V, P extends Part> {
   isGone(part: P): boolean;
   /** Takes at most so many steps of any work that has been put off, and says whether some is left. */
   catchUp?(steps: number): boolean;
+  /** Called before each pass of a checkpoint, while what it changes in any table is still in time for that. */
+  beforePass?(): void;
   /** For `job.explain`: one row's value, and the rows of one of the operator's keys. */
   get?(key: K): V | undefined;
   group?(key: Key): Row<K, V>[];
@@ -137,7 +139,9 @@ export class PackedTable<K extends Key, V, P extends Part> extends TrackedTable<
   }
 
   override catchUp(): boolean {
-    return this.#packing.catchUp?.(STEPS) ?? false;
+    if (this.#packing.catchUp?.(STEPS)) return true;
+    this.#packing.beforePass?.();
+    return false;
   }
 
   override *takeChanges(everything: boolean): Generator<TrackedRow<K, V>[]> {

@@ -6,16 +6,20 @@ import type { ExpiryTable } from './expiry-table.js';
 import { CHANGED, type Chunk, chunksOf, FLAGS, type Line, type Slots, STORED, trackOf } from './line.js';
 import type { ItemWatcher, Timelines } from './timelines.js';
 
+/** A row's key is for writing a row that the store lacks, for one that it has, or only for a reader. */
+export type KeyUse = 'new' | 'stored' | 'read';
+
 /** How the items of one track are stored. */
 export interface ItemRows<K, V> {
   readonly name: string;
   readonly track: number;
   readonly expiry: ExpiryTable;
   /** The row of the item at a place. */
-  readonly keyOf: (key: Key, slots: Slots, at: number) => K;
+  readonly keyOf: (key: Key, slots: Slots, at: number, use: KeyUse) => K;
   readonly valueOf: (key: Key, slots: Slots, at: number) => V;
   /** Called before anyone reads the state, so that what sums it up need not be kept up to date for each item. */
   onCaughtUp?(): void;
+  beforePass?(): void;
 }
 
 /** Has a job store a track's items, each as a row. The timelines, all of one width, must have taken in the rows. */
@@ -48,7 +52,8 @@ export class ItemTable<K extends Key, V> implements Packing<K, V, Chunk>, ItemWa
 
   removed({ key, slots }: Chunk, at: number): void {
     this.size--;
-    if ((slots[at + FLAGS] as number) & STORED) this.#table?.release(this.#rows.keyOf(key, slots, at));
+    if ((slots[at + FLAGS] as number) & STORED)
+      this.#table?.release(this.#rows.keyOf(key, slots, at, 'stored'));
   }
 
   split(chunk: Chunk, early: Chunk): void {
@@ -64,7 +69,7 @@ export class ItemTable<K extends Key, V> implements Packing<K, V, Chunk>, ItemWa
   rowsOf({ key, slots }: Chunk): Row<K, V>[] {
     const { keyOf, valueOf } = this.#rows;
     return this.#placesIn(slots).map((at) => ({
-      key: keyOf(key, slots, at),
+      key: keyOf(key, slots, at, 'read'),
       value: valueOf(key, slots, at),
     }));
   }
@@ -75,7 +80,8 @@ export class ItemTable<K extends Key, V> implements Packing<K, V, Chunk>, ItemWa
       const flags = slots[at + FLAGS] as number;
       if (trackOf(slots, at) !== track || !(isWhole || flags & CHANGED)) continue;
       slots[at + FLAGS] = (flags & ~CHANGED) | STORED;
-      write(keyOf(key, slots, at), valueOf(key, slots, at), !(flags & STORED));
+      const isNew = !(flags & STORED);
+      write(keyOf(key, slots, at, isNew || isWhole ? 'new' : 'stored'), valueOf(key, slots, at), isNew);
     }
   }
 
@@ -87,6 +93,10 @@ export class ItemTable<K extends Key, V> implements Packing<K, V, Chunk>, ItemWa
     const hasMore = this.#all.some((timelines) => timelines.catchUp(steps));
     if (!hasMore) this.#rows.onCaughtUp?.();
     return hasMore;
+  }
+
+  beforePass(): void {
+    this.#rows.beforePass?.();
   }
 
   group(key: Key): Row<K, V>[] {
