@@ -5,11 +5,11 @@ import { atMost, printTable } from './measure.js';
 
 const windows = 'withWatermark, keyBy, windowBy, tumbling, count';
 const programs = [
-  { names: windows, target: 9, ceilings: { Vite: 12, webpack: 12.4, esbuild: 13.1 } },
+  { names: windows, target: 9, ceilings: { Vite: 12, webpack: 12.35, esbuild: 12.6 } },
   {
     names: `${windows}, createJob, toView`,
     target: 24,
-    ceilings: { Vite: 34, webpack: 35.8, esbuild: 37.6 },
+    ceilings: { Vite: 33.9, webpack: 34.6, esbuild: 34.6 },
   },
   { names: '*', ceilings: { Vite: Infinity } },
 ];
