@@ -7,7 +7,7 @@ import * as tidemark from 'tidemark';
 import { fileStore } from 'tidemark/node';
 import { events as generate } from './by-hand.js';
 import { temporaryFolder } from './folder.js';
-import { atLeast, cpuTime, inTurns, median, printTable, scaled, speedRatio } from './measure.js';
+import { atLeast, inTurns, median, printTable, scaled, speedRatio } from './measure.js';
 import { fraudChecks, looped, push, Tally, through } from './workloads.js';
 
 const { AGAINST } = process.env;
@@ -37,13 +37,11 @@ async function inJob({ pipeline, toNumber = (result) => result.value }) {
 const rows = [];
 for (const [index, workload] of fraudChecks(tidemark).entries()) {
   const { name, target } = workload;
-  const builds = others ? [workload, others[index]] : [workload];
-  const [byHand, ours, other] = await inTurns(
-    [() => push(events, looped(workload.byHand)), ...builds.map((each) => () => alone(each))],
+  const rival = others ? () => alone(others[index]) : () => inJob(workload);
+  const [byHand, ours, third] = await inTurns(
+    [() => push(events, looped(workload.byHand)), () => alone(workload), rival],
     3,
   );
-  // A job takes several times as long, and runs once.
-  const third = other ?? (await cpuTime(() => inJob(workload)));
   assert.deepEqual([ours.result, third.result], [byHand.result, byHand.result], name);
   const share = speedRatio(ours, byHand);
   rows.push({
@@ -53,7 +51,7 @@ for (const [index, workload] of fraudChecks(tidemark).entries()) {
     'Share of by hand': target ? atLeast(share, target) : share,
     ...(others
       ? { 'Times the other build': speedRatio(ours, third) }
-      : { 'Share in a job': median(byHand.times) / third.millis }),
+      : { 'Share in a job': speedRatio(third, byHand) }),
   });
 }
 printTable('Million events per CPU second', rows);
