@@ -1,6 +1,17 @@
 // The operators that pack their state in the heap, beside the same operators on rows, which define what is stored.
 import fc from 'fast-check';
-import { collect, count, distinctCount, mean, sum } from 'tidemark';
+import { Subject } from 'rxjs';
+import {
+  collect,
+  count,
+  distinctCount,
+  keyBy,
+  matchPattern,
+  mean,
+  memoryStore,
+  sum,
+  withWatermark,
+} from 'tidemark';
 import { expect, it, vi } from 'vitest';
 import { spell } from '../src/common/keys.js';
 import { ProcessEngine } from '../src/core/process/process-engine.js';
@@ -15,6 +26,8 @@ import { Codec } from '../src/state/checkpoint/codec.js';
 import { HeapState } from '../src/state/heap/state.js';
 import { planLanes } from '../src/trailing/lanes.js';
 import { openTrailing } from '../src/trailing/trailing-engine.js';
+import { newJob, storedText } from './support/jobs.js';
+import { observe } from './support/streams.js';
 
 const codec = new Codec();
 const KEYS = ['a', 'b', 1, ['a', 1]];
@@ -267,4 +280,46 @@ it.each(Object.keys(OPERATORS))('%s does not pile up changes while there is no c
     run.host.watermark(time);
   }
   expect(run.state.changes).toBeLessThan(2000);
+});
+
+it.each(['trailing', 'intervalJoin'])(
+  '%s ends a pass while keys expire faster than it clears them',
+  (name) => {
+    const run = new Run(OPERATORS[name](2502), true);
+    let time = 0;
+    function pushNewKeys() {
+      for (let left = 2500; left > 0; left--, time++)
+        run.host.element({ key: time, side: 'left', value: { n: time } }, time);
+      run.host.watermark(time - 1);
+    }
+    pushNewKeys();
+    pushNewKeys();
+    const writer = new BodyWriter();
+    const pass = writeChanges(run.state, codec, writer, false);
+    for (let rests = 0; rests < 30 && !pass.next().done && writer.count === 0; rests++) pushNewKeys();
+    expect(writer.count).toBeGreaterThan(0);
+  },
+);
+
+it('compacts the store when large rows come and go among small ones that stay', async () => {
+  const store = memoryStore();
+  const job = newJob(store);
+  const event$ = new Subject();
+  observe(
+    job.source('events', event$).pipe(
+      withWatermark({ timestamp: ({ ts }) => ts, maxDelay: 5 }),
+      keyBy(({ ts }) => ts),
+      matchPattern((p) => p.begin('small', ({ text }) => !text).followedBy('next', () => true), {
+        id: 'pairs',
+      }),
+    ),
+  );
+  let [ts, largest] = [0, 0];
+  while (ts < 1000) event$.next({ ts: ts++ });
+  while (ts < 1200) {
+    for (let left = 5; left > 0; left--) event$.next({ ts: ts++, text: 'x'.repeat(3000) });
+    await job.checkpoint();
+    largest = Math.max(largest, (await storedText(store)).length);
+  }
+  expect(largest / (await job.export()).length).toBeLessThan(3);
 });

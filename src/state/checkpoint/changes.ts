@@ -18,6 +18,9 @@ export const CHUNK_SIZE = 32_000;
 
 const ITEMS_PER_PIECE = 256;
 
+/** So many steps of catching up take about a millisecond. */
+const STEPS = 2000;
+
 /** Joins operations into bodies, with one group for each run of one operation on one table. */
 export class BodyWriter {
   /** How many operations it has been given. */
@@ -61,7 +64,7 @@ export function* writeChanges(
   writer: BodyWriter,
   everything: boolean,
 ): Generator<string> {
-  for (const table of state.tables()) while (table.catchUp?.()) yield writer.take();
+  for (const _ of catchUp(state)) yield writer.take();
   const { changedTables } = state;
   const tables = [...(everything ? state.tables() : changedTables)];
   for (const table of tables) changedTables.add(table);
@@ -98,6 +101,17 @@ export function* writeChanges(
       }
     }
   }
+}
+
+/**
+ * Has packed tables do the work that they have put off. Turns may add to it faster than this gets on, so it rests only
+ * for as much work as there can be at the start.
+ */
+function* catchUp(state: HeapState): Generator<void> {
+  let left = 0;
+  for (const table of state.tables()) left += table.mostSteps?.() ?? 0;
+  for (const table of state.tables())
+    for (; table.catchUp?.(left > 0 ? STEPS : Infinity); left -= STEPS) yield;
 }
 
 /** In pieces, so that a long list does not make one long task. */

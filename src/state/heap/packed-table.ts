@@ -35,9 +35,11 @@ export interface Packing<K, V, P extends Part> {
   group?(key: Key): Row<K, V>[];
 }
 
-/** So many rows are made at a time, and so many steps of catching up take about a millisecond. */
+/** So many rows are made at a time. */
 const BATCH_ROWS = 128;
-const STEPS = 2000;
+
+/** Once its size is a guess, a table counts as at most so many times the last that was not. */
+const MOST_GROWTH = 1.25;
 
 /**
  * Puts a packing in the place of a table. It must have taken in the table's rows, and count them as stored.
@@ -69,6 +71,8 @@ export class PackedTable<K extends Key, V, P extends Part> extends TrackedTable<
   /** Without checkpoints, the parts that are gone must not pile up. */
   #mostChanged = BATCH_ROWS;
   #storedRows: number;
+  /** Set while `bytes` is a guess: from a release until all rows are written again. */
+  #mostBytes: number | undefined;
 
   constructor(state: HeapTables, former: TrackedTable<K, V>, packing: Packing<K, V, P>, place: number) {
     super(former.namespace, former.name, former.tracker);
@@ -132,14 +136,23 @@ export class PackedTable<K extends Key, V, P extends Part> extends TrackedTable<
     part.marks |= other.marks & this.#isWhole;
   }
 
-  /** Records that a stored row has gone. Its size only decides when to compact, so the mean is near enough. */
+  /**
+   * Records that a stored row has gone. Its size only decides when to compact, so it is taken to be the mean. Where only
+   * large rows go, that alone would put off the compaction for long.
+   */
   release(key: K): void {
-    this.bytes -= Math.round(this.bytes / this.#storedRows--);
+    const { bytes } = this;
+    this.#mostBytes ??= MOST_GROWTH * bytes;
+    this.bytes = Math.round(Math.min(bytes - bytes / this.#storedRows--, this.#mostBytes));
     if (this.deletedKeys.push(key) === 1) this.tracker.changed(this as TrackedTable);
   }
 
-  override catchUp(): boolean {
-    if (this.#packing.catchUp?.(STEPS)) return true;
+  override mostSteps(): number {
+    return this.#packing.size;
+  }
+
+  override catchUp(steps: number): boolean {
+    if (this.#packing.catchUp?.(steps)) return true;
     this.#packing.beforePass?.();
     return false;
   }
@@ -147,6 +160,7 @@ export class PackedTable<K extends Key, V, P extends Part> extends TrackedTable<
   override *takeChanges(everything: boolean): Generator<TrackedRow<K, V>[]> {
     if (everything) {
       this.bytes = this.deletedKeys.length = 0;
+      this.#mostBytes = Infinity;
       for (const part of [...this.#taken, ...this.#changed]) part.marks &= ~(this.#isChanged | this.#isWhole);
       this.#changed = this.#packing.parts();
       for (const part of this.#changed) part.marks |= this.#isChanged | this.#isWhole;
@@ -162,6 +176,7 @@ export class PackedTable<K extends Key, V, P extends Part> extends TrackedTable<
       for (const row of counted) this.bytes -= row.bytes;
     } while (next < parts.length);
     this.#taken = [];
+    if (everything) this.#mostBytes = undefined;
   }
 
   override unpack(): TrackedTable<K, V> {

@@ -52,8 +52,10 @@ export class TrackedTable<K extends Key = Key, V = unknown> extends HeapTable<K,
     return [rows];
   }
 
-  /** For a packed table: does a little of the work that it has put off, and says whether there is more. */
-  catchUp?(): boolean;
+  /** For a packed table: takes so many steps of the work that it has put off, and says whether there is more. */
+  catchUp?(steps: number): boolean;
+  /** About how many steps that can be. */
+  mostSteps?(): number;
 
   /** The table as one of ordinary rows. */
   unpack(): TrackedTable<K, V> {
