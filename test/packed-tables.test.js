@@ -323,3 +323,38 @@ it('compacts the store when large rows come and go among small ones that stay', 
   }
   expect(largest / (await job.export()).length).toBeLessThan(3);
 });
+
+it.each([true, false])('times out keys at a rewind by their oldest attempts (packed: %s)', (isPacked) => {
+  const run = new Run(OPERATORS.matchPattern(100), isPacked);
+  const push = (key, time) => run.host.element({ key, value: { n: 2 } }, time);
+  push('a', 1);
+  push('b', 50);
+  push('a', 60);
+  run.host.watermark(103);
+  run.outputs.length = 0;
+  run.host.watermark(0);
+  expect(run.outputs.map(([{ key }, time]) => `${key}@${time}`)).toEqual(['b@151', 'a@161']);
+});
+
+it.each(['restart', 'reopen'])('lets an outer join go on from an inner one after a %s', (way) => {
+  let isOuter = { left: false, right: false };
+  const join = (a, b) => `${a ?? ''}+${b ?? ''}`;
+  const run = new Run((context) => openIntervalJoin(context, { lower: -5, upper: 5, isOuter, join }), true);
+  const push = (key, side, time) => run.host.element({ key, side, value: `${key}${time}` }, time);
+  push('gone', 'left', 0);
+  push('a', 'left', 6);
+  push('b', 'left', 7);
+  push('c', 'right', 8);
+  push('d', 'right', 9);
+  run.checkpoint();
+  push('a', 'right', 7);
+  run.host.watermark(6);
+  if (way === 'restart') run.state = run.checkpoint();
+  isOuter = { left: true, right: true };
+  run.reopen(true);
+  push('c', 'left', 9);
+  expect(run.look().count).toBe(4);
+  run.host.watermark(20);
+  expect(run.outputs.map(([{ value }]) => value)).toEqual(['a6+a7', 'c9+c8', 'b7+', '+d9']);
+  expect(countRows(run.checkpoint().of('operator test'))).toBe(0);
+});

@@ -54,6 +54,13 @@ export class KeyMatches extends Chain<Branch> {
     return branch;
   }
 
+  /** The oldest branch whose attempt began after a time. */
+  firstAfter(time: number): Branch | undefined {
+    let branch = this.first;
+    while (branch && branch.step.start.timestamp <= time) branch = branch.next;
+    return branch;
+  }
+
   /** For a branch that is not complete, nor becomes so. */
   setStatus(branch: Branch, status: Status): void {
     branch.member?.group.unlink(branch.member);

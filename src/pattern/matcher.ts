@@ -79,17 +79,25 @@ export class Matcher implements Engine<Keyed<Key, unknown>> {
     }
   }
 
-  /** Times out the attempts that began in the future, which would hide the deadlines of those that follow them. */
+  /**
+   * Times out the attempts that began in the future, which would hide the deadlines of those that follow them.
+   * Keys go by the first of those, since the order in which they are kept depends on the backend and on restarts.
+   */
   rewind(): void {
     const { within } = this.#plan;
     if (within === undefined) return;
     const now = this.#context.now();
+    const starts: Pick<Arrival, 'key' | 'timestamp' | 'id'>[] = [];
     for (const matches of this.#ledger.all()) {
       if (this.#sweeper) this.#expire(matches, this.#reached);
-      let ahead = matches.first;
-      while (ahead && ahead.step.start.timestamp <= now) ahead = ahead.next;
-      if (ahead) this.#expire(matches, (matches.last as Branch).step.start.timestamp + within, ahead);
       matches.deadline = undefined;
+      const start = matches.firstAfter(now)?.step.start;
+      if (start) starts.push({ key: start.key, timestamp: start.timestamp, id: start.id });
+      else this.#rest(matches);
+    }
+    for (const { key } of starts.sort(byTime)) {
+      const matches = this.#ledger.find(key) as KeyMatches;
+      this.#expire(matches, (matches.last as Branch).step.start.timestamp + within, matches.firstAfter(now));
       this.#rest(matches);
     }
   }

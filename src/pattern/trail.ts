@@ -28,7 +28,7 @@ export function arrival(id: number, key: Key, timestamp: number, value: unknown,
 }
 
 /** Events are matched in order of time, and then of arrival. */
-export function byTime(a: Arrival, b: Arrival): number {
+export function byTime(a: Pick<Arrival, 'timestamp' | 'id'>, b: typeof a): number {
   return a.timestamp - b.timestamp || a.id - b.id;
 }
 
