@@ -4,7 +4,7 @@ import type { Context, Engine } from '../core/runtime/engine.js';
 import { isInHeap } from '../state/heap/packed-table.js';
 import { PackedSides } from './packed-sides.js';
 import { StoredSides } from './stored-sides.js';
-import type { Side, Sides, Waiting } from './waiting.js';
+import type { Partner, Side, Sides, Waiting } from './waiting.js';
 
 export interface JoinPlan<K, R> {
   /** Both bounds are inclusive. */
@@ -51,8 +51,11 @@ export function openIntervalJoin<K extends Key, R>(
         side === 'left'
           ? sides.meet(side, event, timestamp + lower, timestamp + upper)
           : sides.meet(side, event, timestamp - upper, timestamp - lower);
-      for (const partner of partners)
+      // `for…of` would allocate an iterator for each event here.
+      for (let index = 0; index < partners.length; index++) {
+        const partner = partners[index] as Partner;
         emit(side, event, partner.value, Math.max(timestamp, partner.timestamp));
+      }
     },
     advance: (watermark) => packed?.advance(watermark),
     rewind: () => packed?.rewind(),

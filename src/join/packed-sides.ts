@@ -105,8 +105,8 @@ export class PackedSides<K extends Key> implements Sides<K> {
 
   /** Gives `undefined` for a key whose sides are apart. */
   #mixedLine(key: Key): Line | undefined {
-    const [left, right] = this.#apart;
-    return this.#keysApart > 0 && (left.peek(key) ?? right.peek(key)) ? undefined : this.#mixed.open(key);
+    const isApart = this.#keysApart > 0 && (this.#apart[0].peek(key) ?? this.#apart[1].peek(key));
+    return isApart ? undefined : this.#mixed.open(key);
   }
 
   #add(mixed: Line | undefined, track: number, event: Waiting<Key>, number = 0): void {

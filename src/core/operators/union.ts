@@ -73,7 +73,8 @@ function merged<T, R>(
     const connections = inputs.map(({ stream, positions }) => ({
       stream,
       input: new Input<T, R>(valve, stream.lineage, (value, timestamp) => {
-        for (const position of positions) out.element(convert(value, position), timestamp);
+        for (let index = 0; index < positions.length; index++)
+          out.element(convert(value, positions[index] as number), timestamp);
       }),
     }));
     for (const { stream, input } of connections) if (!scope.closed) connect(stream, input, mailbox, scope);
