@@ -143,6 +143,28 @@ it('leaves the cut only a few rows of a large state that changes all the while',
   expect(contents((await open(store)).table('values'))).toEqual(contents(table('values')));
 });
 
+it('ends a base, in the order of the rows, while they are deleted, set again and outgrown', async () => {
+  const store = memoryStore();
+  const { log, save, table } = await open(store);
+  const values = table('values');
+  const text = 'x'.repeat(100);
+  for (let key = 0; key < 3000; key++) values.set(key, text);
+  await save();
+  log.invalidate();
+  let step = 0;
+  for (const _ of log.prepare()) {
+    expect(step).toBeLessThan(50_000);
+    for (const last = step + 400; step < last; step++) {
+      values.delete((step * 7919) % 3000);
+      if (step % 3 > 0) values.set((step * 7919) % 3000, `${step}${text}`);
+      if (step < 2000) values.set(3000 + step, text);
+    }
+  }
+  expect(step).toBeGreaterThan(3000);
+  await save();
+  expect(contents((await open(store)).table('values'))).toEqual(contents(values));
+});
+
 it('stays within three times its live state as that churns and shrinks', async () => {
   const store = memoryStore();
   const { save, table } = await open(store);

@@ -3,7 +3,7 @@
 import type { Key } from '../../common/keys.js';
 import type { Row, TableName, Tables } from '../backend.js';
 import { HeapTables } from './tables.js';
-import { type TrackedRow, TrackedTable } from './tracked-table.js';
+import { BATCH_ROWS, type TrackedRow, TrackedTable } from './tracked-table.js';
 
 /** Whether all of the state is in the heap, so that an operator may pack it. */
 export const isInHeap = (state: Tables): state is HeapTables => state instanceof HeapTables;
@@ -34,9 +34,6 @@ export interface Packing<K, V, P extends Part> {
   get?(key: K): V | undefined;
   group?(key: Key): Row<K, V>[];
 }
-
-/** So many rows are made at a time. */
-const BATCH_ROWS = 128;
 
 /** Once its size is a guess, a table counts as at most so many times the last that was not. */
 const MOST_GROWTH = 1.25;

@@ -26,11 +26,6 @@ export class HeapTable<K extends Key = Key, V = unknown> implements Table<K, V> 
     return this.#rows.values();
   }
 
-  /** The rows that there are now. */
-  toArray(): Row<K, V>[] {
-    return this.#rows.toArray();
-  }
-
   lastKey(): K | undefined {
     let key;
     for ({ key } of this.#rows.values());

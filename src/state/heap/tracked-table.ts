@@ -20,6 +20,9 @@ export interface Tracker {
   dropped(table: TrackedTable): void;
 }
 
+/** A checkpoint takes so many rows at a time. */
+export const BATCH_ROWS = 128;
+
 /** A table of a job, which knows what changed since the last checkpoint. A restore keeps its order. */
 export class TrackedTable<K extends Key = Key, V = unknown> extends HeapTable<K, V> {
   declare readonly namespace: string;
@@ -45,11 +48,19 @@ export class TrackedTable<K extends Key = Key, V = unknown> extends HeapTable<K,
   }
 
   /** The rows that a checkpoint is to write, in one batch or more. `deletedKeys` go before each. */
-  takeChanges(everything: boolean): Iterable<TrackedRow<K, V>[]> {
-    const rows = everything ? (this.toArray() as TrackedRow<K, V>[]) : this.#changedRows;
+  *takeChanges(everything: boolean): Generator<TrackedRow<K, V>[]> {
+    const changed = this.#changedRows;
     this.#changedRows = [];
-    if (everything) this.deletedKeys.length = 0;
-    return [rows];
+    if (!everything) return yield changed;
+    this.deletedKeys.length = 0;
+    // A copy of a million rows would hold events up. Those that there are now come first, and more may never stop coming.
+    let left = this.size;
+    const batch: TrackedRow<K, V>[] = [];
+    for (const row of this.rows()) {
+      if (left-- === 0) break;
+      if (batch.push(row as TrackedRow<K, V>) === BATCH_ROWS) yield batch.splice(0);
+    }
+    yield batch;
   }
 
   /** For a packed table: takes so many steps of the work that it has put off, and says whether there is more. */
