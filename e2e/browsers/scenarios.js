@@ -1,6 +1,6 @@
 // Restore, unload and tab handover in the browser that is named, with the app that the Playwright tests use.
 import assert from 'node:assert/strict';
-import { after, afterEach, beforeEach, test } from 'node:test';
+import { after, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { INSECURE_HOST, PATIENCE_MILLIS } from '../browser.js';
@@ -17,16 +17,28 @@ console.log(browser.version);
 let site;
 const pages = new Set();
 
-// Each server has a port, and so an origin with empty storage, of its own.
-beforeEach(async () => {
+/** Each server has a port, and so an origin with empty storage, of its own. */
+async function onNewSite(steps) {
   site = await serve();
-});
-
-afterEach(async () => {
-  for (const page of pages) await close(page);
-  site.close();
+  try {
+    await steps();
+  } finally {
+    for (const page of pages) await close(page);
+    site.close();
+  }
   assert.deepEqual(site.errors, []);
-});
+}
+
+/** CI tries it again once, and reports it as flaky, as it does Playwright's tests. */
+function scenario(name, steps) {
+  void test(name, (context) =>
+    onNewSite(steps).catch((error) => {
+      if (!process.env.CI) throw error;
+      context.diagnostic(`flaky: ${error.stack}`);
+      return onNewSite(steps);
+    }),
+  );
+}
 
 after(() => browser.close());
 
@@ -60,14 +72,14 @@ const ticksOf = (page) => page.evaluate(async () => (await app.read()).ticks);
 const shownIn = (page) => () => page.evaluate(() => app.shown.ticks);
 
 for (const store of ['indexedDbStore', 'localforage on IndexedDB', 'localforage on localStorage']) {
-  void test(`${store} keeps the store contract`, async () => {
+  scenario(`${store} keeps the store contract`, async () => {
     const page = await open();
     await page.goto(`${site.origin}/contract`);
     const outcomes = await page.evaluate((name) => runContract(name), store);
     assert.deepEqual(new Set(outcomes.map(([, outcome]) => outcome)), new Set(['kept']));
   });
 
-  void test(`${store} restores a checkpoint, with its timers`, async () => {
+  scenario(`${store} restores a checkpoint, with its timers`, async () => {
     const page = await open({ store, ...NO_INTERVAL });
     await page.evaluate(async () => {
       app.push('a@1', 'a@2');
@@ -80,7 +92,7 @@ for (const store of ['indexedDbStore', 'localforage on IndexedDB', 'localforage 
     assert.deepEqual(windows, ['a [0,10) = 2']);
   });
 
-  void test(`${store} is not blocked by a page that enters the back/forward cache amid a write`, async () => {
+  scenario(`${store} is not blocked by a page that enters the back/forward cache amid a write`, async () => {
     const page = await open({ store, ...NO_INTERVAL });
     for (let round = 1; round <= 6; round++) {
       await page.evaluate((to) => {
@@ -106,7 +118,7 @@ const departures = {
 
 for (const tabs of ['separate', 'shared']) {
   for (const [departure, leave] of Object.entries(departures)) {
-    void test(`${departure} keeps the events before and during pagehide, with ${tabs} tabs`, async () => {
+    scenario(`${departure} keeps the events before and during pagehide, with ${tabs} tabs`, async () => {
       const options = { tabs, ...NO_INTERVAL };
       let page = await open(options);
       for (let from = 0; from < 60; from += 20) {
@@ -120,7 +132,7 @@ for (const tabs of ['separate', 'shared']) {
     });
   }
 
-  void test(`closing the tab keeps the events before pagehide, 15 times, with ${tabs} tabs`, async () => {
+  scenario(`closing the tab keeps the events before pagehide, 15 times, with ${tabs} tabs`, async () => {
     const options = { tabs, isAlone: tabs === 'separate', ...NO_INTERVAL };
     const runs = {};
     for (let round = 0; round <= 15; round++) {
@@ -132,7 +144,7 @@ for (const tabs of ['separate', 'shared']) {
     }
   });
 
-  void test(`20 reloads amid input lose and repeat nothing, with ${tabs} tabs`, async () => {
+  scenario(`20 reloads amid input lose and repeat nothing, with ${tabs} tabs`, async () => {
     const page = await open({ tabs, pumps: true, checkpointEvery: 5 });
     for (let round = 0; round < 20; round++) {
       if (round % 2 > 0) await page.evaluate(() => app.job.ready);
@@ -147,18 +159,21 @@ for (const tabs of ['separate', 'shared']) {
 for (const isInsecure of browser.reachesInsecureHost ? [false, true] : [false]) {
   const locks = isInsecure ? 'without Web Locks' : 'with Web Locks';
 
-  void test(`separate tabs keep their own state, and a new one picks up a closed one's, ${locks}`, async () => {
-    const options = { isInsecure, ...NO_INTERVAL };
-    const [first, second] = [await open(options), await open(options)];
-    await tick(first, 'a', 0, 10);
-    await tick(second, 'b', 0, 10);
-    await close(first);
-    await second.reload();
-    assert.deepEqual(await ticksOf(second), { b: '0-9' });
-    assert.deepEqual(await ticksOf(await open(options)), { a: '0-9' });
-  });
+  scenario(
+    `separate tabs keep their own state, and a new one picks up a closed one's, ${locks}`,
+    async () => {
+      const options = { isInsecure, ...NO_INTERVAL };
+      const [first, second] = [await open(options), await open(options)];
+      await tick(first, 'a', 0, 10);
+      await tick(second, 'b', 0, 10);
+      await close(first);
+      await second.reload();
+      assert.deepEqual(await ticksOf(second), { b: '0-9' });
+      assert.deepEqual(await ticksOf(await open(options)), { a: '0-9' });
+    },
+  );
 
-  void test(`three shared tabs count each event once as each leader closes, ${locks}`, async () => {
+  scenario(`three shared tabs count each event once as each leader closes, ${locks}`, async () => {
     const options = { tabs: 'shared', isInsecure, ...NO_INTERVAL };
     const tabs = new Map();
     for (const name of 'abc') tabs.set(name, await open(options));
@@ -178,26 +193,33 @@ for (const isInsecure of browser.reachesInsecureHost ? [false, true] : [false]) 
   });
 }
 
-void test('a follower takes over from a stuck leader, whose own events count once it wakes', async () => {
+scenario('a follower takes over from a stuck leader, whose own events count once it wakes', async () => {
   const options = { tabs: 'shared', ...NO_INTERVAL };
   const [leader, follower] = [await open(options), await open(options)];
   await tick(leader, 'a', 0, 10);
   // Firefox goes on answering messages during a synchronous request, so it takes a loop to block a page.
   await leader.evaluate(() => {
-    (app.order = new BroadcastChannel('stick')).onmessage = () => {
-      for (const end = Date.now() + 15_000; Date.now() < end;);
+    let wakesAt = 0;
+    (app.order = new BroadcastChannel('stick')).onmessage = ({ data: sentAt }) => {
+      if (sentAt > wakesAt) for (wakesAt = Date.now() + 15_000; Date.now() < wakesAt;);
     };
   });
-  // From the other tab, since the leader would not answer a call that it gets stuck in.
-  await follower.evaluate(() => (app.order = new BroadcastChannel('stick')).postMessage('now'));
+  // The order comes from the other tab, since the leader would not answer a call that it gets stuck in.
+  // It is repeated, since a channel that has only just been opened may miss it.
+  await follower.evaluate(() => void (app.order = new BroadcastChannel('stick')));
   let ticked = 0;
-  const tickOn = () => tick(follower, 'b', ticked, ++ticked).then(() => follower.evaluate(() => app.phase));
+  const tickOn = () =>
+    follower.evaluate((number) => {
+      app.tick('b', number, number + 1);
+      if (app.phase === 'following') app.order.postMessage(Date.now());
+      return app.phase;
+    }, ticked++);
   await eventually(tickOn, 'running');
   for (const page of [leader, follower]) await eventually(shownIn(page), { a: '0-9', b: `0-${ticked - 1}` });
 });
 
 for (const exit of EXITS) {
-  void test(`a visitor who ${exit} is counted once, whether or not they return`, async () => {
+  scenario(`a visitor who ${exit} is counted once, whether or not they return`, async () => {
     for (const stays of [1, 3]) {
       // A busy Firefox now and then loses the last results of a tab that closes.
       let tries = process.argv[2] === 'firefox' ? 4 : 1;

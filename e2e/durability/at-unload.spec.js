@@ -65,13 +65,14 @@ test('of more than 64 kB the newest goes, and the rest at the next visit', async
   await push(page, ...manyKeys(600));
   await close(page);
   // It goes in several requests, which arrive in any order.
-  await expect(() => {
-    const numbers = site.received.map(numberOf).toSorted((a, b) => a - b);
-    expect(numbers).toEqual(numbers.map((_, index) => 600 - numbers.length + index));
-    expect(Buffer.byteLength(JSON.stringify(site.received))).toBeGreaterThan(50_000);
-  }).toPass({ timeout: 30_000 });
+  await expect.poll(() => Buffer.byteLength(JSON.stringify(site.received))).toBeGreaterThan(50_000);
+  const sequences = () => [...new Set(site.received.map(({ sequence }) => sequence))].sort((a, b) => a - b);
+  await expect.poll(() => sequences().at(-1) - sequences()[0] + 1 - sequences().length).toBe(0);
+  const first = sequences();
+  expect(first.length).toBeLessThan(600);
 
   await jobOf(await open(options)).drain();
+  expect(sequences().slice(-first.length)).toEqual(first);
   expect([distinct(site.received).length, new Set(site.received.map(numberOf)).size]).toEqual([600, 600]);
 });
 
