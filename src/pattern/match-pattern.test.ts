@@ -31,22 +31,27 @@ const matchNumbers = (count, keyOf, pattern, maxDelay = 0) =>
     ),
   );
 
+/** Sends each event with the clock at its own time, so that one which is much earlier corrects the clock. */
+function matchOnClock(events, keyOf, pattern, options) {
+  vi.spyOn(console, 'warn').mockImplementation(() => {});
+  vi.useFakeTimers();
+  const timestamp = (event) => Number(event.slice(1));
+  const event$ = new Subject();
+  const { values } = observe(
+    event$.pipe(withWatermark({ timestamp, maxAhead: 10 }), keyBy(keyOf), matchPattern(pattern, options)),
+  );
+  for (const event of events) {
+    vi.setSystemTime(timestamp(event));
+    event$.next(event);
+  }
+  return values;
+}
+
 describe('time', () => {
   it('times out what began in the future when the clock is corrected, and keeps what began before', () => {
-    vi.spyOn(console, 'warn').mockImplementation(() => {});
-    vi.useFakeTimers();
-    const event$ = new Subject();
-    const { values } = observe(
-      event$.pipe(
-        withWatermark({ timestamp: (event) => Number(event.slice(1)), maxAhead: 10 }),
-        keyBy(() => 'k'),
-        matchPattern((p) => aThenB(p).within(1000), { timeouts: true }),
-      ),
-    );
-    for (const event of ['a0', 'a100', 'a1', 'b2', 'x3']) {
-      vi.setSystemTime(Number(event.slice(1)));
-      event$.next(event);
-    }
+    const events = ['a0', 'a100', 'a1', 'b2', 'x3'];
+    const pattern = (p) => aThenB(p).within(1000);
+    const values = matchOnClock(events, () => 'k', pattern, { timeouts: true });
 
     expect(values.map((match) => [spell(match), match.timedOut])).toEqual([
       ['a100', true],
@@ -56,21 +61,10 @@ describe('time', () => {
   });
 
   it('does not bring back what has timed out when the clock is corrected', () => {
-    vi.spyOn(console, 'warn').mockImplementation(() => {});
-    vi.useFakeTimers();
-    const event$ = new Subject();
-    const { values } = observe(
-      event$.pipe(
-        withWatermark({ timestamp: (event) => Number(event.slice(1)), maxAhead: 10 }),
-        keyBy((event) => event.startsWith('x')),
-        matchPattern((p) => aThenB(p).within(1600)),
-      ),
-    );
     // The correction takes time on to 1610, which is past the first deadline alone.
-    for (const event of ['a5', 'a20', 'x816', 'x20', 'b21', 'x22']) {
-      vi.setSystemTime(Number(event.slice(1)));
-      event$.next(event);
-    }
+    const events = ['a5', 'a20', 'x816', 'x20', 'b21', 'x22'];
+    const pattern = (p) => aThenB(p).within(1600);
+    const values = matchOnClock(events, (event) => event.startsWith('x'), pattern);
 
     expect(values.map(spell)).toEqual(['a20 b21']);
   });
